@@ -1,0 +1,59 @@
+"""x_D: the columns that are conditioned on and never modelled."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from .base import Block
+from .categorical import level_indicators, level_statistics
+from .family import Arrays, Family, Statistic
+
+
+class Discriminative(Block):
+    """Columns of any kind that are used to predict, and never modelled.
+
+    Parameters
+    ----------
+    columns : list
+        Names or positions.
+    name : str, optional
+        Has no effect: all such columns form one part, named ``discriminative``.
+    screen : bool, default True
+        Has no effect: there is no assumption to test.
+    """
+
+    _wants = None
+
+    def __init__(
+        self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
+    ) -> None:
+        super().__init__(columns, name=name, screen=screen)
+
+    def _family(self) -> type[Family]:
+        return _Discriminative
+
+
+class _Discriminative(Family):
+    """It has statistics and no density. A number that was missing in training gets an indicator."""
+
+    def calibrate(self, x: np.ndarray) -> Arrays:
+        return {"incomplete": np.isnan(x).any(axis=0)}
+
+    def statistics(self) -> list[Statistic]:
+        statistics = []
+        for column, incomplete in zip(self.columns, self.constants["incomplete"], strict=True):
+            if column.levels:
+                statistics += level_statistics(column)
+            else:
+                names = [str(column.name), f"{column.name} is missing"]
+                statistics += map(Statistic, names[: 1 + int(incomplete)])
+        return statistics
+
+    def sufficient(self, x: np.ndarray) -> np.ndarray:
+        parts = []
+        for j, column in enumerate(self.columns):
+            if column.levels:
+                parts.append(level_indicators(column, x[:, j]))
+            else:
+                parts += [x[:, j], np.isnan(x[:, j])][: 1 + int(self.constants["incomplete"][j])]
+        return np.column_stack(parts)

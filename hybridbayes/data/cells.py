@@ -1,0 +1,157 @@
+"""The cells of one column, read as numbers or as categories."""
+
+import datetime
+import numbers
+import re
+import warnings
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?)([ T].*)?"
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])|\d\d?:\d\d:\d\d.*"
+    rf"|\d\d?[ -]{_MONTH}[ -,]+\d{{2,4}}.*|{_MONTH} \d\d?,? \d{{4}}.*",
+    re.IGNORECASE,
+)
+# A decimal comma, a thousands separator, a currency or percent sign, a typographic minus.
+_FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
+_TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
+
+
+class CellTypeError(ValueError, TypeError):
+    """A cell that is neither a number nor a word. scikit-learn expects a TypeError here."""
+
+
+def plain(value: Any) -> Any:
+    """Turn a NumPy scalar into a Python one, and strip a string."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value.strip() if isinstance(value, str) else value
+
+
+def as_number(value: Any) -> float | None:
+    """The number that a cell holds or spells, if any."""
+    if isinstance(value, str) and "_" in value:  # float() would read "1_2" as 12
+        return None
+    try:
+        return float(value)
+    except (ValueError, OverflowError):
+        return None
+
+
+def warn_about_case(values: Iterable[Any], where: str) -> None:
+    """Warn about values that differ only in letter case, which are kept apart."""
+    groups: dict[str, list[str]] = {}
+    for value in values:
+        if isinstance(value, str):
+            groups.setdefault(value.casefold(), []).append(value)
+    twins = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
+    if twins:
+        warnings.warn(
+            f"In {where}, {'; '.join(twins)} differ only in letter case and are kept apart. "
+            "If they mean the same, unify them, for example with .str.lower().",
+            stacklevel=2,
+        )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column as its distinct values, and each row's position among them (−1 if missing)."""
+
+    name: Hashable
+    values: list[Any]
+    codes: np.ndarray
+
+    @classmethod
+    def read(cls, name: Hashable, series: pd.Series) -> Self:
+        """Strip strings, treat blank ones as missing, and refuse what is no number or word."""
+        try:
+            codes, uniques = pd.factorize(series)
+        except (TypeError, NotImplementedError):
+            raise _not_scalar(name) from None
+        positions: dict[Any, int] = {}
+        merged = []
+        for value in uniques:
+            if isinstance(value, _TIME_TYPES):
+                raise _dates(name, value)
+            value = str(value) if isinstance(value, pd.Interval) else plain(value)
+            if isinstance(value, complex):
+                raise ValueError(f"Complex data not supported, as in column {name!r}.")
+            if not isinstance(value, str | numbers.Number):
+                raise _not_scalar(name)
+            blank = value == "" or value == "nan" or value != value
+            merged.append(-1 if blank else positions.setdefault(value, len(positions)))
+        return cls(name, list(positions), np.array([*merged, -1])[codes])
+
+    def share(self, flags: list[bool]) -> float:
+        """The share of the cells or of the distinct values that is flagged, if that is larger."""
+        if not flags:
+            return 0.0
+        by_cell = np.array(flags)[self.codes[self.codes >= 0]]
+        return float(max(np.mean(flags), by_cell.mean()))
+
+    def look_numeric(self) -> bool:
+        """Whether the column is meant to hold numbers, even if some are spelled oddly."""
+        if self.values and all(isinstance(value, bool) for value in self.values):
+            return False
+        flags = [
+            as_number(value) is not None or bool(_FORMATTED_NUMBER.fullmatch(str(value)))
+            for value in self.values
+        ]
+        return all(flags) or (sum(flags) > 1 and self.share(flags) >= 0.5)
+
+    def refuse_dates(self) -> None:
+        """Raise if the column holds dates written as text."""
+        flags = [isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in self.values]
+        if self.share(flags) > 0.5:
+            raise _dates(self.name, self.values[flags.index(True)])
+
+    def numbers(self) -> np.ndarray:
+        """The column as floats, NaN where missing."""
+        parsed = [as_number(value) for value in self.values]
+        strays = [value for value, x in zip(self.values, parsed, strict=True) if x is None]
+        if strays:
+            raise ValueError(
+                f"Column {self.name!r} should hold numbers but has "
+                f"{', '.join(map(repr, strays[:3]))}. Correct such cells or make them missing "
+                "(pd.read_csv takes na_values=, decimal= and thousands=). If the column holds "
+                "categories, convert it with .astype('category') before fitting."
+            )
+        return np.array([*parsed, np.nan], dtype=float)[self.codes]
+
+
+def has_number_dtype(series: pd.Series) -> bool:
+    """Whether the dtype alone says that the cells are real numbers."""
+    return series.dtype.kind in "iuf"
+
+
+def read_numbers(name: Hashable, series: pd.Series) -> np.ndarray:
+    """A column as finite floats, NaN where missing."""
+    if has_number_dtype(series):
+        x = series.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        x = Cells.read(name, series).numbers()
+    if np.isinf(x).any():
+        raise ValueError(
+            f"Column {name!r} holds an infinity (inf). Replace it with a finite number, or "
+            "with NaN if the value is unknown."
+        )
+    return x
+
+
+def _dates(name: Hashable, example: Any) -> ValueError:
+    return ValueError(
+        f"Column {name!r} holds dates or times, such as {str(example)!r}. Drop it, or turn it "
+        "into what matters about it, such as an age in days or a month."
+    )
+
+
+def _not_scalar(name: Hashable) -> CellTypeError:
+    return CellTypeError(
+        f"Column {name!r} holds lists or other objects, but each cell of the X argument must be "
+        "a string, a boolean or a number. Drop the column or split it into plain ones."
+    )

@@ -1,0 +1,174 @@
+"""The joint q as a PyMC model. Equation numbers are those of Minka (2005).
+
+Arrays are (class, row). Labelled rows come first.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy import special
+
+from .algebra import contrasts, logsumexp
+from .blocks.family import Arrays, Scope, Tensors
+from .coupling import Distance, declare_tie
+from .priors import constant, declare
+from .spec import Spec
+
+_INTERCEPT_SCALE = 2.0
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """θ′, and what θ adds to it.
+
+    `tie` scales the generative logits and `own` is θ's own weights on T. `beta` weighs the rows'
+    `predictors`. Where labels were gathered by class, the logits describe the labelled sample,
+    and `shift` carries them over to the population, whose logits are `population`.
+    """
+
+    tie: Any
+    own: pt.TensorVariable | None
+    beta: pt.TensorVariable | None
+    population: pt.TensorVariable | None
+    shift: pt.TensorVariable | None
+    blocks: dict[str, Tensors]
+
+
+def log_joint(spec: Spec, params: Parameters, rows: Tensors) -> tuple[Any, Any]:
+    """Equation 1, log p(k, x_G | x_D, θ′): terms for each class and row, and a class-free total."""
+    terms = params.beta @ rows["predictors"]
+    total = -(rows["pattern_counts"] * logsumexp(params.beta @ rows["patterns"])).sum()
+    for family in spec.modelled:
+        prefix = f"{family.name}:"
+        data = {key.removeprefix(prefix): rows[key] for key in rows if key.startswith(prefix)}
+        block_terms, block_total = family.log_density(params.blocks[family.name], data)
+        terms, total = terms + block_terms, total + block_total
+    return terms, total
+
+
+def class_logits(params: Parameters, joint_terms: Any, rows: Tensors) -> pt.TensorVariable:
+    """The logits of p(c | x, θ), with θ drawn about the weights that θ′ implies."""
+    if params.own is None:
+        return joint_terms
+    own = params.own @ rows["statistics"]
+    return own if joint_terms is None else params.tie * joint_terms + own
+
+
+def log_class_probability(label: Any, logits: Any) -> pt.TensorVariable:
+    """Equation 4, log p(c | x, θ), for each row."""
+    chosen = pt.eq(pt.arange(logits.shape[0])[:, None], label)
+    return (chosen * logits).sum(axis=0) - logsumexp(logits)
+
+
+def log_feature_density(joint_terms: Any, total: Any) -> pt.TensorVariable:
+    """Equation 6, log p(x_G | x_D, θ′), summed over the rows."""
+    return logsumexp(joint_terms).sum() + total
+
+
+def add_likelihood(spec: Spec, params: Parameters, raw: np.ndarray, labels: np.ndarray) -> None:
+    """Equation 5: every row contributes equation 6, and a labelled row equation 4 too."""
+    n_labeled = int((labels >= 0).sum())
+    raw = raw if spec.modelled else raw[:n_labeled]
+    rows = {key: constant(value) for key, value in encode_rows(spec, raw, n_labeled).items()}
+    terms = None
+    if params.beta is not None:
+        terms, total = log_joint(spec, params, rows)
+        if spec.modelled:
+            pm.Potential("features", log_feature_density(terms, total))
+        terms = terms[:, : constant(n_labeled)]
+    pm.modelcontext(None).add_coord("labeled_row", range(n_labeled))
+    pm.CustomDist(
+        "label",
+        class_logits(params, terms, rows),
+        logp=log_class_probability,
+        random=_random_labels,
+        signature="(k,n)->(n)",
+        dtype="int64",
+        observed=pm.Data("label_codes", labels[:n_labeled], dims="labeled_row"),
+        dims="labeled_row",
+    )
+
+
+def _random_labels(logits: np.ndarray, rng: Any = None, size: Any = None) -> np.ndarray:
+    return (logits + rng.gumbel(size=logits.shape)).argmax(axis=-2)
+
+
+def encode_rows(spec: Spec, raw: np.ndarray, n_labeled: int | None = None) -> Arrays:
+    """What the equations need of the training rows or, without `n_labeled`, of rows to classify."""
+    rows: Arrays = {}
+    if spec.coupling != 1:
+        rows["statistics"] = spec.standardized(raw[:n_labeled])
+    if spec.coupling == 0:
+        return rows
+    predictors = spec.standardized(raw, spec.families[: int(spec.has_predictors)])
+    if spec.by_class:
+        unlabeled = np.arange(len(raw)) >= (len(raw) if n_labeled is None else n_labeled)
+        predictors = np.vstack([predictors, unlabeled])
+    # Rows with the same x_D, which is all of them when there is none, share one normaliser.
+    patterns, counts = np.unique(predictors[:, : 0 if n_labeled is None else None], **_BY_COLUMN)
+    rows |= {"predictors": predictors, "patterns": patterns, "pattern_counts": counts * 1.0}
+    for family in spec.modelled:
+        encoded = family.encode(spec.view(family, raw))
+        rows |= {f"{family.name}:{key}": value for key, value in encoded.items()}
+    return rows
+
+
+_BY_COLUMN: dict[str, Any] = {"axis": 1, "return_counts": True}
+
+
+def declare_parameters(spec: Spec) -> Parameters:
+    """Add the priors to the current model."""
+    n_classes = len(spec.classes)
+    model = pm.modelcontext(None)
+    model.add_coords({"class_": spec.classes.tolist(), "contrast": range(n_classes - 1)})
+    basis = constant(contrasts(n_classes))
+    tie, spread = declare_tie(spec.coupling)
+
+    own = None
+    if spec.coupling != 1:
+        model.add_coord("term", ["intercept", *spec.statistic_names])
+        epsilon = pm.Normal("epsilon", dims=("contrast", "term"))
+        scale = 1.0 if isinstance(spec.coupling, Distance) else _declare_weight_scales(spec)
+        own = basis @ (spread * scale * epsilon)
+
+    beta = population = shift = None
+    if spec.coupling != 0 and (spec.has_predictors or not spec.by_class):
+        n_predictors = len(spec.families[0].statistics()) if spec.has_predictors else 0
+        model.add_coord("predictor", ["intercept", *spec.statistic_names[:n_predictors]])
+        beta = basis @ declare(spec.priors["beta"], "beta_contrasts", ("contrast", "predictor"))
+    if spec.by_class:
+        if spec.class_prior is None:
+            population = basis @ declare(spec.priors["beta"], "proportion_contrasts", ("contrast",))
+        else:
+            population = constant(np.log(spec.class_prior))
+        sample = constant(special.log_softmax(np.log(spec.label_counts)))
+        shift = population - sample
+        if spec.coupling != 0:
+            first = sample[:, None] if beta is None else pt.inc_subtensor(beta[:, 0], sample)
+            beta = pt.concatenate([first, shift[:, None]], axis=1)
+
+    blocks = {f.name: f.parameters(Scope(f.name, spec.priors)) for f in spec.modelled}
+    return Parameters(tie, own, beta, population, shift, blocks)
+
+
+def _declare_weight_scales(spec: Spec) -> pt.TensorVariable:
+    """s for each entry of T: fixed for the intercept, and learned for each block and order."""
+    groups = [f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics]
+    distinct = list(dict.fromkeys(groups))
+    pm.modelcontext(None).add_coord("weight_group", distinct)
+    members, fixed = np.zeros((1 + len(groups), len(distinct))), np.zeros(1 + len(groups))
+    fixed[0] = _INTERCEPT_SCALE
+    for i, (family, entry) in enumerate(spec.statistics):
+        members[1 + i, distinct.index(groups[i])] = 1 if entry.order == 1 else family.d**-0.5
+    scales = declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
+    return (constant(members) * scales).sum(axis=1) + constant(fixed)
+
+
+def logits_for(spec: Spec, params: Parameters, rows: Tensors, *, population: bool) -> Any:
+    """The class logits of any rows, as drawn from the population or from the labelled sample."""
+    terms = None if params.beta is None else log_joint(spec, params, rows)[0]
+    logits = class_logits(params, terms, rows)
+    return logits + params.shift[:, None] if population and params.shift is not None else logits

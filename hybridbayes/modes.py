@@ -1,0 +1,57 @@
+"""Where chains start, and whether the posterior has a rival mode elsewhere."""
+
+import warnings
+
+import numpy as np
+from scipy import special
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from .algebra import contrasts
+from .sampling.target import Target
+from .spec import Spec
+
+_MOST_ROWS = 5000  # enough to place a start
+START = "logistic"
+
+
+class Modes:
+    """Starts for L-BFGS and NUTS, each made from a guess at every row's class."""
+
+    def __init__(self, spec: Spec, raw: np.ndarray, labels: np.ndarray, target: Target) -> None:
+        n_labeled = int((labels >= 0).sum())
+        keep = np.r_[:n_labeled, n_labeled : len(raw) : max(1, len(raw) // _MOST_ROWS)]
+        self._spec, self._raw, self._labels, self._target = spec, raw[keep], labels[keep], target
+        self._t = spec.standardized(self._raw)[1:].T
+        # A hierarchical scale has a spurious mode at 0, where all that it scales is 0 too.
+        self._held = [
+            name for f in spec.modelled if (name := f"{f.name}_separation") in spec.priors
+        ]
+
+    def _start(self, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        point = {}
+        for family in self._spec.modelled:
+            values = family.start(self._spec.view(family, self._raw), weights, labels)
+            point |= {f"{family.name}_{key}": value for key, value in values.items()}
+        return self._target.flatten(point)
+
+    def climb(self, start: np.ndarray, max_steps: int = 300) -> tuple[np.ndarray, float]:
+        """The mode above a point, and its log density."""
+        return self._target.climb(start, self._held, max_steps)
+
+    def from_labels(self) -> np.ndarray:
+        """The start that the labels lead to."""
+        labeled = self._labels >= 0
+        weights = np.zeros((len(self._raw), len(self._spec.classes)))
+        if self._spec.modelled and START == "logistic":
+            with warnings.catch_warnings(action="ignore"):
+                guess = LogisticRegression().fit(self._t[labeled], self._labels[labeled])
+            weights = guess.predict_proba(self._t)
+        weights[labeled] = np.eye(weights.shape[1])[self._labels[labeled]]
+        return self._start(weights, self._labels)
+
+    def at_random(self, rng: np.random.Generator) -> np.ndarray:
+        """A start from a split of the rows along random directions."""
+        scores = self._t @ rng.normal(size=(self._t.shape[1], len(self._spec.classes)))
+        weights = special.softmax(3 * scores / scores.std(axis=0).clip(1e-9), axis=1)
+        return self._start(weights, np.full(len(self._raw), -1))

@@ -1,0 +1,1 @@
+"""Compile once, start, run NUTS. Nothing here knows about classifiers."""
