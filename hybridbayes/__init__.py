@@ -1,0 +1,52 @@
+"""Bayesian classification from few labels and many unlabeled rows.
+
+The names below are the whole public interface. The modules behind them are private.
+"""
+
+from .blocks.base import Block
+from .blocks.categorical import Categorical
+from .blocks.counts import Counts
+from .blocks.discriminative import Discriminative
+from .blocks.gaussian import Gaussian
+from .blocks.mixture import Mixture
+from .blocks.student_t import StudentT
+from .builders import hybrid_model, jodig_model
+from .coupling import Distance
+from .diagnostics import SamplingWarning
+from .estimators import HybridClassifier, JoDiGClassifier, load
+from .experiments.curves import learning_curve, validation_curve
+from .experiments.scoring import labeled_scorer
+from .experiments.unlabeled import compare_unlabeled
+from .plots.boundary import plot_boundary
+from .plots.coupling import plot_coupling
+from .plots.curves import plot_curve
+from .plots.effects import plot_effects
+from .plots.screening import plot_screening
+from .priors import Prior
+
+__all__ = [
+    "Block",
+    "Categorical",
+    "Counts",
+    "Discriminative",
+    "Distance",
+    "Gaussian",
+    "HybridClassifier",
+    "JoDiGClassifier",
+    "Mixture",
+    "Prior",
+    "SamplingWarning",
+    "StudentT",
+    "compare_unlabeled",
+    "hybrid_model",
+    "jodig_model",
+    "labeled_scorer",
+    "learning_curve",
+    "load",
+    "plot_boundary",
+    "plot_coupling",
+    "plot_curve",
+    "plot_effects",
+    "plot_screening",
+    "validation_curve",
+]

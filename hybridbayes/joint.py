@@ -4,7 +4,7 @@ Arrays are (class, row). Labelled rows come first.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -18,6 +18,9 @@ from .priors import constant, declare
 from .spec import Spec
 
 _INTERCEPT_SCALE = 2.0
+
+# Whose logits: θ's for a row of the population or of the labelled sample, or those of θ′ alone.
+type View = Literal["population", "sample", "features"]
 
 
 @dataclass(frozen=True)
@@ -108,15 +111,14 @@ def encode_rows(spec: Spec, raw: np.ndarray, n_labeled: int | None = None) -> Ar
         unlabeled = np.arange(len(raw)) >= (len(raw) if n_labeled is None else n_labeled)
         predictors = np.vstack([predictors, unlabeled])
     # Rows with the same x_D, which is all of them when there is none, share one normaliser.
-    patterns, counts = np.unique(predictors[:, : 0 if n_labeled is None else None], **_BY_COLUMN)
+    # Classifying needs none.
+    needed = predictors[:, :0] if n_labeled is None else predictors
+    patterns, counts = np.unique(needed, axis=1, return_counts=True)
     rows |= {"predictors": predictors, "patterns": patterns, "pattern_counts": counts * 1.0}
     for family in spec.modelled:
         encoded = family.encode(spec.view(family, raw))
         rows |= {f"{family.name}:{key}": value for key, value in encoded.items()}
     return rows
-
-
-_BY_COLUMN: dict[str, Any] = {"axis": 1, "return_counts": True}
 
 
 def declare_parameters(spec: Spec) -> Parameters:
@@ -167,8 +169,12 @@ def _declare_weight_scales(spec: Spec) -> pt.TensorVariable:
     return (constant(members) * scales).sum(axis=1) + constant(fixed)
 
 
-def logits_for(spec: Spec, params: Parameters, rows: Tensors, *, population: bool) -> Any:
-    """The class logits of any rows, as drawn from the population or from the labelled sample."""
+def logits_for(spec: Spec, params: Parameters, rows: Tensors, view: View) -> Any:
+    """The class logits of any rows."""
     terms = None if params.beta is None else log_joint(spec, params, rows)[0]
+    if view == "features":
+        return terms
     logits = class_logits(params, terms, rows)
-    return logits + params.shift[:, None] if population and params.shift is not None else logits
+    if view == "population" and params.shift is not None:
+        return logits + params.shift[:, None]
+    return logits

@@ -1,13 +1,13 @@
 """Where chains start, and whether the posterior has a rival mode elsewhere."""
 
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import special
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from .algebra import contrasts
+from .data.training import Training
 from .sampling.target import Target
 from .spec import Spec
 
@@ -18,8 +18,8 @@ START = "logistic"
 class Modes:
     """Starts for L-BFGS and NUTS, each made from a guess at every row's class."""
 
-    def __init__(self, spec: Spec, raw: np.ndarray, labels: np.ndarray, target: Target) -> None:
-        n_labeled = int((labels >= 0).sum())
+    def __init__(self, spec: Spec, training: Training, target: Target) -> None:
+        raw, labels, n_labeled = training.raw, training.labels, training.n_labeled
         keep = np.r_[:n_labeled, n_labeled : len(raw) : max(1, len(raw) // _MOST_ROWS)]
         self._spec, self._raw, self._labels, self._target = spec, raw[keep], labels[keep], target
         self._t = spec.standardized(self._raw)[1:].T
@@ -49,6 +49,11 @@ class Modes:
             weights = guess.predict_proba(self._t)
         weights[labeled] = np.eye(weights.shape[1])[self._labels[labeled]]
         return self._start(weights, self._labels)
+
+    def near(self, draw: Mapping[str, np.ndarray]) -> np.ndarray:
+        """A start at a draw, but with the held variables where every other start has them."""
+        usual = self._target.unflatten(self.from_labels()[None])
+        return self._target.flatten({**draw, **{name: usual[name][0] for name in self._held}})
 
     def at_random(self, rng: np.random.Generator) -> np.ndarray:
         """A start from a split of the rows along random directions."""

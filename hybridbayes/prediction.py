@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 
 from .algebra import logsumexp_and_softmax
-from .joint import declare_parameters, encode_rows, logits_for
+from .blocks.family import Arrays
+from .joint import View, declare_parameters, encode_rows, logits_for
+from .priors import constant
 from .sampling.graphs import PYTENSOR_LOCK, Evaluator
 from .spec import Spec
 
@@ -21,22 +22,12 @@ class Predictor:
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        example = encode_rows(spec, np.empty((0, len(spec.schema.columns))))
         with PYTENSOR_LOCK, pm.Model(model=None) as model:
-            params = declare_parameters(spec)
-            rows = {
-                key: pt.tensor(dtype="int64" if a.dtype.kind == "i" else "float64", shape=(None,) * a.ndim)
-                for key, a in example.items()
-            }
-            graphs = {
-                population: logits_for(spec, params, rows, population=population)
-                for population in (True, False)
-            }
-            self._evaluators = {
-                population: Evaluator([graph], model.free_RVs, list(rows.values()))
-                for population, graph in graphs.items()
-            }
+            self._params = declare_parameters(spec)
+        self._free = model.free_RVs
+        self._evaluators: dict[View, Evaluator] = {}
         self._dims = {rv.name: model.named_vars_to_dims.get(rv.name, ()) for rv in model.free_RVs}
+        self.names = list(self._dims)
         self._coords = dict(model.coords)
         # Some families work through one number for each row, class and column.
         self._depth = len(spec.classes) * max((f.depth for f in spec.modelled), default=1)
@@ -59,21 +50,35 @@ class Predictor:
             arrays.append(np.ascontiguousarray(values).reshape(-1, *values.shape[2:]))
         return arrays
 
+    def _evaluator(self, view: View, encoded: Arrays) -> Evaluator:
+        view = "population" if view == "sample" and not self._spec.by_class else view
+        with PYTENSOR_LOCK:
+            if view not in self._evaluators:
+                rows = {key: constant(array).type() for key, array in encoded.items()}
+                graph = logits_for(self._spec, self._params, rows, view)
+                self._evaluators[view] = Evaluator([graph], self._free, list(rows.values()))
+        return self._evaluators[view]
+
     def logits(
-        self, draws: list[np.ndarray], raw: np.ndarray, *, population: bool = True
+        self, draws: list[np.ndarray], raw: np.ndarray, view: View = "population"
     ) -> Iterator[np.ndarray]:
         """The (draw, class, row) logits, a batch of draws at a time."""
         self._spec.check(raw)
-        rows = [np.asarray(a, order="C") for a in encode_rows(self._spec, raw).values()]
+        encoded = encode_rows(self._spec, raw)
+        evaluator = self._evaluator(view, encoded)
+        rows = [np.asarray(array, order="C") for array in encoded.values()]
         per_draw = len(raw) * self._depth + sum(array[0].size for array in draws)
         step = max(1, _BATCH // per_draw)
         for start in range(0, len(draws[0]), step):
             batch = [array[start : start + step] for array in draws]
-            yield self._evaluators[population](batch, rows)[0]
+            yield evaluator(batch, rows)[0]
 
-    def probabilities(self, draws: list[np.ndarray], raw: np.ndarray) -> np.ndarray:
+    def probabilities(
+        self, draws: list[np.ndarray], raw: np.ndarray, view: View = "population"
+    ) -> np.ndarray:
         """The (draw, class, row) probabilities."""
-        return np.concatenate([logsumexp_and_softmax(part)[1] for part in self.logits(draws, raw)])
+        parts = self.logits(draws, raw, view)
+        return np.concatenate([logsumexp_and_softmax(part)[1] for part in parts])
 
     def mean(self, draws: list[np.ndarray], raw: np.ndarray) -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
@@ -89,6 +94,16 @@ class Predictor:
         return np.concatenate(
             [
                 part[:, labels, np.arange(len(raw))] - logsumexp_and_softmax(part)[0]
-                for part in self.logits(draws, raw, population=False)
+                for part in self.logits(draws, raw, "sample")
             ]
         )
+
+
+def evenly(n: int, most: int) -> np.ndarray:
+    """At most `most` positions spread over range(n)."""
+    return np.linspace(0, n - 1, min(n, most)).astype(int)
+
+
+def thin(draws: list[np.ndarray], most: int) -> list[np.ndarray]:
+    """At most `most` of the draws."""
+    return [array[evenly(len(array), most)] for array in draws]

@@ -99,10 +99,10 @@ def declare(prior: Prior, name: str, dims: tuple[str, ...] = ()) -> pt.TensorVar
     return getattr(pm, prior.name)(name, **params, dims=dims or None)
 
 
-def distribution(prior: Prior) -> pt.TensorVariable:
-    """The prior as a scalar random variable outside any model."""
+def distribution(prior: Prior, size: int | None = None) -> pt.TensorVariable:
+    """The prior as a random variable outside any model."""
     params = {key: constant(float(value)) for key, value in prior.params.items()}
-    return getattr(pm, prior.name).dist(**params)
+    return getattr(pm, prior.name).dist(**params, size=size)
 
 
 def check_prior(prior: Any, what: str, lower: float = -np.inf, upper: float = np.inf) -> None:

@@ -52,7 +52,7 @@ def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> pt.TensorVariable
     slopes = np.linalg.pinv(t[1:] - mean[:, None], rcond=1e-9)
     solution = np.column_stack([1 / t.shape[1] - slopes @ mean, slopes])
     basis = contrasts(len(spec.classes))
-    logits = logits_for(spec, params, rows, population=True)
+    logits = logits_for(spec, params, rows, "population")
     return constant(basis @ basis.T) @ logits @ constant(solution)
 
 

@@ -133,7 +133,7 @@ class Spec:
                 "has the most levels."
             )
 
-    def with_priors(self, overrides: Any) -> Self:
+    def with_priors(self, overrides: Any, screened: Sequence[Family] = ()) -> Self:
         """A copy with the default priors, except those in `overrides`."""
         priors: dict[str, Prior] = {}
         owners: dict[str, tuple[Family, str]] = {}
@@ -143,12 +143,16 @@ class Spec:
             priors["beta"] = _BETA
         for family in self.modelled:
             for key, prior in family.default_priors().items():
-                priors[f"{family.name}_{key}"], owners[f"{family.name}_{key}"] = prior, (family, key)
+                priors[f"{family.name}_{key}"], owners[f"{family.name}_{key}"] = (
+                    prior,
+                    (family, key),
+                )
         if not isinstance(overrides, Mapping | None):
             raise ValueError(f"priors must be a dict of names and hb.Prior, not {overrides!r}.")
-        # A prior that this coupling leaves out is no mistake: a search may vary the coupling.
+        # A prior that the coupling or the screening leaves out is no mistake: both vary in a search.
         known = {"weight_scale", "beta"}
-        known |= {f"{f.name}_{key}" for f in self.families for key in f.default_priors()}
+        for family in [*self.families, *screened]:
+            known |= {f"{family.name}_{key}" for key in family.default_priors()}
         for name, prior in (overrides or {}).items():
             if name not in known:
                 raise ValueError(f"priors names {name!r}, but this model's are {sorted(priors)}.")

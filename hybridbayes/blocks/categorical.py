@@ -58,6 +58,7 @@ class _Categorical(Family):
     """All columns' levels lie side by side on one axis, so one graph serves any table."""
 
     scaled = False
+    discrete = True
 
     @property
     def _sizes(self) -> list[int]:

@@ -39,6 +39,7 @@ class _Counts(Family):
     """The variance is mean + mean² / dispersion."""
 
     scaled = False
+    discrete = True
     positive = ("dispersion",)
 
     def calibrate(self, x: np.ndarray) -> Arrays:

@@ -61,6 +61,7 @@ class Family:
     """
 
     scaled: ClassVar[bool] = True
+    discrete: ClassVar[bool] = False  # whether draws are whole numbers
     max_columns: ClassVar[int | None] = None
     positive: ClassVar[tuple[str, ...]] = ()  # priors that must have positive support
 
@@ -134,6 +135,8 @@ class Family:
         return []
 
 
-def class_means(x: np.ndarray, weights: np.ndarray, towards: np.ndarray | float = 0.0) -> np.ndarray:
+def class_means(
+    x: np.ndarray, weights: np.ndarray, towards: np.ndarray | float = 0.0
+) -> np.ndarray:
     """Weighted (class, column) means of the observed cells, with one more row at `towards`."""
     return (weights.T @ np.nan_to_num(x) + towards) / (weights.T @ ~np.isnan(x) + 1)

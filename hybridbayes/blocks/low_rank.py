@@ -100,4 +100,6 @@ class LowRank(Elliptical):
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         loadings = reported["loadings"]
         factors = rng.normal(size=(len(classes), loadings.shape[1]))
-        return rng.normal(reported["mean"][classes] + factors @ loadings.T, reported["noise"] ** 0.5)
+        return rng.normal(
+            reported["mean"][classes] + factors @ loadings.T, reported["noise"] ** 0.5
+        )

@@ -22,7 +22,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames
 class Column:
     """A column that varies: numbers with a `scaler`, or categories with `levels`.
 
-    `reference` is a typical raw value: the mean, rounded if all values are whole, or the code
+    `reference` is a typical raw value: the mean, rounded if all values are `whole`, or the code
     of the commonest level. `tied` is the share of cells that hold the commonest value.
     """
 
@@ -31,6 +31,7 @@ class Column:
     n_distinct: int
     tied: float
     scaler: Scaler | None = None
+    whole: bool = False
     levels: tuple[Any, ...] = ()
 
     @property
@@ -90,7 +91,8 @@ def _learn_numbers(
         )
     scaler = Scaler.fit(observed, power=scaling == "power" and len(distinct) >= 3)
     reference = float(np.round(scaler.mean)) if whole else scaler.mean
-    return Column(name, reference, len(distinct), float(counts.max() / counts.sum()), scaler)
+    tied = float(counts.max() / counts.sum())
+    return Column(name, reference, len(distinct), tied, scaler, whole)
 
 
 def _learn_categories(cells: Cells, wanted: Kind | None) -> Column | Literal["empty", "constant"]:

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .cells import as_number, plain, warn_about_case
+from .table import count_rows, take_rows
 
 MAX_CLASSES = 100
 
@@ -29,7 +30,9 @@ def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
         )
         given = given[:, 0]
     if given.ndim != 1:
-        raise ValueError(f"y should be a 1d array with one label a row, not of shape {given.shape}.")
+        raise ValueError(
+            f"y should be a 1d array with one label a row, not of shape {given.shape}."
+        )
     codes, uniques = pd.factorize(given.astype(object))
     values = [None if plain(value) == "" else plain(value) for value in uniques]
     for value in values:
@@ -73,6 +76,45 @@ def encode_labels(y: Any, unlabeled_value: Any) -> tuple[np.ndarray, np.ndarray]
             stacklevel=2,
         )
     return classes, pd.Index(classes, dtype=object).get_indexer(labels)
+
+
+def labeled_rows(
+    X: Any, y: Any, unlabeled_value: Any, classes: np.ndarray
+) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The labelled part of a table to be scored: its rows, their labels and their positions."""
+    if isinstance(unlabeled_value, str) and unlabeled_value == "auto":
+        # A fold may hold any subset of the labels, so the fitted classes settle what -1 is.
+        labels = read_labels(y, None)
+        if not any(map(is_minus_one, classes.tolist())):
+            _refuse_ambiguous_minus_one({*labels, *classes.tolist()} - {None})
+    else:
+        labels = read_labels(y, unlabeled_value)
+    check_pairing(X, y, count_rows(X), len(labels))
+    rows = np.flatnonzero(pd.notna(labels))
+    if not len(rows):
+        raise ValueError("There is no labelled row to score.")
+    return take_rows(X, rows), typed(labels[rows]), rows
+
+
+def typed(labels: np.ndarray) -> np.ndarray:
+    """An object array of numbers as a numeric one, which scikit-learn insists on."""
+    return labels if isinstance(labels[0], str) else np.array(labels.tolist())
+
+
+def read_class_prior(class_prior: Any, classes: np.ndarray) -> np.ndarray:
+    """The shares in the order of the classes."""
+    given = {plain(k): v for k, v in class_prior.items()} if hasattr(class_prior, "items") else {}
+    if set(given) != set(classes.tolist()):
+        raise ValueError(
+            f"class_prior must map each of the classes {classes.tolist()} to its share, not "
+            f"{class_prior!r}."
+        )
+    shares = np.array([as_number(str(given[label])) for label in classes.tolist()], dtype=float)
+    if not ((shares > 0).all() and abs(shares.sum() - 1) < 0.011):
+        raise ValueError(
+            f"class_prior's shares must be positive and sum to 1, not {class_prior!r}."
+        )
+    return shares / shares.sum()
 
 
 def check_pairing(X: Any, y: Any, n_rows: int, n_labels: int) -> None:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special
 
 SCALINGS = ("standardize", "power")
 
 # Far-off rows stop here, in standard deviations, so that their squares stay exact enough to use.
 _FARTHEST = 1e6
+_WIDEST = 20.0
 # Heavily tied columns drive the likelihood's exponent to extremes that merge all other values.
 _POWERS = (-3.0, 5.0)
 
@@ -33,8 +34,14 @@ class Scaler:
         if not power:
             return scaler
         z = scaler.forward(observed)
-        exponent = float(np.clip(stats.yeojohnson_normmax(z), *_POWERS))
-        z = stats.yeojohnson(z, exponent)
+        slope = np.mean(np.sign(z) * np.log1p(np.abs(z)))
+
+        # SciPy's own search has no bounds, and takes a tenth of a small table's whole fit.
+        def loss(exponent: float) -> float:
+            return np.log(_yeo_johnson(z, exponent).var()) / 2 - (exponent - 1) * slope
+
+        exponent = float(optimize.minimize_scalar(loss, bounds=_POWERS, options={"xatol": 1e-8}).x)
+        z = _yeo_johnson(z, exponent)
         return replace(scaler, power=exponent, power_mean=float(z.mean()), power_sd=float(z.std()))
 
     def forward(self, x: np.ndarray) -> np.ndarray:
@@ -43,13 +50,20 @@ class Scaler:
             z = np.clip((x - self.mean) / self.sd, -_FARTHEST, _FARTHEST)
         if self.power is None:
             return z
-        z = (stats.yeojohnson(z, self.power) - self.power_mean) / self.power_sd
+        z = (_yeo_johnson(z, self.power) - self.power_mean) / self.power_sd
         return np.clip(z, -_FARTHEST, _FARTHEST)
 
     def backward(self, z: np.ndarray) -> np.ndarray:
-        """From the model's units to the user's; NaN where Yeo-Johnson has no inverse."""
+        """From the model's units to the user's.
+
+        Yeo-Johnson's range may be bounded, so draws beyond it are drawn in.
+        """
         if self.power is not None:
-            z = z * self.power_sd + self.power_mean
-            exponent = np.where(z >= 0, self.power, 2 - self.power)
-            z = np.sign(z) * special.inv_boxcox1p(np.abs(z), exponent)
+            z = np.clip(z, *self.forward(self.mean + self.sd * np.array([-_WIDEST, _WIDEST])))
+            z = _yeo_johnson(z * self.power_sd + self.power_mean, self.power, special.inv_boxcox1p)
         return z * self.sd + self.mean
+
+
+def _yeo_johnson(z: np.ndarray, power: float, half: np.ufunc = special.boxcox1p) -> np.ndarray:
+    """Box-Cox on each side of 0, or its inverse."""
+    return np.sign(z) * half(np.abs(z), np.where(z >= 0, power, 2 - power))

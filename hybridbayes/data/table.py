@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from .cells import plain
 from .columns import Column, Kind, learn_column
@@ -48,12 +49,24 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
+def count_rows(X: Any) -> int:
+    """The length of anything that some estimator might take as X."""
+    return X.shape[0] if hasattr(X, "shape") else len(X if isinstance(X, list) else as_frame(X))
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Some rows, in the same kind of container."""
+    X = X if hasattr(X, "shape") or isinstance(X, list) else as_frame(X)
+    return _safe_indexing(X, rows)
+
+
 @dataclass(frozen=True)
 class Schema:
     """The training table's columns: all `names`, those in use, and why the others are not."""
 
     names: tuple[Hashable, ...]
     named: bool
+    scaling: str
     columns: tuple[Column, ...]
     ignored: tuple[tuple[Hashable, str], ...]
 
@@ -78,7 +91,7 @@ class Schema:
         if not columns:
             raise ValueError("Every column of X is constant or empty: there is nothing to learn.")
         ignored = tuple((name, why) for name, why in learned.items() if isinstance(why, str))
-        return cls(names, has_names(X), columns, ignored)
+        return cls(names, has_names(X), scaling, columns, ignored)
 
     def read(self, X: Any) -> np.ndarray:
         """The columns in use as a float matrix: raw numbers, level codes, NaN where missing."""
@@ -116,7 +129,7 @@ class Schema:
             return frame
         if frame.shape[1] != len(self.names):
             raise ValueError(
-                f"X has {frame.shape[1]} features, but the model is expecting "
+                f"X has {frame.shape[1]} features, but hybridbayes is expecting "
                 f"{len(self.names)} features as input."
             )
         if self.named and self.names != tuple(frame.columns):

@@ -13,6 +13,7 @@ from pytensor.graph.traversal import toposort
 
 # PyTensor changes global settings while it builds and compiles graphs.
 PYTENSOR_LOCK = threading.RLock()
+INTERPRETED = Mode(linker="py", optimizer="merge")
 
 
 def fingerprint(
@@ -47,7 +48,7 @@ def with_explicit_inputs(
     return clone_replace(list(outputs), dict(zip(inputs, fresh, strict=True))), fresh
 
 
-_INTERPRETED: dict[Hashable, tuple[Any, threading.Lock]] = {}
+_FUNCTIONS: dict[Hashable, tuple[Any, threading.Lock]] = {}
 
 
 class Evaluator:
@@ -65,10 +66,10 @@ class Evaluator:
         with PYTENSOR_LOCK:
             structure, shared = fingerprint(outputs, [*drawn, *fixed])
             key = (structure, len(drawn))
-            if key not in _INTERPRETED:
+            if key not in _FUNCTIONS:
                 function = _interpret(outputs, drawn, [*fixed, *shared])
-                _INTERPRETED[key] = function, threading.Lock()
-        self._function, self._lock = _INTERPRETED[key]
+                _FUNCTIONS[key] = function, threading.Lock()
+        self._function, self._lock = _FUNCTIONS[key]
         self._shared = [variable.get_value(borrow=True) for variable in shared]
         self._ndims = [output.ndim for output in outputs]
 
@@ -98,6 +99,6 @@ def _interpret(
     return pytensor.function(
         [*stacked.values(), *inputs[len(drawn) :]],
         vectorize_graph(outputs, stacked),
-        mode=Mode(linker="py", optimizer="merge"),
+        mode=INTERPRETED,
         on_unused_input="ignore",
     )

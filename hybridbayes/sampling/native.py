@@ -101,7 +101,9 @@ def _compile(
     logp: Variable, parameters: Sequence[Variable], data: Sequence[Variable]
 ) -> tuple[Any, Any]:
     (logp,), inputs = with_explicit_inputs([logp], [*parameters, *data])
-    logp = rewrite_graph(logp, include=["local_remove_check_parameter", "canonicalize", "stabilize"])
+    logp = rewrite_graph(
+        logp, include=["local_remove_check_parameter", "canonicalize", "stabilize"]
+    )
     gradients = pytensor.grad(logp, inputs[: len(parameters)])
     function = pytensor.function(inputs, [logp, *gradients], mode="NUMBA", on_unused_input="ignore")
     wrapper = function.vm.jit_fn.py_func
@@ -129,8 +131,9 @@ def _compile(
 
 
 def _cfunc(source: str, name: str, signature: Any, names: dict[str, Any], key: str | None) -> Any:
-    digest = key and hashlib.sha256(f"{key}{source}".encode()).hexdigest()
+    cached = key is not None and pytensor.config.numba__cache
+    digest = hashlib.sha256(f"{key}{source}".encode()).hexdigest() if cached else None
     function = compile_numba_function_src(
         source, name, global_env={**names, "__name__": __name__}, cache_key=digest
     )
-    return numba.cfunc(signature, cache=digest is not None)(function)
+    return numba.cfunc(signature, cache=cached)(function)

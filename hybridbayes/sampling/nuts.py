@@ -110,4 +110,6 @@ def run_nuts(
     stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
     stats.attrs = {"inference_library": "nutpie", "tuning_steps": tune}
     return trace["posterior"]["point"].to_numpy(), stats
+
+
 EXTRA: dict = {}

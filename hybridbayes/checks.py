@@ -1,0 +1,83 @@
+"""The checks of a fit, applied to a model's draws."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from .data.training import Training
+from .diagnostics import Diagnosis, contradiction, mixing, rival
+from .modes import Modes
+from .prediction import Predictor, evenly, thin
+from .sampling.target import Target
+from .spec import Spec
+
+_THETA = ("intercept", "weights", "rho", "sigma")
+_N_RIVAL_STARTS = 8
+# A rival matters if it is at least e⁻³ as high, and moves probabilities by this much on average.
+_COMPARABLE, _CHANGE = 3.0, 0.05
+
+
+def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -> Diagnosis:
+    """R-hat, ESS and divergences, for θ, ρ and the probabilities of some training rows."""
+    posterior = idata["posterior"].to_dataset().transpose("chain", "draw", ...)
+    watched = {name: posterior[name].to_numpy() for name in _THETA if name in posterior}
+    rows = training.raw[evenly(len(training.raw), 40)]
+    p = predictor.probabilities(predictor.stack(posterior), rows)
+    watched["p"] = p.reshape(posterior.sizes["chain"], -1, *p.shape[1:])
+    if posterior.sizes["class_"] == 2:  # one class mirrors the other
+        watched |= {name: watched[name][:, :, 1] for name in ("intercept", "weights", "p")}
+    stats = idata.children.get("sample_stats")
+    return Diagnosis(*mixing(watched), 0 if stats is None else int(stats["diverging"].sum()))
+
+
+def check_features(
+    diagnosis: Diagnosis,
+    spec: Spec,
+    predictor: Predictor,
+    training: Training,
+    posterior: xr.Dataset,
+    target: Target,
+) -> Diagnosis:
+    """Add what there is to say about θ′: its mixing, rival modes, and contradicted labels."""
+    posterior = posterior.transpose("chain", "draw", ...)
+    prefixes = ("beta", "class_proportions", *(f"{family.name}_" for family in spec.modelled))
+    watched = {}
+    for name in map(str, posterior.data_vars):
+        if name.startswith(prefixes):
+            values = posterior[name].to_numpy()
+            values = values.reshape(*values.shape[:2], -1)
+            watched[name] = values[:, :, evenly(values.shape[2], 50)]
+    rhat, ess = mixing(watched)
+
+    draws, labeled = predictor.stack(posterior), training.labeled()
+    clusters = predictor.probabilities(thin(draws, 200), labeled.raw, "features")
+    findings = {
+        "other mode": _rival_mode(spec, predictor, training, draws, target),
+        "contradiction": contradiction(clusters, labeled.labels),
+    }
+    notes = tuple((topic, text) for topic, text in findings.items() if text)
+    return replace(diagnosis, feature_rhat=rhat, feature_ess=ess, notes=notes)
+
+
+def _rival_mode(
+    spec: Spec, predictor: Predictor, training: Training, draws: list[np.ndarray], target: Target
+) -> str | None:
+    """Climb from a draw and from random starts, and compare the heights and the predictions."""
+    modes, rng = Modes(spec, training, target), np.random.default_rng(0)
+    rows = training.raw[evenly(len(training.raw), 500)]
+
+    def climb(start: np.ndarray) -> tuple[float, np.ndarray]:
+        point, height = modes.climb(start)
+        return height, predictor.mean(list(target.unflatten(point[None]).values()), rows)
+
+    height, here = climb(
+        modes.near(dict(zip(predictor.names, (a[-1] for a in draws), strict=True)))
+    )
+    rivals = []
+    for _ in range(_N_RIVAL_STARTS):
+        other_height, there = climb(modes.at_random(rng))
+        change = float(np.abs(there - here).sum(axis=1).mean() / 2)
+        if other_height > height - _COMPARABLE and change > _CHANGE:
+            rivals.append((other_height - height, change))
+    return rival(*max(rivals)) if rivals else None

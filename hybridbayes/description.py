@@ -1,0 +1,39 @@
+"""What `print(model)` says."""
+
+from .coupling import describe_coupling
+from .display import Section
+from .screening import Screening
+from .spec import Spec
+
+
+def describe(spec: Spec, screening: Screening | None) -> list[Section]:
+    """The rows, each column's block, the coupling and the priors."""
+    per_class = ", ".join(f"{c}: {n}" for c, n in zip(spec.classes, spec.label_counts, strict=True))
+    rows = [
+        ("labelled", f"{spec.label_counts.sum()} ({per_class})"),
+        ("unlabeled", str(spec.n_unlabeled)),
+    ]
+    if spec.n_empty:
+        rows.append(("ignored", f"{spec.n_empty} empty unlabeled rows"))
+
+    columns = []
+    for family in spec.families:
+        options = vars(family.block).items()
+        shown = [f"{k}={v!r}" for k, v in options if k not in ("columns", "name", "screen")]
+        kind = f" ({', '.join(shown)})" if shown else ""
+        columns.append((family.name + kind, ", ".join(map(str, family.names))))
+    if spec.schema.ignored:
+        ignored = ", ".join(f"{name} ({why})" for name, why in spec.schema.ignored)
+        columns.append(("ignored", ignored))
+
+    settings = [("coupling", describe_coupling(spec.coupling)), ("scaling", spec.schema.scaling)]
+    if spec.by_class:
+        settings.append(("labels", "say nothing about the class proportions"))
+    if spec.class_prior is not None:
+        shares = zip(spec.classes, spec.class_prior, strict=True)
+        settings.append(("class prior", ", ".join(f"{c}: {share:.3g}" for c, share in shares)))
+    if screening is not None and screening.correlation is not None:
+        settings.append(("within-class correlation", str(screening.correlation)))
+
+    priors = [(name, str(prior)) for name, prior in spec.priors.items()]
+    return [("Rows", rows), ("Columns", columns), ("Settings", settings), ("Priors", priors)]

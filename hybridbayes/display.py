@@ -1,0 +1,49 @@
+"""One layout for reports, as plain text and as HTML."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+
+type Section = tuple[str, Sequence[tuple[str, str]]]
+
+
+class Report:
+    """Shows itself as a headline, then titled tables of names and values."""
+
+    def _headline(self) -> str:
+        raise NotImplementedError
+
+    def _sections(self) -> list[Section]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        lines = textwrap.wrap(self._headline(), 100)
+        for title, rows in self._sections():
+            if rows:
+                width = max(len(name) for name, _ in rows)
+                lines += ["", title]
+                for name, value in rows:
+                    lead = f"  {name:<{width}}  "
+                    parts = textwrap.wrap(
+                        value,
+                        max(100 - len(lead), 40),
+                        break_long_words=False,
+                        break_on_hyphens=False,
+                    )
+                    lines.append(lead + ("\n" + " " * len(lead)).join(parts))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        left = 'style="text-align:left;vertical-align:top"'
+        body = []
+        for title, rows in self._sections():
+            if rows:
+                body.append(f'<tr><th colspan="2" {left}>{html.escape(title)}</th></tr>')
+            for row in rows:
+                cells = "".join(f"<td {left}>{html.escape(text)}</td>" for text in row)
+                body.append(f"<tr>{cells}</tr>")
+        # The classes stop MathJax from reading dollar signs in column names as formulas.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{html.escape(self._headline())}</p><table>{''.join(body)}</table></div>"
+        )

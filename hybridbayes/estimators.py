@@ -1,0 +1,147 @@
+"""The scikit-learn face of the two builders, and `load`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from . import state, storage
+from .blocks.base import Block
+from .builders import hybrid_model, jodig_model
+from .classifier import Classifier
+from .coupling import Distance
+from .model import CHAINS, DRAWS, TARGET_ACCEPT, TUNE, Model
+from .priors import Prior
+from .trace import training_from
+
+
+class HybridClassifier(Classifier):
+    """Bayesian classifier for few labels and many unlabeled rows, after Minka (2005).
+
+    Parameters
+    ----------
+    coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
+        As in `hybrid_model`.
+    draws, tune, chains : int
+        Draws kept and tuning steps for each chain, and the number of chains.
+    target_accept : float
+        Nearer 1 takes smaller steps, which is slower and diverges less.
+    init : {"mode", "dispersed"}
+        Start the chains together at the mode that the labels lead to, or apart.
+    random_state : int or NumPy generator, optional
+        The same seed gives the same draws.
+    progressbar : bool
+        Whether to show progress, and a message while compiling.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted.
+    model_ : Model
+        What `hybrid_model` built.
+    idata_ : xarray.DataTree
+        The draws, for ArviZ.
+
+    Examples
+    --------
+    >>> clf = HybridClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
+    >>> clf.predict_proba(X_new)  # doctest: +SKIP
+    """
+
+    _kind = "hybrid"
+    _build = staticmethod(hybrid_model)
+
+    def __init__(
+        self,
+        *,
+        coupling: float | str | Prior | Distance = "learn",
+        blocks: Sequence[Block] | None = None,
+        scaling: str = "power",
+        priors: Mapping[str, Prior] | None = None,
+        unlabeled_value: Any = "auto",
+        label_sampling: str = "random",
+        class_prior: Mapping[Any, float] | None = None,
+        draws: int = DRAWS,
+        tune: int = TUNE,
+        chains: int = CHAINS,
+        target_accept: float = TARGET_ACCEPT,
+        init: str = "mode",
+        random_state: Any = None,
+        progressbar: bool = True,
+    ) -> None:
+        self._store(locals())
+
+
+class JoDiGClassifier(Classifier):
+    """Joint discriminative-generative classifier, after Xue and Titterington (2010).
+
+    Parameters
+    ----------
+    alpha, coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
+        As in `jodig_model`.
+    draws, tune, chains, target_accept, init, random_state, progressbar
+        As in `HybridClassifier`.
+
+    Attributes
+    ----------
+    classes_, model_, idata_
+        As in `HybridClassifier`.
+    partition_ : DataFrame
+        For each column, its ``block`` ("generative" or "discriminative"), and the ``test``,
+        ``p_value`` and ``reason`` behind it.
+    """
+
+    _kind = "jodig"
+    _build = staticmethod(jodig_model)
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.01,
+        coupling: float | str | Prior | Distance = 1,
+        blocks: Sequence[Block] | None = None,
+        scaling: str = "standardize",
+        priors: Mapping[str, Prior] | None = None,
+        unlabeled_value: Any = "auto",
+        label_sampling: str = "random",
+        class_prior: Mapping[Any, float] | None = None,
+        draws: int = DRAWS,
+        tune: int = TUNE,
+        chains: int = CHAINS,
+        target_accept: float = TARGET_ACCEPT,
+        init: str = "mode",
+        random_state: Any = None,
+        progressbar: bool = True,
+    ) -> None:
+        self._store(locals())
+
+
+def load(
+    path: str | os.PathLike[str], *, block_types: Iterable[type[Block]] = ()
+) -> HybridClassifier | JoDiGClassifier:
+    """Open a fit that an estimator's ``save`` wrote. No code named in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    block_types : list of Block subclasses, optional
+        Your own block classes, if the fit uses any.
+
+    Returns
+    -------
+    HybridClassifier or JoDiGClassifier
+        Fitted, with the same probabilities as when it was saved.
+    """
+    idata, plain = storage.read(path)
+    kinds: dict[str, Any] = {kind._kind: kind for kind in (HybridClassifier, JoDiGClassifier)}
+    try:
+        saved = {key: state.decode(value, tuple(block_types)) for key, value in plain.items()}
+        estimator = kinds[saved["kind"]](**saved["params"])
+        model = Model(saved["spec"], training_from(idata), saved["screening"])
+        model._draws(idata)  # the draws and the state must belong together
+        estimator._adopt(model, idata, saved["diagnosis"])
+    except state.UnknownBlockError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{path} is a damaged hybridbayes fit: {error!r}") from error
+    return estimator

@@ -1,0 +1,1 @@
+"""Scorers, curves, and the value of unlabeled rows."""

@@ -1,0 +1,18 @@
+"""Many fits through joblib."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+
+def run_all[T](
+    function: Callable[..., T],
+    jobs: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    progressbar: bool,
+) -> list[T]:
+    """Call `function` on each tuple of arguments, on whichever joblib backend is active."""
+    results = Parallel(n_jobs, return_as="generator")(delayed(function)(*job) for job in jobs)
+    return list(tqdm(results, total=len(jobs), unit="fit", disable=not progressbar or not jobs))

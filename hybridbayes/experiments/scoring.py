@@ -1,0 +1,75 @@
+"""Scoring that skips unlabeled rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.metrics import get_scorer, log_loss, make_scorer
+from sklearn.pipeline import Pipeline
+
+from ..classifier import Classifier
+from ..data.labels import labeled_rows
+
+
+def core_of(estimator: Any) -> Any:
+    """The classifier inside pipelines and searches: the one that has to read the labels."""
+    if isinstance(estimator, Pipeline):
+        return core_of(estimator[-1])
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return core_of(getattr(estimator, "best_estimator_", estimator.estimator))
+    return estimator
+
+
+def reads_minus_one(estimator: Any) -> bool:
+    """Whether it is one of scikit-learn's semi-supervised estimators."""
+    lineage = type(core_of(estimator)).__mro__
+    return any(kind.__module__.startswith("sklearn.semi_supervised") for kind in lineage)
+
+
+def unlabeled_rule(estimator: Any) -> Any:
+    """The `unlabeled_value` by which an estimator reads labels."""
+    core = core_of(estimator)
+    if isinstance(core, Classifier):
+        return core.unlabeled_value
+    return -1 if reads_minus_one(core) else "auto"
+
+
+@dataclass(frozen=True)
+class _LabeledScorer:
+    scoring: Any
+    unlabeled_value: Any
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        rule = self.unlabeled_value
+        rule = unlabeled_rule(estimator) if isinstance(rule, str) and rule == "auto" else rule
+        X, labels, _ = labeled_rows(X, y, rule, estimator.classes_)
+        scorer = get_scorer(self.scoring)
+        if self.scoring == "neg_log_loss":  # the few labels of a fold may lack a class
+            scorer = make_scorer(
+                log_loss,
+                greater_is_better=False,
+                response_method="predict_proba",
+                labels=estimator.classes_,
+            )
+        return float(scorer(estimator, X, labels))
+
+
+def labeled_scorer(
+    scoring: str | Callable[..., float] = "neg_log_loss", unlabeled_value: Any = "auto"
+) -> Callable[[Any, Any, Any], float]:
+    """Make a scikit-learn scorer that skips unlabeled rows.
+
+    Parameters
+    ----------
+    scoring : str or callable, default "neg_log_loss"
+        A scorer, or the name of one.
+    unlabeled_value : scalar or None, default "auto"
+        One more label that marks unlabeled rows. "auto" follows the estimator being scored.
+
+    Returns
+    -------
+    callable
+        For the ``scoring=`` of ``GridSearchCV``, ``cross_val_score`` and the like.
+    """
+    get_scorer(scoring)  # refuses an unknown name now, not in every fold
+    return _LabeledScorer(scoring, unlabeled_value)

@@ -1,0 +1,184 @@
+"""Did the unlabeled rows help?"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..classifier import Classifier
+from ..diagnostics import SamplingWarning
+from ..display import Report, Section
+from ..model import Model
+from ..options import check_count, check_seed
+from .running import run_all
+
+_ARMS = ("with unlabeled", "without unlabeled")
+# A gain in log score for each label that is smaller than this could be Monte Carlo error.
+_NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Report):
+    """What `compare_unlabeled` found.
+
+    Attributes
+    ----------
+    verdict : {"helped", "hurt", "cannot tell"}
+        Whether `difference` is more than two standard errors from 0, and on which side.
+    difference, se : float
+        The LOO log score with the unlabeled rows less that without, and its standard error.
+    table : DataFrame
+        For each of the two fits: ``elpd``, its ``se``, ``elpd_diff`` and ``diff_se`` against the
+        fit without, how many rows were ``refitted`` or stay ``flagged``, and ``converged``.
+    pointwise : DataFrame
+        For each labelled row, in order, and each fit: ``elpd``, ``pareto_k``, ``refitted`` and
+        ``flagged``.
+    """
+
+    verdict: str
+    difference: float
+    se: float
+    table: pd.DataFrame
+    pointwise: pd.DataFrame
+
+    def _headline(self) -> str:
+        finding = f"The unlabeled rows {self.verdict}"
+        if self.verdict == "cannot tell":
+            finding = "These labels cannot tell whether the unlabeled rows helped"
+        return (
+            f"{finding}: they change the LOO log score by {self.difference:+.2f} ± {self.se:.2f}."
+        )
+
+    def _sections(self) -> list[Section]:
+        rows = [
+            (
+                str(arm),
+                f"{line.elpd:.2f} ± {line.se:.2f}; {line.refitted} refitted, {line.flagged} flagged"
+                + ("" if line.converged else "; chains failed a check"),
+            )
+            for arm, line in self.table.iterrows()
+        ]
+        return [(f"LOO log score of {len(self.pointwise)} labels", rows)]
+
+
+def compare_unlabeled(
+    estimator: Classifier,
+    X: Any,
+    y: Any,
+    *,
+    max_refits: int = 10,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Fit with and without the unlabeled rows, and compare how well each predicts the labels.
+
+    Both fits share the scaling and the partition. Each label is scored as if it were hidden, by
+    PSIS-LOO, or by a refit where the Pareto k is too high for that.
+
+    Parameters
+    ----------
+    estimator : HybridClassifier or JoDiGClassifier
+        Its options are used, its seed and progress bar too. It is not changed.
+    X, y
+        The table and its labels.
+    max_refits : int, default 10
+        The most refits in all, worst k first. Rows that still need one are flagged, with a warning.
+    n_jobs : int, optional
+        For joblib. The results do not depend on it.
+
+    Returns
+    -------
+    Comparison
+        Has ``verdict`` ("helped", "hurt" or "cannot tell") and ``table``.
+    """
+    if not isinstance(estimator, Classifier):
+        raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
+    max_refits = check_count("max_refits", max_refits, 0)
+    full = estimator._build(X, y, **estimator._options())
+    if not full._spec.n_unlabeled:
+        raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
+    models = full, Model(full._spec, full._training.labeled(), None)
+    options = estimator._sampler_options()
+    progressbar = options["progressbar"]
+    options |= {
+        "random_state": check_seed(options["random_state"]).integers(2**31),
+        "progressbar": False,
+    }
+
+    fits = run_all(_loo, [(model, options) for model in models], n_jobs, progressbar)
+    elpd, k, doubtful, converged = map(np.array, zip(*fits, strict=True))
+    worst_first = sorted(zip(*np.nonzero(doubtful), strict=True), key=lambda cell: -k[cell])
+    jobs = [(models[arm], options, row) for arm, row in worst_first[:max_refits]]
+    refitted = np.zeros_like(doubtful)
+    for cell, (score, ok) in zip(
+        worst_first, run_all(_refit, jobs, n_jobs, progressbar), strict=False
+    ):
+        elpd[cell], refitted[cell] = score, True
+        converged[cell[0]] &= ok
+
+    columns = {"elpd": elpd, "pareto_k": k, "refitted": refitted, "flagged": doubtful & ~refitted}
+    result = _summarize(columns, converged)
+    if not converged.all():
+        message = "A fit behind this comparison failed a check of its chains. Try more draws."
+        warnings.warn(SamplingWarning(message), stacklevel=2)
+    if columns["flagged"].any():
+        warnings.warn(
+            f"{columns['flagged'].sum()} LOO scores have a high Pareto k and may be too good. "
+            "Raise max_refits.",
+            stacklevel=2,
+        )
+    return result
+
+
+def _loo(model: Model, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    idata, diagnosis = model._sample(*options.values())
+    # A label that every draw is sure of has no tail to fit, and needs none.
+    pointwise = idata["log_likelihood"]["label"]
+    elpd = pointwise.mean(("chain", "draw")).to_numpy()
+    varies = (pointwise.quantile(0.02, ("chain", "draw")) < -1e-6).to_numpy() | (elpd < -1e-4)
+    k, limit = np.zeros(len(elpd)), np.inf
+    if varies.any():
+        subset = idata.isel(labeled_row=np.flatnonzero(varies), missing_dims="ignore")
+        subset["posterior"] = idata["posterior"].to_dataset()[["intercept", "weights"]]
+        with warnings.catch_warnings(action="ignore"):  # high k is dealt with by the caller
+            loo = az.loo(subset, pointwise=True)
+        elpd[varies], k[varies], limit = loo.elpd_i, loo.pareto_k, loo.good_k
+    # Where all the weights are near 1, the shape of their tail does not matter.
+    spread = (pointwise.max(("chain", "draw")) - pointwise.min(("chain", "draw"))).to_numpy()
+    return elpd, k, ~(k <= limit) & (spread > 1), diagnosis.ok
+
+
+def _refit(model: Model, options: dict[str, Any], row: int) -> tuple[float, bool]:
+    training = model._training
+    hidden = Model(model._spec, training.hiding(row), None)
+    idata, diagnosis = hidden._sample(*options.values())
+    draws = hidden._draws(idata)
+    scores = hidden._predictor.log_likelihood(draws, training.raw[[row]], training.labels[[row]])
+    return float(special.logsumexp(scores) - np.log(scores.size)), diagnosis.ok
+
+
+def _summarize(columns: dict[str, np.ndarray], converged: np.ndarray) -> Comparison:
+    elpd = columns["elpd"]
+    n = elpd.shape[1]
+    gains = elpd[0] - elpd[1]
+    difference, se = float(gains.sum()), float(np.sqrt(n) * gains.std(ddof=1))
+    verdict = "cannot tell"
+    if abs(difference) > max(2 * se, _NEGLIGIBLE * n):
+        verdict = "helped" if difference > 0 else "hurt"
+    table = pd.DataFrame(
+        {
+            "elpd": elpd.sum(axis=1),
+            "se": np.sqrt(n) * elpd.std(axis=1, ddof=1),
+            "elpd_diff": [difference, 0.0],
+            "diff_se": [se, 0.0],
+            "refitted": columns["refitted"].sum(axis=1),
+            "flagged": columns["flagged"].sum(axis=1),
+            "converged": converged,
+        },
+        index=list(_ARMS),
+    )
+    pointwise = {(arm, name): a[i] for i, arm in enumerate(_ARMS) for name, a in columns.items()}
+    return Comparison(verdict, difference, se, table, pd.DataFrame(pointwise))

@@ -1,0 +1,1 @@
+"""Figures, from fitted objects and result tables."""

@@ -1,0 +1,48 @@
+"""The prior and posterior of the coupling."""
+
+import numpy as np
+import pymc as pm
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from ..classifier import Classifier
+from ..coupling import Distance
+from ..priors import Prior, distribution
+from ..sampling.graphs import INTERPRETED, PYTENSOR_LOCK
+from .canvas import get_axes
+
+
+def plot_coupling(estimator: Classifier, *, ax: Axes | None = None) -> Axes:
+    """Plot the prior and posterior of ρ, or of a `Distance`'s σ.
+
+    Parameters
+    ----------
+    estimator : HybridClassifier or JoDiGClassifier
+        Fitted with a learned coupling.
+    ax : matplotlib Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    check_is_fitted(estimator)
+    coupling = estimator.model_._spec.coupling
+    name, prior = ("sigma", coupling.sigma) if isinstance(coupling, Distance) else ("rho", coupling)
+    if not isinstance(prior, Prior):
+        raise ValueError("This fit's coupling is fixed. Fit with coupling='learn' to plot it.")
+    after = estimator.idata_["posterior"][name].to_numpy().ravel()
+    with PYTENSOR_LOCK:
+        before = pm.draw(distribution(prior, 200_000), random_seed=0, mode=INTERPRETED)
+
+    ax = get_axes(ax)
+    # Histograms, because both densities may pile up at the bounds, where a KDE misleads.
+    top = 1 if name == "rho" else max(after.max(), np.quantile(before, 0.9))
+    edges = np.linspace(0, top, 26)
+    heights = [np.histogram(x, edges)[0] / len(x) / edges[1] for x in (before, after)]
+    ax.stairs(heights[1], edges, fill=True, alpha=0.7, label=f"posterior, mean {after.mean():.2f}")
+    ax.plot((edges[1:] + edges[:-1]) / 2, heights[0], "--", color="0.3", label="prior")
+    label = "coupling ρ (0 discriminative, 1 generative)" if name == "rho" else "distance σ"
+    ax.set(xlim=(0, top), xlabel=label, ylabel="density")
+    ax.legend(fontsize="small")
+    return ax

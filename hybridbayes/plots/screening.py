@@ -1,0 +1,89 @@
+"""JoDiG's screening, as Q-Q plots."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy import stats
+from sklearn.utils.validation import check_is_fitted
+
+from ..classifier import Classifier
+from .canvas import LITERAL, add_legend, get_axes
+
+_PER_ROW, _MOST = 4, 24
+
+
+def plot_screening(
+    estimator: Classifier, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a normal Q-Q plot of each numeric column's labelled rows, marked with its verdict.
+
+    Each class is centred on its own mean and all share one scale, so a class that bends away
+    from the line is not normal, and one with another slope has another spread.
+
+    Parameters
+    ----------
+    estimator : JoDiGClassifier
+        Fitted, with its training rows.
+    columns : list, optional
+        By default the continuous columns, at most 24, the smallest p-values first.
+    ax : matplotlib Axes, optional
+        The area to fill. The panels are its ``child_axes``.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    check_is_fitted(estimator)
+    model = estimator.model_
+    if model._screening is None:
+        raise ValueError("Only a JoDiGClassifier screens its columns.")
+    labeled, schema = model._training.labeled(), model._spec.schema
+    verdicts = {verdict.column: verdict for verdict in model._screening.verdicts}
+    numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
+    if columns is None:
+        columns = [column.name for column in schema.columns if column.continuous]
+        columns = sorted(columns, key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=2))[
+            :_MOST
+        ]
+    if not len(columns) or not set(columns) <= set(numeric):
+        raise ValueError(f"columns must be among the numeric {list(numeric)}, not {list(columns)}.")
+
+    across = min(len(columns), _PER_ROW)
+    down = math.ceil(len(columns) / across)
+    ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
+    ax.set_axis_off()
+    for i, name in enumerate(columns):
+        left, bottom = i % across / across, 1 - (i // across + 1) / down
+        panel = ax.inset_axes(
+            (left + 0.1 / across, bottom + 0.12 / down, 0.85 / across, 0.66 / down)
+        )
+        x = schema.columns[numeric[name]].scale(labeled.raw[:, numeric[name]])
+        _quantiles(
+            panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in range(len(estimator.classes_))]
+        )
+        verdict = verdicts[name]
+        finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
+        color = "firebrick" if verdict.block == "discriminative" else "black"
+        panel.set_title(
+            f"{name}\n{verdict.block}, {finding}", fontsize="small", color=color, **LITERAL
+        )
+    handles = [
+        Line2D([], [], marker=".", ls="", color=f"C{k}") for k in range(len(estimator.classes_))
+    ]
+    title = "residual quantiles against normal quantiles"
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 5, "frameon": False}
+    add_legend(ax, handles, estimator.classes_, title=title, title_fontsize="small", **place)
+    return ax
+
+
+def _quantiles(panel: Axes, samples: list[np.ndarray]) -> None:
+    residuals = [np.sort(x - x.mean()) if len(x) else x for x in samples]
+    scale = np.sqrt(sum(r @ r for r in residuals) / max(1, sum(map(len, residuals)))) or 1.0
+    panel.axline((0, 0), slope=1, color="0.7", lw=1)
+    for k, r in enumerate(residuals):
+        expected = stats.norm.ppf((np.arange(len(r)) + 0.5) / max(1, len(r)))
+        panel.plot(expected, r / scale, ".", color=f"C{k}", markersize=4)
+    panel.tick_params(labelsize="x-small")
