@@ -128,7 +128,9 @@ def jodig_model(
         class_prior,
         lambda _: True,
     )
-    draft.check(training.raw)
+    draft = draft.calibrated(
+        training.raw
+    )  # refuses values outside a support before they are tested
     verdicts = screen(draft, training, alpha, named_columns(check_blocks(blocks)))
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
@@ -147,7 +149,7 @@ def jodig_model(
 
 def _untied(column: Column) -> bool:
     """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
-    return column.tied < 0.3 or column.n_distinct * column.tied < 1.01
+    return column.n_distinct >= 8
 
 
 def _draft(

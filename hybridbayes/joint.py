@@ -163,8 +163,11 @@ def _declare_weight_scales(spec: Spec) -> pt.TensorVariable:
     pm.modelcontext(None).add_coord("weight_group", distinct)
     members, fixed = np.zeros((1 + len(groups), len(distinct))), np.zeros(1 + len(groups))
     fixed[0] = _INTERCEPT_SCALE
+    spreads = np.concatenate([family.constants["t_sd"] for family in spec.families])
     for i, (family, entry) in enumerate(spec.statistics):
-        members[1 + i, distinct.index(groups[i])] = 1 if entry.order == 1 else family.d**-0.5
+        # Standardising inflates a rare level. Undo that, so that all levels' effects are alike.
+        factor = 2 * spreads[i] if entry.is_level else 1 if entry.order == 1 else family.d**-0.5
+        members[1 + i, distinct.index(groups[i])] = factor
     scales = declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
     return (constant(members) * scales).sum(axis=1) + constant(fixed)
 

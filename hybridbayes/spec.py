@@ -135,6 +135,7 @@ class Spec:
 
     def with_priors(self, overrides: Any, screened: Sequence[Family] = ()) -> Self:
         """A copy with the default priors, except those in `overrides`."""
+        n_rows = int(self.label_counts.sum()) + self.n_unlabeled
         priors: dict[str, Prior] = {}
         owners: dict[str, tuple[Family, str]] = {}
         if self.coupling != 1 and not isinstance(self.coupling, Distance):
@@ -142,7 +143,7 @@ class Spec:
         if self.coupling != 0 and (self.has_predictors or self.class_prior is None):
             priors["beta"] = _BETA
         for family in self.modelled:
-            for key, prior in family.default_priors().items():
+            for key, prior in family.default_priors(n_rows).items():
                 priors[f"{family.name}_{key}"], owners[f"{family.name}_{key}"] = (
                     prior,
                     (family, key),
@@ -152,7 +153,7 @@ class Spec:
         # A prior that the coupling or the screening leaves out is no mistake: both vary in a search.
         known = {"weight_scale", "beta"}
         for family in [*self.families, *screened]:
-            known |= {f"{family.name}_{key}" for key in family.default_priors()}
+            known |= {f"{family.name}_{key}" for key in family.default_priors(n_rows)}
         for name, prior in (overrides or {}).items():
             if name not in known:
                 raise ValueError(f"priors names {name!r}, but this model's are {sorted(priors)}.")

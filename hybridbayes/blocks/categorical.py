@@ -46,7 +46,7 @@ def one_hot(column: Column, codes: np.ndarray) -> np.ndarray:
 def level_statistics(column: Column) -> list[Statistic]:
     """Every level has an indicator, so none is a baseline; but two levels need only one."""
     levels = column.levels[1:] if len(column.levels) == 2 else column.levels
-    return [Statistic(f"{column.name}={level}") for level in levels]
+    return [Statistic(f"{column.name}={level}", is_level=True) for level in levels]
 
 
 def level_indicators(column: Column, codes: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ class _Categorical(Family):
     def sufficient(self, x: np.ndarray) -> np.ndarray:
         return np.hstack(list(map(level_indicators, self.columns, x.T)))
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
         return {"logits": Prior("Normal", mu=0, sigma=1.5)}
 
     def parameters(self, scope: Scope) -> Tensors:

@@ -52,7 +52,7 @@ class _Counts(Family):
                 "not a count. Correct it, or give the column to another block."
             )
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
         return {
             "mean": Prior("Normal", mu=0, sigma=1),
             "dispersion": Prior("LogNormal", mu=1, sigma=1.5),

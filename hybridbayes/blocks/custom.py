@@ -66,7 +66,7 @@ class CustomFamily(Family):
                 f"its {type(self.block).__name__} block."
             )
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
         return dict.fromkeys(self._shapes, Prior("Normal", mu=0, sigma=1))
 
     def parameters(self, scope: Scope) -> Tensors:

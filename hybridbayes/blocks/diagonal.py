@@ -22,7 +22,7 @@ class Diagonal(Family):
     def sufficient(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([x, x**2])
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
         # An inverse gamma keeps the variance of a column that is constant in a class away from 0.
         return {
             "mean": Prior("Normal", mu=0, sigma=1),

@@ -38,11 +38,14 @@ class Elliptical(Family):
         # The symmetric root favours no order of the columns. The floor is for collinear ones.
         return {"whitening": vectors / np.sqrt(np.maximum(values, 1e-6)) @ vectors.T}
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        # The prior adds `ballast` rows' worth of the table's total covariance. That steadies a
+        # table with few rows for its width, but blurs the directions in which classes separate.
+        ballast = 0.5 + (self.d + 1.5) * min(1, 3 * self.d / n_rows) ** 2
         return {
             "mean": Prior("Normal", mu=0, sigma=2),
             "separation": Prior("LogNormal", mu=np.log(2 / np.sqrt(self.d)), sigma=0.5),
-            "precision": Prior("Wishart", nu=self.d + 2),
+            "precision": Prior("Wishart", nu=self.d + 2, V=1 / ballast),
         }
 
     def check_prior(self, key: str, prior: Prior) -> None:

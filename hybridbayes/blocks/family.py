@@ -22,6 +22,7 @@ class Statistic(NamedTuple):
     name: str
     order: int = 1
     factor: float = 1.0
+    is_level: bool = False
 
 
 class Outcome(NamedTuple):
@@ -96,7 +97,7 @@ class Family:
         """T(x) before standardising, as (row, statistic), NaN where missing."""
         return x
 
-    def default_priors(self) -> dict[str, Prior]:
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
         """The priors that users may override, without the block's name in front."""
         return {}
 

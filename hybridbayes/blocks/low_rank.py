@@ -30,8 +30,8 @@ class LowRank(Elliptical):
         scales = np.sqrt(np.maximum(values[:rank], rest))
         return {"axes": vectors[:, :rank], "scales": scales, "rest": np.sqrt(rest)}
 
-    def default_priors(self) -> dict[str, Prior]:
-        priors = super().default_priors()
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        priors = super().default_priors(n_rows)
         del priors["precision"]
         return priors | {
             "loadings": Prior("Normal", mu=0, sigma=0.5),

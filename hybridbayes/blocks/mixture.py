@@ -63,8 +63,8 @@ class _Mixture(Elliptical):
     def depth(self) -> int:
         return self.block.n_components
 
-    def default_priors(self) -> dict[str, Prior]:
-        return super().default_priors() | {"weights": Prior("Normal", mu=0, sigma=1)}
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        return super().default_priors(n_rows) | {"weights": Prior("Normal", mu=0, sigma=1)}
 
     def parameters(self, scope: Scope) -> Tensors:
         n_components = self.block.n_components

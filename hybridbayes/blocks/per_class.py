@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
+from ..priors import Prior
 from .elliptical import Elliptical, correlated_noise
 from .family import Arrays, Outcome, Report, Scope, Statistic, Tensors, class_means
 from .goodness import shapiro_wilk
@@ -21,6 +22,9 @@ class PerClass(Elliptical):
     @property
     def depth(self) -> int:
         return self.d
+
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        return super().default_priors(max(1, n_rows // self.n_classes))
 
     def statistics(self) -> list[Statistic]:
         products = [

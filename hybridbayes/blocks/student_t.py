@@ -41,8 +41,8 @@ class _StudentT(Elliptical):
     def depth(self) -> int:
         return self.d
 
-    def default_priors(self) -> dict[str, Prior]:
-        return super().default_priors() | {"nu": Prior("Gamma", alpha=2, beta=0.1)}
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        return super().default_priors(n_rows) | {"nu": Prior("Gamma", alpha=2, beta=0.1)}
 
     def parameters(self, scope: Scope) -> Tensors:
         return super().parameters(scope) | {"nu": scope.variable("nu")}

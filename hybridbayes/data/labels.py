@@ -19,7 +19,8 @@ def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if not pd.api.types.is_scalar(unlabeled_value):
         raise ValueError(f"unlabeled_value must be one value, not {unlabeled_value!r}.")
-    y = y.to_pandas() if hasattr(y, "to_pandas") else y
+    if hasattr(y, "to_pandas"):  # Polars: keep integers with nulls from becoming floats
+        y = y.to_pandas(use_pyarrow_extension_array=True)
     y = y.astype(object) if isinstance(y, pd.Series | pd.DataFrame | pd.Categorical) else y
     given = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if given.ndim == 2 and given.shape[1] == 1:

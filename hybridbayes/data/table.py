@@ -139,12 +139,3 @@ class Schema:
                 stacklevel=2,
             )
         return frame.set_axis(pd.Index(self.names, dtype=object), axis="columns")
-
-    def to_frame(self, raw: np.ndarray) -> pd.DataFrame:
-        """The inverse of `read`: a frame with every training column, the ignored ones empty."""
-        cells = dict.fromkeys(self.names, np.full(len(raw), np.nan))
-        for column, x in zip(self.columns, raw.T, strict=True):
-            if column.levels:
-                x = np.array([*column.levels, None])[np.nan_to_num(x, nan=-1).astype(int)]
-            cells[column.name] = x
-        return pd.DataFrame(cells)

@@ -1,7 +1,7 @@
 """Did the unlabeled rows help?"""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import arviz as az
@@ -100,7 +100,9 @@ def compare_unlabeled(
     full = estimator._build(X, y, **estimator._options())
     if not full._spec.n_unlabeled:
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
-    models = full, Model(full._spec, full._training.labeled(), None)
+    priors = {k: v for k, v in (estimator._options()["priors"] or {}).items() if k in full.priors}
+    alone = replace(full._spec, n_unlabeled=0).with_priors(priors)
+    models = full, Model(alone, full._training.labeled(), None)
     options = estimator._sampler_options()
     progressbar = options["progressbar"]
     options |= {

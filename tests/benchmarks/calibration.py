@@ -1,0 +1,80 @@
+"""Simulation-based calibration: a true value's rank among the draws must be uniform.
+
+Scaling, whitening and T are fixed on one table beforehand. Parameters come from the prior, rows
+from a NumPy simulation of q, and two thirds of the rows keep their labels.
+"""
+
+import itertools
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+import hybridbayes as hb
+from hybridbayes.data.training import Training
+from hybridbayes.model import Model
+
+from ..helpers import blobs
+from .common import conclude, gather
+
+N_RUNS, N_ROWS, N_LABELED, N_KEPT, N_BINS = 150, 18, 12, 49, 10
+
+
+def run(coupling, seed):
+    X, y, _ = blobs(N_ROWS, 2, N_LABELED)
+    base = hb.hybrid_model(
+        X,
+        y,
+        coupling=coupling,
+        scaling="standardize",
+        priors={"gaussian_precision": hb.Prior("Wishart", nu=6)},
+    )
+    rng = np.random.default_rng(seed)
+    prior = base.sample_prior_predictive(1, random_seed=rng)["prior"].to_dataset()
+    true = prior.isel(chain=0, draw=0)
+
+    clusters = rng.choice(2, N_ROWS, p=true.class_proportions.values)
+    z = true.gaussian_mean.values[clusters] + rng.multivariate_normal(
+        [0, 0], true.gaussian_cov.values, N_ROWS
+    )
+    codes = (
+        z @ true.weights.values.T + true.intercept.values + rng.gumbel(size=(N_ROWS, 2))
+    ).argmax(axis=1)
+    raw = z * X.std(ddof=0).to_numpy() + X.mean().to_numpy()
+    model = Model(
+        base._spec, Training(raw, np.where(np.arange(N_ROWS) < N_LABELED, codes, -1)), None
+    )
+    idata, _ = model._sample(10 * N_KEPT, 200, 1, 0.9, "mode", rng, False)
+
+    def watched(draws):
+        p = base.predict_proba_draws(xr.DataTree.from_dict({"posterior": draws}), X[:1])
+        values = {"intercept": draws.intercept[0, :, 0], "prediction": p[0, :, 0, 0]}
+        values |= {f"weight {j}": draws.weights[0, :, 0, j] for j in range(2)}
+        return values | ({"rho": draws.rho[0]} if "rho" in draws else {})
+
+    truth, drawn = (
+        watched(prior),
+        watched(idata["posterior"].to_dataset().isel(draw=slice(None, None, 10))),
+    )
+    return {"coupling": coupling} | {
+        name: (drawn[name].values < truth[name].item()).sum() for name in truth
+    }
+
+
+def main():
+    ranks = gather(run, itertools.product([1, "learn"], range(N_RUNS)))
+    ranks = ranks.melt("coupling").dropna().groupby(["coupling", "variable"], sort=False)["value"]
+    p_values = ranks.agg(
+        lambda r: stats.chisquare(np.histogram(r, N_BINS, (0, N_KEPT + 1))[0]).pvalue
+    )
+    # A 5% chance in all that a correct sampler fails.
+    conclude(
+        {
+            f"coupling {c}, {name}: uniform (p = {p:.3f})": p > 0.05 / len(p_values)
+            for (c, name), p in p_values.items()
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

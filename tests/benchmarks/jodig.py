@@ -1,0 +1,80 @@
+"""JoDiG against its generative and discriminative counterparts. Argument: "tables" for real ones."""
+
+import itertools
+import sys
+
+import numpy as np
+import pandas as pd
+
+import hybridbayes as hb
+
+from .common import SHORT, conclude, fit, gather, score, with_errors
+from .tables import YARDSTICK, load, split
+
+MODELS = ["generative", "discriminative", "JoDiG"]
+
+
+def three(X, y, X_test, y_test):
+    """The generative model takes every numeric column as Gaussian and the rest as categorical."""
+    numeric = list(pd.DataFrame(X).select_dtypes("number"))
+    blocks = [
+        hb.Gaussian(numeric),
+        hb.Categorical([c for c in pd.DataFrame(X) if c not in numeric]),
+    ]
+    fits = [
+        fit(X, y, coupling=1, blocks=blocks, scaling="standardize", **SHORT),
+        fit(X, y, coupling=0, scaling="standardize", **SHORT),
+        fit(X, y, hb.JoDiGClassifier, **SHORT),
+    ]
+    return {name: score(clf, X_test, y_test) for name, (clf, _) in zip(MODELS, fits, strict=True)}
+
+
+def simulated(data, n, seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=(n + 2000, 1))
+    X = np.sqrt(0.5) * (rng.normal(size=y.shape) + rng.normal(size=(len(y), 12))) + 0.5 * y * (
+        np.arange(12) < 6
+    )
+    if data == "mixed":
+        skewed = rng.exponential(size=(len(y), 2)) ** 1.5 * (1 + 3 * y)
+        X = np.hstack([X, skewed, rng.random((len(y), 2)) < 0.15 + 0.45 * y])
+    return {"data": data, "rows": n} | three(X[:n], y[:n, 0], X[n:], y[n:, 0])
+
+
+def real(table, multiple, seed):
+    """Labelled rows only, as in the paper, and at least two for each class."""
+    X, y = load(table)
+    data = split(table, max(multiple * X.shape[1], 2 * len(set(y))), seed)
+    shown = pd.notna(data.y)
+    return {"table": table, "rows / d": multiple} | three(
+        data.X[shown], data.y[shown], data.X_test, data.y_test
+    )
+
+
+def main(arguments):
+    if arguments == ["tables"]:
+        runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(3)))
+        print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
+        print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))
+        return
+    runs = gather(
+        simulated, itertools.product(["mixed", "Gaussian"], [24, 40, 100], range(12))
+    ).groupby(["data", "rows"])
+    print(with_errors(runs))
+    means = runs.mean()
+    claims = {
+        f"JoDiG beats both at {n} rows": means.loc["mixed", n].idxmin() == "JoDiG" for n in (24, 40)
+    }
+    gaps = (means["JoDiG"] - means["generative"])["Gaussian"]
+    conclude(
+        claims
+        | {
+            f"on Gaussian data it is within .01 of the generative model ({gaps.abs().max():.3f})": (
+                gaps.abs() < 0.01
+            ).all()
+        }
+    )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

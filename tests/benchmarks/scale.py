@@ -1,0 +1,54 @@
+"""Time and memory as simulated tables with 100 labels grow. Memory is read as Linux reports it."""
+
+import resource
+import time
+import tracemalloc
+
+import numpy as np
+
+from ..helpers import blobs
+from .common import SHORT, conclude, fit, score
+
+
+def timed(n, d):
+    X, y, _ = blobs(n, d, 100)
+    fit(X[:200], y[:200], **SHORT)  # compile
+    clf, seconds = fit(X, y)
+    X, _, truth = blobs(2000, d, seed=1)
+    steps = float(clf.idata_["sample_stats"]["n_steps"].mean())
+    print(
+        f"{n} x {d}: {seconds:.0f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f}, ok {clf._diagnosis.ok}",
+        flush=True,
+    )
+    return clf, seconds
+
+
+def main():
+    (_, short), (clf, long) = timed(10_100, 10), timed(100_100, 10)
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    (_, narrow), (_, wide) = timed(2000, 20), timed(2000, 200)
+
+    X = (
+        blobs(10, 10)[0]
+        .reindex(range(1_000_000))
+        .apply(lambda c: np.random.default_rng(0).normal(size=len(c)))
+    )
+    tracemalloc.start()
+    start = time.perf_counter()
+    output = clf.predict_proba(X)
+    extra = (tracemalloc.get_traced_memory()[1] - output.nbytes) / 1e6
+    print(f"a million predictions, with allocations traced: {time.perf_counter() - start:.0f} s")
+    conclude(
+        {
+            f"10 times the rows take at most 11 times as long ({long / short:.1f})": long
+            <= 11 * short,
+            f"the process stays under 2 GB ({gigabytes:.2f})": gigabytes < 2,
+            f"10 times the columns take at most 10 times as long ({wide / narrow:.1f})": wide
+            <= 10 * narrow,
+            f"a million predictions need at most 500 MB more ({extra:.0f})": extra <= 500,
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""Time on pima with 20 labels, as ratios to Bambi and to a textbook PyMC model in the same run."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+import xarray as xr
+from scipy import special
+
+from .common import conclude, fit
+from .tables import split
+
+PIMA = ("pima", 20, 0)
+
+
+def smallest_ess(probabilities):
+    return float(az.ess(xr.Dataset({"p": (("chain", "draw", "row"), probabilities)}))["p"].min())
+
+
+def ours(data):
+    cpu = time.process_time()
+    clf, seconds = fit(data.X, data.y)
+    busy = (time.process_time() - cpu) / seconds
+    return {
+        "seconds": seconds,
+        "cores": busy,
+        "ess": smallest_ess(clf.predict_proba_draws(data.X_test).values[..., 1]),
+    }
+
+
+def bambi(data):
+    import bambi as bmb
+
+    rows = data.X.set_axis([f"x{j}" for j in range(data.X.shape[1])], axis=1)
+    formula = "y ~ " + " + ".join(rows.columns)
+    rows = rows.assign(y=data.truth == data.truth[0])[pd.notna(data.y)].astype({"y": int})
+    start = time.perf_counter()
+    bmb.Model(formula, rows, family="bernoulli").fit(
+        chains=4, cores=os.cpu_count(), random_seed=0, progressbar=False
+    )
+    return {"seconds": time.perf_counter() - start}
+
+
+def textbook(data):
+    """Minka's note taken literally: two copies of the means, covariance and class logits."""
+    x, x_test = ((X - data.X.mean()).div(data.X.std()).to_numpy() for X in (data.X, data.X_test))
+    d, labeled = x.shape[1], pd.notna(data.y)
+    codes = np.unique(data.truth, return_inverse=True)[1][labeled]
+    size = 2 * d + d * (d + 1) // 2 + 2
+
+    def unpack(theta):
+        root = pt.zeros((d, d))[np.tril_indices(d)].set(theta[2 * d : -2])
+        root = pt.tril(root, -1) + pt.diag(pt.exp(pt.diag(root)))
+        return theta[: 2 * d].reshape((2, d)), root, pt.special.log_softmax(theta[-2:], axis=0)
+
+    def joint(theta, rows):
+        means, root, shares = unpack(theta)
+        return (
+            pt.stack([pm.logp(pm.MvNormal.dist(means[k], chol=root), rows) for k in range(2)], 1)
+            + shares
+        )
+
+    start = time.perf_counter()
+    with pm.Model():
+        copy = pm.Normal("copy", shape=size)
+        theta = pm.Deterministic("theta", copy + 0.5 * pm.Normal("epsilon", shape=size))
+        pm.Categorical("label", logit_p=joint(theta, x[labeled]), observed=codes)
+        pm.Potential("features", pt.logsumexp(joint(copy, x), axis=1).sum())
+        idata = pm.sample(chains=4, cores=os.cpu_count(), random_seed=0, progressbar=False)
+    seconds = time.perf_counter() - start
+
+    theta = pt.vector(shape=(size,))
+    logits = pm.compile([theta], joint(theta, x_test))
+    p = [
+        [special.softmax(logits(draw), 1)[:, 1] for draw in chain]
+        for chain in idata["posterior"]["theta"].values
+    ]
+    return {"seconds": seconds, "ess": smallest_ess(np.array(p))}
+
+
+def in_new_process(name, **environment):
+    command = [sys.executable, "-m", __spec__.name, name]
+    done = subprocess.run(
+        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
+    )
+    return json.loads(done.stdout.splitlines()[-1])["seconds"]
+
+
+def main():
+    pima, other = split(*PIMA), split("athletes", 20, 0)
+    ours(other), bambi(other)
+    pairs = [(ours(pima), bambi(pima)) for _ in range(3)]
+    later, peer = (pd.DataFrame(runs).median() for runs in zip(*pairs, strict=True))
+    print(
+        f"later fit: {later.seconds:.1f} s, ESS {later.ess:.0f}, {later.cores:.1f} cores; Bambi {peer.seconds:.1f} s"
+    )
+    first = {name: in_new_process(name) for name in ("ours", "bambi")}
+    print("first fit, warm disk cache:", first)
+    cold = {}
+    for name in first:
+        with tempfile.TemporaryDirectory() as cache:
+            cold[name] = in_new_process(name, PYTENSOR_FLAGS=f"base_compiledir={cache}")
+    print("first fit, cold:", cold)
+    literal = textbook(pima)
+    gain = later.ess / later.seconds / (literal["ess"] / literal["seconds"])
+    print("textbook:", literal)
+    conclude(
+        {
+            f"a later fit is no slower than Bambi's ({later.seconds / peer.seconds:.2f})": later.seconds
+            <= peer.seconds,
+            f"a first fit takes at most twice Bambi's ({first['ours'] / first['bambi']:.2f})": first[
+                "ours"
+            ]
+            <= 2 * first["bambi"],
+            f"at least 500 times the textbook's ESS a second ({gain:.0f})": gain >= 500,
+            f"chains use both cores ({later.cores:.1f})": later.cores > 1.4,
+        }
+    )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if sys.argv[1:]:
+        print(json.dumps({"ours": ours, "bambi": bambi}[sys.argv[1]](split(*PIMA))))
+    else:
+        main()

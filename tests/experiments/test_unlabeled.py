@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+import hybridbayes as hb
+from hybridbayes.data.training import Training
+from hybridbayes.model import Model
+
+from ..helpers import QUICK, blobs, false_clusters
+
+pytestmark = pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
+
+
+def estimator(**options):
+    return hb.HybridClassifier(**QUICK | {"draws": 500} | options)
+
+
+def test_it_agrees_with_brute_force():
+    X, y, _ = blobs(40, 2, 8, gap=2)
+    clf = estimator(coupling=1, draws=1500)
+    result = hb.compare_unlabeled(clf, X, y)
+    assert not hasattr(clf, "idata_")
+
+    full = hb.hybrid_model(X, y, coupling=1)
+    exact = np.empty((2, 8))
+    for row in range(8):
+        labels = np.where(np.arange(40) == row, -1, full._training.labels)
+        for arm, n in enumerate([40, 8]):
+            model = Model(full._spec, Training.ordered(full._training.raw[:n], labels[:n]), None)
+            idata = model.sample(1500, tune=150, chains=2, random_seed=1, progressbar=False)
+            exact[arm, row] = np.log(model.predict_proba(idata, X.iloc[[row]])[0, row % 2])
+    np.testing.assert_allclose(result.pointwise.xs("elpd", axis=1, level=1).T, exact, atol=0.15)
+    gains = exact[0] - exact[1]
+    assert result.difference == pytest.approx(gains.sum(), abs=0.3)
+    assert result.se == pytest.approx(np.sqrt(8) * gains.std(ddof=1), abs=0.15)
+
+
+def test_helped():
+    result = hb.compare_unlabeled(
+        estimator(coupling=1), *blobs(300, 8, 16, gap=5)[:2], max_refits=32
+    )
+    assert result.verdict == "helped"
+    assert "rows helped" in str(result)
+    assert result.table.refitted.sum() > 0 == result.table.flagged.sum()
+
+
+def test_hurt():
+    assert hb.compare_unlabeled(estimator(coupling=1), *false_clusters()[:2]).verdict == "hurt"
+
+
+def test_cannot_tell_when_they_cannot_matter():
+    result = hb.compare_unlabeled(estimator(coupling=0), *blobs(gap=1)[:2])
+    assert (result.verdict, result.difference) == ("cannot tell", 0)
+    assert "cannot tell" in result._repr_html_()
+
+
+def test_rows_that_are_not_refitted_are_flagged():
+    with pytest.warns(UserWarning, match="high Pareto k"):
+        result = hb.compare_unlabeled(estimator(coupling=1), *blobs(60, 12, 6)[:2], max_refits=0)
+    alone = result.pointwise["without unlabeled"]
+    assert alone.flagged.sum() == result.table.flagged["without unlabeled"] > 0
+    assert (alone.pareto_k[alone.flagged] > 0.6).all()
+
+
+def test_it_needs_unlabeled_rows():
+    with pytest.raises(ValueError, match="no unlabeled rows"):
+        hb.compare_unlabeled(estimator(), *blobs(n_labeled=120)[:2])

@@ -1,0 +1,117 @@
+"""Small tables, and ways to look inside a model without compiling it."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+from scipy import stats
+
+import hybridbayes as hb
+from hybridbayes.sampling.graphs import evaluate
+from hybridbayes.trace import to_dataset
+
+QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
+
+
+class Poisson(hb.Block):
+    def parameter_shapes(self, n_classes):
+        return {"log_rate": (n_classes, len(self.columns))}
+
+    def log_density(self, x, params):
+        x = x[:, None, :]
+        return x * params["log_rate"] - pt.exp(params["log_rate"]) - pt.gammaln(x + 1)
+
+    def random(self, classes, params, rng):
+        return rng.poisson(np.exp(params["log_rate"][classes]))
+
+
+def blobs(n=120, d=3, n_labeled=20, gap=3.0, classes=("no", "yes"), seed=0):
+    """Gaussian classes whose means are `gap` apart; the first rows keep their labels."""
+    rng = np.random.default_rng(seed)
+    codes = np.arange(n) % len(classes)
+    x = rng.normal(size=(n, d))
+    if len(classes) == 2:
+        x += gap * codes[:, None] / np.sqrt(d)
+    else:
+        x += gap / np.sqrt(2) * np.eye(d)[codes]
+    truth = np.array(classes, dtype=object)[codes]
+    y = np.where(np.arange(n) < n_labeled, truth, None)
+    return pd.DataFrame(x, columns=[f"x{j}" for j in range(d)]), y, truth
+
+
+def false_clusters(n=600, n_labeled=100, agreement=0.7, seed=0):
+    """Two tight clusters that only partly agree with the class."""
+    rng = np.random.default_rng(seed)
+    cluster = rng.integers(2, size=n)
+    x = rng.normal(size=(n, 2)) + 8 * cluster[:, None] * [1, 0]
+    truth = np.where(rng.random(n) < agreement, cluster, 1 - cluster).astype(object)
+    return (
+        pd.DataFrame(x, columns=["u", "v"]),
+        np.where(np.arange(n) < n_labeled, truth, None),
+        truth,
+    )
+
+
+def quick_fit(X, y, kind=hb.HybridClassifier, **options):
+    """Chains too short to pass the checks, for tests that are not about the checks."""
+    with warnings.catch_warnings(action="ignore", category=hb.SamplingWarning):
+        return kind(**QUICK | options).fit(X, y)
+
+
+def random_point(model, seed=0):
+    """Values of the free variables, on the scale that NUTS works on."""
+    rng, pymc = np.random.default_rng(seed), model.pymc
+    return {
+        rv.name: rng.normal(
+            0, 0.5, [len(pymc.coords[d]) for d in pymc.named_vars_to_dims.get(rv.name, ())]
+        )
+        for rv in pymc.free_RVs
+    }
+
+
+def at(model, outputs, point):
+    pymc = model.pymc
+    return evaluate(outputs, {pymc.rvs_to_values[pymc[name]]: v for name, v in point.items()})
+
+
+def likelihood_graph(model):
+    return model.pymc.logp(vars=model.pymc.observed_RVs + model.pymc.potentials)
+
+
+def log_likelihood(model, point):
+    return float(at(model, [likelihood_graph(model)], point)[0])
+
+
+def gradient(model, name, point):
+    value = model.pymc.rvs_to_values[model.pymc[name]]
+    return at(model, [pt.grad(likelihood_graph(model), value)], point)[0]
+
+
+def constrained(model, point):
+    values = at(model, model.pymc.replace_rvs_by_values(model.pymc.free_RVs), point)
+    return {rv.name: v[None] for rv, v in zip(model.pymc.free_RVs, values, strict=True)}
+
+
+def as_draw(model, point):
+    """Every variable at a point, as a user reads it in the posterior."""
+    return to_dataset(model.pymc, constrained(model, point), 1).isel(chain=0, draw=0)
+
+
+def as_idata(model, point):
+    return model._tree(constrained(model, point), 1)
+
+
+def standardize(x):
+    x = np.asarray(x, dtype=float)
+    return (x - np.nanmean(x, axis=0)) / np.nanstd(x, axis=0)
+
+
+def same_model(a, b):
+    """Whether two models have the same posterior, judged at a random point."""
+    point = random_point(a)
+    return np.isclose(log_likelihood(a, point), log_likelihood(b, point), rtol=1e-9, atol=0)
+
+
+def normal_logpdf(x, mean, cov):
+    return stats.multivariate_normal(mean, cov).logpdf(x)

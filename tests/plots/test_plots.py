@@ -1,0 +1,106 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from sklearn.linear_model import LogisticRegression
+
+import hybridbayes as hb
+
+from ..helpers import blobs, quick_fit
+
+ODD = r"$\nonsense$"  # matplotlib fails on this unless it is kept as text
+
+
+@pytest.fixture
+def ax():
+    yield plt.subplots()[1]
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def jodig():
+    X, y, _ = blobs(n_labeled=80, classes=("_a", ODD))
+    return quick_fit(
+        X.assign(x2=np.random.default_rng(0).exponential(size=120) ** 2).rename(
+            columns={"x0": ODD}
+        ),
+        y,
+        hb.JoDiGClassifier,
+    )
+
+
+def texts(ax):
+    ax.figure.canvas.draw()
+    return [text.get_text() for text in ax.findobj(Text)]
+
+
+def test_coupling(fitted, jodig, ax):
+    assert hb.plot_coupling(fitted, ax=ax) is ax
+    heights, edges, _ = ax.patches[0].get_data()
+    np.testing.assert_allclose(
+        heights, np.histogram(fitted.idata_["posterior"]["rho"], edges, density=True)[0]
+    )
+    assert "prior" in texts(ax)
+    with pytest.raises(ValueError, match="fixed"):
+        hb.plot_coupling(jodig)
+
+
+def test_effects(jodig, ax):
+    assert hb.plot_effects(jodig, ax=ax) is ax
+    summary = jodig.summary()
+    drawn = dict(
+        zip(
+            [label.get_text() for label in ax.get_yticklabels()],
+            ax.lines[-1].get_xdata(),
+            strict=True,
+        )
+    )
+    assert drawn == pytest.approx(dict(summary["mean"] * summary.column_sd))
+    assert f"_a vs {ODD}" in texts(ax)
+
+
+def test_boundary(jodig, ax):
+    assert hb.plot_boundary(jodig, ax=ax) is ax
+    assert {ODD, "_a", "x1", "89% band"} <= set(texts(ax))
+    assert [len(points.get_offsets()) for points in ax.collections[-3:]] == [40, 40, 40]
+    on_line = pd.DataFrame(ax.collections[1].get_paths()[0].vertices, columns=[ODD, "x1"])
+    p = jodig.predict_proba(on_line.assign(x2=jodig.summary().reference["x2"]))
+    np.testing.assert_allclose(p, 0.5, atol=0.01)
+    with pytest.raises(ValueError, match="columns must be two"):
+        hb.plot_boundary(jodig, columns=["x1", "x9"])
+
+
+def test_screening(jodig, fitted, ax):
+    assert hb.plot_screening(jodig, ax=ax) is ax
+    titles = dict(panel.get_title().split("\n") for panel in ax.child_axes)
+    assert {name: title.split(",")[0] for name, title in titles.items()} == dict(
+        jodig.partition_.block
+    )
+    assert titles["x2"].startswith("discriminative")
+    assert ODD in texts(ax)
+    with pytest.raises(ValueError, match="JoDiG"):
+        hb.plot_screening(fitted)
+
+
+def test_learning_curve(ax):
+    X, y, _ = blobs(121, n_labeled=61)
+    table = hb.learning_curve({ODD: LogisticRegression()}, X, y, n_labeled=[4, 10, 30], cv=3)
+    assert hb.plot_curve(table, ax=ax) is ax
+    (line,), scores = ax.lines, table.groupby("n_labeled").score
+    np.testing.assert_allclose(line.get_xydata(), scores.mean().reset_index())
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].min() == pytest.approx(
+        (scores.mean() - scores.sem()).min()
+    )
+    assert {ODD, "labelled rows"} <= set(texts(ax))
+
+
+def test_validation_curve_over_mixed_values(ax):
+    X, y, _ = blobs()
+    table = hb.validation_curve(
+        LogisticRegression(), X, y, param_name="class_weight", param_range=[None, "balanced"]
+    )
+    table.loc[0, "converged"] = False
+    assert {"None", "balanced", "class_weight", "a fit failed a check"} <= set(
+        texts(hb.plot_curve(table, ax=ax))
+    )
