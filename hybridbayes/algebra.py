@@ -5,15 +5,20 @@ Arrays over classes and rows are laid out (class, row), so that inner loops run 
 
 import hashlib
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numba
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 from scipy import linalg
+
+# For the helpers of a Kernel's loop. NumPy's error model leaves out checks that block vectorising.
+fast = numba.extending.register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 def contrasts(n_classes: int) -> np.ndarray:
@@ -45,24 +50,57 @@ def _compile_kernel(op: Kernel, **kwargs: Any) -> tuple[Callable[..., Any], str]
     return numba_njit(op.loop), hashlib.sha256(source.encode()).hexdigest()
 
 
-def _logsumexp_loop(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+# The C library's exp and log cannot be vectorised, and took half of a gradient's time. These
+# series can be, and are exact to about 1e-14 on the short ranges that a softmax needs.
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in reversed(range(15)))
+_ATANH_SERIES = tuple(1 / n for n in range(25, 0, -2))
+
+
+@fast
+def _exp(x: float) -> float:
+    """exp(x) for x ≤ 0, floored where it no longer shows in a sum with 1."""
+    x = (-40.0 if x < -40.0 else x) / 64
+    total = 0.0
+    for coefficient in _EXP_SERIES:
+        total = total * x + coefficient
+    for _ in range(6):
+        total *= total
+    return total
+
+
+@fast
+def _log(x: float) -> float:
+    """log(x) for x from 1 to 100, the most classes there can be."""
+    root = np.sqrt(np.sqrt(np.sqrt(x)))
+    z, total = (root - 1) / (root + 1), 0.0
+    for coefficient in _ATANH_SERIES:
+        total = total * (z * z) + coefficient
+    return 16 * z * total
+
+
+@fast
+def _logsumexp_passes(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n_classes, n_rows = terms.shape
-    totals, shares = np.empty(n_rows), np.empty((n_classes, n_rows))
+    top, total = np.full(n_rows, -np.inf), np.zeros(n_rows)
+    shares = np.empty((n_classes, n_rows))
+    for k in range(n_classes):
+        for i in range(n_rows):
+            top[i] = terms[k, i] if terms[k, i] > top[i] else top[i]
+    for k in range(n_classes):
+        for i in range(n_rows):
+            shares[k, i] = _exp(terms[k, i] - top[i])
+            total[i] += shares[k, i]
     for i in range(n_rows):
-        best = 0
-        for k in range(1, n_classes):
-            if terms[k, i] > terms[best, i]:
-                best = k
-        top, total = terms[best, i], 1.0
-        shares[best, i] = 1.0
-        for other in range(n_classes - 1):
-            k = other + (other >= best)
-            shares[k, i] = np.exp(terms[k, i] - top)
-            total += shares[k, i]
-        totals[i] = top + np.log(total)
-        for k in range(n_classes):
-            shares[k, i] /= total
-    return totals, shares
+        top[i] += _log(total[i])
+        total[i] = 1 / total[i]
+    for k in range(n_classes):
+        for i in range(n_rows):
+            shares[k, i] *= total[i]
+    return top, shares
+
+
+def _logsumexp_loop(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _logsumexp_passes(terms)
 
 
 def logsumexp_and_softmax(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -149,7 +149,7 @@ def jodig_model(
 
 def _untied(column: Column) -> bool:
     """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
-    return column.n_distinct >= 8
+    return column.tied <= (0.9 if column.n_distinct >= 8 else 0.3)
 
 
 def _draft(

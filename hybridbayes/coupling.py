@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
 from .priors import Prior, check_prior, constant, declare
 
-LEARNED = Prior("Beta", alpha=1, beta=1)
+# A feature model tends to be either about right or misleading, so both ends get weight.
+LEARNED = Prior("Beta", alpha=0.4, beta=0.5)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,28 @@ def check_coupling(coupling: Any) -> Coupling:
     return float(coupling)
 
 
+class _ShortTails(Transform):
+    """logit ρ = u √(1 + u² / 4).
+
+    A prior with weight at the ends of [0, 1] has long, flat tails in logit ρ, which NUTS crosses
+    slowly. In u they are as short as a Gaussian's.
+    """
+
+    name = "tails"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        logit = pt.log(value) - pt.log1p(-value)
+        return logit * pt.sqrt(2 / (1 + pt.sqrt(1 + logit**2)))
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        stretch = pt.sqrt(1 + value**2 / 4)
+        logit = value * stretch
+        return pt.log((1 + value**2 / 2) / stretch) - pt.softplus(logit) - pt.softplus(-logit)
+
+
 def declare_tie(coupling: Coupling) -> tuple[Any, Any]:
     """The a and b of logit = a · log p(k, x_G | x_D, θ′) + b · [Hᵀ (s ⊙ ε) T(x)]_k.
 
@@ -64,7 +88,11 @@ def declare_tie(coupling: Coupling) -> tuple[Any, Any]:
         return 1.0, declare(sigma, "sigma") if isinstance(sigma, Prior) else constant(sigma)
     if coupling in (0, 1):
         return coupling, float(coupling == 0)
-    rho = declare(coupling, "rho") if isinstance(coupling, Prior) else constant(coupling)
+    if isinstance(coupling, Prior):
+        options = {"default_transform": _ShortTails()} if coupling.name == "Beta" else {}
+        rho = declare(coupling, "rho", **options)
+    else:
+        rho = constant(coupling)
     # The tiny term keeps the gradient finite where ρ rounds to 1.
     return rho, pt.sqrt(pt.maximum(1 - rho**2, 1e-30))
 

@@ -30,7 +30,7 @@ from .screening import Screening, to_frame
 from .spec import Spec
 from .trace import data_groups, to_dataset
 
-DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 400, 4, 0.9
+DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 300, 4, 0.95
 
 _INITS = ("mode", "dispersed")
 _JITTER = 0.02  # nutpie cannot start where a gradient is exactly zero

@@ -1,18 +1,15 @@
 """Where chains start, and whether the posterior has a rival mode elsewhere."""
 
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
 from scipy import special
-from sklearn.linear_model import LogisticRegression
 
 from .data.training import Training
 from .sampling.target import Target
 from .spec import Spec
 
 _MOST_ROWS = 5000  # enough to place a start
-START = "logistic"
 
 
 class Modes:
@@ -22,16 +19,15 @@ class Modes:
         raw, labels, n_labeled = training.raw, training.labels, training.n_labeled
         keep = np.r_[:n_labeled, n_labeled : len(raw) : max(1, len(raw) // _MOST_ROWS)]
         self._spec, self._raw, self._labels, self._target = spec, raw[keep], labels[keep], target
-        self._t = spec.standardized(self._raw)[1:].T
         # A hierarchical scale has a spurious mode at 0, where all that it scales is 0 too.
         self._held = [
             name for f in spec.modelled if (name := f"{f.name}_separation") in spec.priors
         ]
 
-    def _start(self, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def _start(self, weights: np.ndarray) -> np.ndarray:
         point = {}
         for family in self._spec.modelled:
-            values = family.start(self._spec.view(family, self._raw), weights, labels)
+            values = family.start(self._spec.view(family, self._raw), weights)
             point |= {f"{family.name}_{key}": value for key, value in values.items()}
         return self._target.flatten(point)
 
@@ -40,15 +36,9 @@ class Modes:
         return self._target.climb(start, self._held, max_steps)
 
     def from_labels(self) -> np.ndarray:
-        """The start that the labels lead to."""
-        labeled = self._labels >= 0
-        weights = np.zeros((len(self._raw), len(self._spec.classes)))
-        if self._spec.modelled and START == "logistic":
-            with warnings.catch_warnings(action="ignore"):
-                guess = LogisticRegression().fit(self._t[labeled], self._labels[labeled])
-            weights = guess.predict_proba(self._t)
-        weights[labeled] = np.eye(weights.shape[1])[self._labels[labeled]]
-        return self._start(weights, self._labels)
+        """A start fitted to the labelled rows alone."""
+        weights = (self._labels[:, None] == np.arange(len(self._spec.classes))) * 1.0
+        return self._start(weights)
 
     def near(self, draw: Mapping[str, np.ndarray]) -> np.ndarray:
         """A start at a draw, but with the held variables where every other start has them."""
@@ -57,6 +47,7 @@ class Modes:
 
     def at_random(self, rng: np.random.Generator) -> np.ndarray:
         """A start from a split of the rows along random directions."""
-        scores = self._t @ rng.normal(size=(self._t.shape[1], len(self._spec.classes)))
+        t = self._spec.standardized(self._raw)[1:].T
+        scores = t @ rng.normal(size=(t.shape[1], len(self._spec.classes)))
         weights = special.softmax(3 * scores / scores.std(axis=0).clip(1e-9), axis=1)
-        return self._start(weights, np.full(len(self._raw), -1))
+        return self._start(weights)

@@ -93,10 +93,12 @@ def constant(value: Any) -> pt.TensorVariable:
     return pytensor.shared(value.astype("int64" if value.dtype.kind in "iu" else float, order="C"))
 
 
-def declare(prior: Prior, name: str, dims: tuple[str, ...] = ()) -> pt.TensorVariable:
+def declare(
+    prior: Prior, name: str, dims: tuple[str, ...] = (), **options: Any
+) -> pt.TensorVariable:
     """Add a variable with this prior to the current PyMC model."""
     params = {key: constant(float(value)) for key, value in prior.params.items()}
-    return getattr(pm, prior.name)(name, **params, dims=dims or None)
+    return getattr(pm, prior.name)(name, **params, dims=dims or None, **options)
 
 
 def distribution(prior: Prior, size: int | None = None) -> pt.TensorVariable:

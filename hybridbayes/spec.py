@@ -17,7 +17,7 @@ from .priors import Prior, check_prior
 
 MAX_STATISTICS = 5000
 
-_WEIGHT_SCALE = Prior("LogNormal", mu=0, sigma=0.7)
+_WEIGHT_SCALE = Prior("LogNormal", mu=-0.4, sigma=0.6)
 _BETA = Prior("Normal", mu=0, sigma=1)
 
 

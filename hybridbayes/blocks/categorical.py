@@ -95,7 +95,7 @@ class _Categorical(Family):
     ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
         return params["log_p"] @ data["hot"], pt.zeros(())
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         return {"logits": np.log(self.encode(x)["hot"] @ weights + 1).T @ self._basis}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:

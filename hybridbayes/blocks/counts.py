@@ -95,7 +95,7 @@ class _Counts(Family):
         level = pt.gammaln(data["values"] + own) - pt.gammaln(own)
         return weights @ data["cells"], (data["repeats"] * level).sum() + data["offset"]
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         return {"log_ratio": np.log(class_means(x / self.constants["average"], weights, 1.0))}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:

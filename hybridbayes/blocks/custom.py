@@ -83,9 +83,9 @@ class CustomFamily(Family):
         cells = self.block.log_density(data["x"], params)
         return (cells * data["seen"][:, None, :]).sum(axis=2).T, pt.zeros(())
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         """Maximise the weighted likelihood under the default priors, on a few hundred rows."""
-        keep = np.argsort(labels < 0, kind="stable")[:500]
+        keep = np.flatnonzero(weights.any(axis=1))[:500]
         arrays = self.encode(x[keep]) | {"weights": weights[keep].T}
         with PYTENSOR_LOCK:
             params, data = self._placeholders(), {key: pt.matrix() for key in arrays}

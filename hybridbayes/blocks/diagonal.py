@@ -48,7 +48,7 @@ class Diagonal(Family):
         weights = pt.concatenate([level, mean / variance, -0.5 / variance], axis=1)
         return weights @ data["powers"], pt.zeros(())
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         mean = class_means(x, weights)
         return {"mean": mean, "variance": class_means(x**2, weights, towards=1.0) - mean**2}
 

@@ -93,6 +93,7 @@ class Elliptical(Family):
         filled = np.nan_to_num(x)
         return {
             "x": filled,
+            "x_by_column": filled.T,  # BLAS is twice as fast with this layout
             "holes": index_holes(x),
             "where": np.arange(self.d),
             "scatter": filled.T @ filled,
@@ -106,7 +107,7 @@ class Elliptical(Family):
         m, root = params["m"], params["root"]
         precision, eta = root @ root.T, m @ root.T
         gain, lost = marginalize(precision, eta, data)
-        terms = eta @ data["x"].T + (gain - lost - (m**2).sum(axis=1)[:, None]) / 2
+        terms = eta @ data["x_by_column"] + (gain - lost - (m**2).sum(axis=1)[:, None]) / 2
         total = data["n_rows"] * params["log_det"] - (data["scatter"] * precision).sum() / 2
         return terms, total + data["offset"]
 
@@ -130,7 +131,7 @@ class Elliptical(Family):
             "separation": np.array(2 / np.sqrt(self.d)),
         }
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         means = class_means(x, weights)
         factor = self.start_factor(x, weights, means)
         return {**self.start_means(means @ self.whitening @ factor), "cholesky": pack(factor)}

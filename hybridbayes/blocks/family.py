@@ -121,8 +121,8 @@ class Family:
         """log p(x | class) as (class, row) terms, and the sum over rows of the class-free rest."""
         raise NotImplementedError
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
-        """Free variables that fit rows with these (row, class) weights. −1 labels are unknown."""
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
+        """Free variables that fit rows with these (row, class) weights."""
         raise NotImplementedError
 
     def random(

@@ -84,12 +84,12 @@ class LowRank(Elliptical):
         eta = mean / noise - mean @ removed @ scaled.T
         rows = data["picks"] / noise - data["picks"] @ removed @ scaled.T
         gain, lost = marginalize(rows, eta, data)
-        terms = eta @ data["x"].T + (gain - lost - (eta * mean).sum(axis=1)[:, None]) / 2
+        terms = eta @ data["x_by_column"] + (gain - lost - (eta * mean).sum(axis=1)[:, None]) / 2
         trace = (data["squares"] / noise).sum() - (data["scatter"] @ scaled * removed).sum()
         log_det = pt.log(noise).sum() + pt.log(pt.linalg.det(inner))
         return terms, data["offset"] - (trace + data["n_rows"] * log_det) / 2
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         axes, scales, rest = (self.constants[key] for key in ("axes", "scales", "rest"))
         means = class_means(x, weights)
         loadings = axes * np.sqrt(np.maximum(scales**2 - rest**2, 1e-2))

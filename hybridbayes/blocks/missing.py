@@ -14,7 +14,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, disconnected_type
 
-from ..algebra import Kernel
+from ..algebra import Kernel, fast
 
 
 def index_holes(x: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def index_holes(x: np.ndarray) -> np.ndarray:
     return np.column_stack([rows, counts, columns]).astype("int64")
 
 
-@numba.extending.register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
+@fast
 def _invert(precision: np.ndarray, lines: np.ndarray, hole: np.ndarray, out: np.ndarray) -> float:
     """Put Λ_MM⁻¹ in `out` by Gauss-Jordan sweeps, and return log|Λ_MM|."""
     m = hole[1]
@@ -54,7 +54,7 @@ def _invert(precision: np.ndarray, lines: np.ndarray, hole: np.ndarray, out: np.
     return log_det
 
 
-@numba.extending.register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
+@fast
 def _sweep(
     precision: np.ndarray,
     eta: np.ndarray,

@@ -95,15 +95,15 @@ class _Mixture(Elliptical):
         summed = logsumexp(terms.reshape((constant(self.block.n_components), -1)))
         return summed.reshape((constant(self.n_classes), -1)), total
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         # A class's mean says little about its clusters. Find clusters first, and let the labels
         # share them out.
         search = KMeans(min(self.n_means, len(x)), n_init=5, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             members = np.eye(self.n_means)[search.fit_predict(np.nan_to_num(x))]
-        votes = members.T @ (weights * np.where(labels >= 0, 1, 1 / len(x))[:, None])
+        votes = members.T @ weights
         slots = np.tile(votes, self.block.n_components).T
-        return super().start(x, members[:, optimize.linear_sum_assignment(-slots)[1]], labels)
+        return super().start(x, members[:, optimize.linear_sum_assignment(-slots)[1]])
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         components = rng.multinomial(1, reported["weights"][classes]).argmax(axis=1)

@@ -55,10 +55,10 @@ class PerClass(Elliptical):
         m, root = params["m"], params["root"]
         stacked = pt.join_dims(root @ root.mT, 0, 2)
         gain, lost = marginalize(stacked, (root * m[:, None, :]).sum(axis=2), data)
-        distance = ((root.mT @ data["x"].T - m[:, :, None]) ** 2).sum(axis=1)
+        distance = ((root.mT @ data["x_by_column"] - m[:, :, None]) ** 2).sum(axis=1)
         return params["log_det"][:, None] + (gain - lost - distance) / 2, data["offset"]
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         means = class_means(x, weights)
         factors = np.stack(
             [self.start_factor(x, weights[:, [k]], means[[k]]) for k in range(self.n_classes)]

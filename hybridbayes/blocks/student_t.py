@@ -60,17 +60,17 @@ class _StudentT(Elliptical):
         self, params: Tensors, data: Tensors
     ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
         m, root, nu, size = params["m"], params["root"], params["nu"], data["distinct"]
-        white = root.T @ data["x"].T
+        white = root.T @ data["x_by_column"]
         gain, lost = marginalize(root @ root.T, m @ root.T, data)
         distance = (white**2).sum(axis=0) - 2 * m @ white + (m**2).sum(axis=1)[:, None] - gain
         terms = -((nu + data["sizes"]) * pt.log1p(pt.abs(distance) / nu) + lost) / 2
         level = pt.gammaln((nu + size) / 2) - pt.gammaln(nu / 2) - size / 2 * pt.log(nu * np.pi)
         return terms, (data["counts"] * level).sum() + data["n_rows"] * params["log_det"]
 
-    def start(self, x: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Arrays:
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         # Clipped, so that an outlier among the few labelled rows cannot place a class.
         low, high = np.nanquantile(x, [0.05, 0.95], axis=0)
-        return super().start(np.clip(x, low, high), weights, labels) | {"nu": np.array(8.0)}
+        return super().start(np.clip(x, low, high), weights) | {"nu": np.array(8.0)}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         squeeze = rng.chisquare(reported["nu"], (len(classes), 1)) / reported["nu"]

@@ -26,6 +26,12 @@ _STATS = {
     "maxdepth_reached": "reached_max_treedepth",
 }
 
+# Correlated columns give correlated weights, which a low-rank mass matrix undoes. With nutpie's
+# default gamma it stalls once there are more parameters than draws in a tuning window, and for
+# large models it costs more than it saves.
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0, "mass_matrix_gamma": 1.0}
+_LOW_RANK_UP_TO = 300
+
 
 class _SerialBlas:
     """Holds BLAS to one thread while any fit runs, in whichever thread.
@@ -100,7 +106,7 @@ def run_nuts(
         save_warmup=False,
         progress_bar=progressbar,
         blocking=False,
-        **EXTRA,
+        **(_LOW_RANK if density.size <= _LOW_RANK_UP_TO else {}),
     )
     try:
         trace = sampler.wait()
@@ -110,6 +116,3 @@ def run_nuts(
     stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
     stats.attrs = {"inference_library": "nutpie", "tuning_steps": tune}
     return trace["posterior"]["point"].to_numpy(), stats
-
-
-EXTRA: dict = {}

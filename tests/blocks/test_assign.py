@@ -22,7 +22,7 @@ def layout(model):
 
 def test_default_blocks(mixed):
     X, y = mixed
-    assert layout(hb.hybrid_model(X.assign(short=[0, 1, 2, 3] * 15), y)) == {
+    assert layout(hb.hybrid_model(X.assign(short=[0, 0, 1, 2] * 15), y)) == {
         "discriminative": ["flag", "word", "short"],
         "gaussian": ["x0", "x1", "x2", "n"],
     }

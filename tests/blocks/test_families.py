@@ -60,8 +60,11 @@ def statistics(case, X):
     return np.column_stack([np.ones(len(t)), t]), np.array(group)
 
 
-def scales(draw, group):
-    return np.r_[2, draw.weight_scale.values[group] / np.where(group, np.sqrt(3), 1)]
+def scales(case, X, draw, group):
+    s = draw.weight_scale.values[group] / np.where(group, np.sqrt(3), 1)
+    if case.cells == "level":
+        s = s * [2 * (X[name] == level).std(ddof=0) for name in COLUMNS for level in LEVELS]
+    return np.r_[2, s]
 
 
 def test_generative_likelihood_is_scipys(case):
@@ -123,7 +126,7 @@ def test_logits_are_a_softmax_on_coupled_weights(case):
     point = random_point(model)
     draw, (t, group) = as_draw(model, point), statistics(case, X)
     rho = float(draw.rho)
-    own = t @ (H.T @ (scales(draw, group) * draw.epsilon.values)).T
+    own = t @ (H.T @ (scales(case, X, draw, group) * draw.epsilon.values)).T
     expected = special.softmax(
         rho * joint(case, case.units(X), draw) + (1 - rho**2) ** 0.5 * own, 1
     )
@@ -138,7 +141,10 @@ def test_discriminative_gradient_is_logistic_regressions(case):
     model = build(case, X, y, 0)
     point = random_point(model)
     draw, (t, group) = as_draw(model, point), statistics(case, X)
-    t, s = t[: len(codes)], scales(draw, group)  # unlabeled rows enter through T's scaling alone
+    t, s = (
+        t[: len(codes)],
+        scales(case, X, draw, group),
+    )  # unlabeled rows enter through T's scaling alone
     residual = np.eye(3)[codes] - special.softmax(t @ (H.T @ (s * draw.epsilon.values)).T, axis=1)
     np.testing.assert_allclose(
         gradient(model, "epsilon", point), s * (H @ residual.T @ t), atol=1e-10
