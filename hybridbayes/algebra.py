@@ -133,5 +133,5 @@ class LogSumExp(Kernel):
 
 
 def logsumexp(terms: pt.TensorVariable) -> pt.TensorVariable:
-    """log Σ_k exp(terms[k, row]), for each row."""
+    """Log Σ_k exp(terms[k, row]), for each row."""
     return LogSumExp()(terms)[0]

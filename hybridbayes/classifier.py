@@ -35,7 +35,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     unlabeled_value: Any
 
     def _store(self, arguments: Mapping[str, Any]) -> None:
-        vars(self).update({key: value for key, value in arguments.items() if key != "self"})
+        self.__dict__.update({key: value for key, value in arguments.items() if key != "self"})
 
     def _options(self) -> dict[str, Any]:
         """The builder's options."""
@@ -75,7 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.model_, self.idata_, self._diagnosis = model, idata, diagnosis
         self.classes_ = model._spec.classes
         self.n_features_in_ = len(schema.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 

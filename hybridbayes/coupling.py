@@ -12,6 +12,8 @@ from .priors import Prior, check_prior, constant, declare
 
 # A feature model tends to be either about right or misleading, so both ends get weight.
 LEARNED = Prior("Beta", alpha=0.4, beta=0.5)
+# If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
+_SHORT_OF_1 = 1 - 1e-13
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,11 @@ class _ShortTails(Transform):
     name = "tails"
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        logit = pt.log(value) - pt.log1p(-value)
+        logit = pt.log(value) - pt.log(_SHORT_OF_1 - value)
         return logit * pt.sqrt(2 / (1 + pt.sqrt(1 + logit**2)))
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
+        return _SHORT_OF_1 * pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         stretch = pt.sqrt(1 + value**2 / 4)

@@ -1,5 +1,7 @@
 """Each column's effect on the log odds, in the user's units."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -26,6 +28,7 @@ def effects(spec: Spec, predictor: Predictor, draws: list[np.ndarray], prob: flo
     }
     rows, steps, lines = [reference], [], []
     for j, column in enumerate(columns):
+        moves: list[tuple[float, float, Any]]
         if column.scaler is None:
             base = int(column.reference)
             moves = [(code, 1.0, level) for code, level in enumerate(column.levels) if code != base]

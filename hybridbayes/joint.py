@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
 from .algebra import contrasts, logsumexp
@@ -83,20 +84,32 @@ def add_likelihood(spec: Spec, params: Parameters, raw: np.ndarray, labels: np.n
             pm.Potential("features", log_feature_density(terms, total))
         terms = terms[:, : constant(n_labeled)]
     pm.modelcontext(None).add_coord("labeled_row", range(n_labeled))
-    pm.CustomDist(
-        "label",
-        class_logits(params, terms, rows),
-        logp=log_class_probability,
-        random=_random_labels,
-        signature="(k,n)->(n)",
-        dtype="int64",
-        observed=pm.Data("label_codes", labels[:n_labeled], dims="labeled_row"),
-        dims="labeled_row",
-    )
+    observed = pm.Data("label_codes", labels[:n_labeled], dims="labeled_row")
+    _Label("label", class_logits(params, terms, rows), observed=observed, dims="labeled_row")
 
 
-def _random_labels(logits: np.ndarray, rng: Any = None, size: Any = None) -> np.ndarray:
-    return (logits + rng.gumbel(size=logits.shape)).argmax(axis=-2)
+class _LabelRV(RandomVariable):
+    name = "label"
+    signature = "(k,n)->(n)"
+    dtype = "int64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, logits: np.ndarray, size: Any) -> np.ndarray:
+        shape = logits.shape if size is None else (*size, *logits.shape[-2:])
+        return (logits + rng.gumbel(size=shape)).argmax(axis=-2)
+
+
+class _Label(pm.Discrete):
+    """Equation 4 as a distribution. `pm.Categorical` would round small probabilities to zero."""
+
+    rv_op = _LabelRV()
+
+    @classmethod
+    def dist(cls, logits: Any, **kwargs: Any) -> Any:
+        return super().dist([logits], **kwargs)
+
+    def logp(label: Any, logits: Any) -> pt.TensorVariable:
+        return log_class_probability(label, logits)
 
 
 def encode_rows(spec: Spec, raw: np.ndarray, n_labeled: int | None = None) -> Arrays:
@@ -157,7 +170,7 @@ def declare_parameters(spec: Spec) -> Parameters:
 
 
 def _declare_weight_scales(spec: Spec) -> pt.TensorVariable:
-    """s for each entry of T: fixed for the intercept, and learned for each block and order."""
+    """S for each entry of T: fixed for the intercept, and learned for each block and order."""
     groups = [f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics]
     distinct = list(dict.fromkeys(groups))
     pm.modelcontext(None).add_coord("weight_group", distinct)

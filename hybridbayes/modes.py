@@ -25,7 +25,7 @@ class Modes:
         ]
 
     def _start(self, weights: np.ndarray) -> np.ndarray:
-        point = {}
+        point: dict[str, np.ndarray] = {}
         for family in self._spec.modelled:
             values = family.start(self._spec.view(family, self._raw), weights)
             point |= {f"{family.name}_{key}": value for key, value in values.items()}

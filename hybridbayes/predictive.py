@@ -33,7 +33,7 @@ def simulate(
     simulated = {"label": xr.Variable(("chain", "draw", "labeled_row"), labels, key)}
     observed = {"label": xr.Variable("labeled_row", labeled.labels, key)}
 
-    classes = _choose(_class_shares(spec, training, draws), rng) if spec.modelled else []
+    classes: Any = _choose(_class_shares(spec, training, draws), rng) if spec.modelled else []
     for family in spec.modelled:
         prefix = f"{family.name}_"
         reported = {
@@ -41,10 +41,10 @@ def simulate(
             for name in draws.data_vars
             if str(name).startswith(prefix)
         }
-        rows = [family.random(c, _one(reported, i), rng) for i, c in enumerate(classes)]
+        rows: list[Any] = [family.random(c, _one(reported, i), rng) for i, c in enumerate(classes)]
         if rows[0] is None:
             continue
-        x = np.reshape(rows, (*shape, len(training.raw), family.d))  # type: ignore[arg-type]
+        x = np.reshape(rows, (*shape, len(training.raw), family.d))
         for j, (column, position) in enumerate(
             zip(family.columns, spec.positions(family), strict=True)
         ):

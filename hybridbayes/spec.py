@@ -150,7 +150,7 @@ class Spec:
                 )
         if not isinstance(overrides, Mapping | None):
             raise ValueError(f"priors must be a dict of names and hb.Prior, not {overrides!r}.")
-        # A prior that the coupling or the screening leaves out is no mistake: both vary in a search.
+        # A prior that the coupling or the screening leaves out is no mistake: searches vary both.
         known = {"weight_scale", "beta"}
         for family in [*self.families, *screened]:
             known |= {f"{family.name}_{key}" for key in family.default_priors(n_rows)}

@@ -71,7 +71,7 @@ def _split(value: Any) -> tuple[str, Any]:
 
 def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
     """The inverse of `encode`."""
-    known = {
+    known: dict[str, dict[str, type[Block]]] = {
         "Block": {kind.__name__: kind for kind in _BLOCKS},
         "UserBlock": {kind.__name__: kind for kind in block_types},
     }

@@ -41,7 +41,8 @@ class Elliptical(Family):
     def default_priors(self, n_rows: int) -> dict[str, Prior]:
         # The prior adds `ballast` rows' worth of the table's total covariance. That steadies a
         # table with few rows for its width, but blurs the directions in which classes separate.
-        ballast = 0.5 + (self.d + 1.5) * min(1, 3 * self.d / n_rows) ** 2
+        # With too little, single outlying rows make modes of their own.
+        ballast = (self.d + 2) * float(np.clip((3 * self.d / n_rows) ** 2, 0.25, 1))
         return {
             "mean": Prior("Normal", mu=0, sigma=2),
             "separation": Prior("LogNormal", mu=np.log(2 / np.sqrt(self.d)), sigma=0.5),

@@ -118,7 +118,7 @@ class Family:
         raise NotImplementedError
 
     def log_density(self, params: Tensors, data: Tensors) -> tuple[TensorVariable, TensorVariable]:
-        """log p(x | class) as (class, row) terms, and the sum over rows of the class-free rest."""
+        """Log p(x | class) as (class, row) terms, and the sum over rows of the class-free rest."""
         raise NotImplementedError
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:

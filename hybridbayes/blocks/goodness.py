@@ -19,7 +19,7 @@ def obstacle(values: np.ndarray) -> str:
 
 
 def shapiro_wilk(groups: Mapping[Any, np.ndarray], test: str = "Shapiro-Wilk") -> list[Outcome]:
-    """Is each class normal?"""
+    """Test each class for normality."""
     outcomes = []
     for label, values in groups.items():
         if why := obstacle(values):
@@ -32,7 +32,7 @@ def shapiro_wilk(groups: Mapping[Any, np.ndarray], test: str = "Shapiro-Wilk") -
 
 
 def brown_forsythe(groups: Mapping[Any, np.ndarray]) -> Outcome:
-    """Do the classes have the same spread?"""
+    """Test the classes for equal spread."""
     samples = [values for values in groups.values() if len(values) >= _FEWEST]
     if len(samples) < 2:
         return Outcome("Brown-Forsythe", np.nan, "too few labelled rows to compare spreads")

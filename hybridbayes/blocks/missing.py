@@ -133,7 +133,7 @@ _compiled_backward = numba.njit(_backward, cache=True)
 
 
 def _contiguous(*arrays: np.ndarray) -> list[np.ndarray]:
-    return [np.require(array, requirements="CW") for array in arrays]
+    return [np.require(array, requirements=["C", "W"]) for array in arrays]
 
 
 def marginalize_draws(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
 from ..priors import Prior, constant
@@ -46,15 +47,7 @@ def declare_cholesky(
         -np.log(2 * np.pi * variance) / 2,
     )
     freedom = constant(np.where(diagonal, nu - rows, 0.0))
-    entries = pm.CustomDist(
-        name,
-        freedom,
-        constant(float(variance)),
-        constant(offset),
-        logp=_logp,
-        random=_random,
-        dims=dims,
-    )
+    entries = _Bartlett(name, freedom, constant(float(variance)), constant(offset), dims=dims)
     position = np.zeros((d, d), dtype=int)
     position[rows, columns] = np.arange(len(rows))
     factor = _values(entries, freedom)[..., constant(position)] * constant(np.tri(d))
@@ -65,10 +58,28 @@ def _values(entries: Any, freedom: Any) -> Any:
     return pt.where(freedom > 0, pt.exp(entries), entries)
 
 
-def _logp(entries: Any, freedom: Any, variance: Any, offset: Any) -> Any:
-    return freedom * entries - _values(entries, freedom) ** 2 / (2 * variance) + offset
+class _BartlettRV(RandomVariable):
+    name = "bartlett"
+    signature = "(),(),()->()"
+    dtype = "float64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, freedom: Any, variance: Any, offset: Any, size: Any) -> Any:
+        squares = rng.chisquare(np.where(freedom > 0, freedom, 1), size) * variance
+        return np.where(freedom > 0, np.log(squares) / 2, rng.normal(0, np.sqrt(variance), size))
 
 
-def _random(freedom: Any, variance: Any, offset: Any, rng: Any = None, size: Any = None) -> Any:
-    squares = rng.chisquare(np.where(freedom > 0, freedom, 1), size) * variance
-    return np.where(freedom > 0, np.log(squares) / 2, rng.normal(0, np.sqrt(variance), size))
+class _Bartlett(pm.Continuous):
+    """An entry of L: the log of a χ where `freedom` is positive, and a normal elsewhere."""
+
+    rv_op = _BartlettRV()
+
+    @classmethod
+    def dist(cls, *params: Any, **kwargs: Any) -> Any:
+        return super().dist(list(params), **kwargs)
+
+    def support_point(rv: Any, size: Any, *params: Any) -> Any:
+        return pt.zeros(size)
+
+    def logp(entries: Any, freedom: Any, variance: Any, offset: Any) -> Any:
+        return freedom * entries - _values(entries, freedom) ** 2 / (2 * variance) + offset

@@ -80,9 +80,9 @@ class Schema:
         for name in names:
             if not isinstance(name, str | int | float):
                 raise ValueError(f"Column name {name!r} is not a string or a number. Rename it.")
-        for name in wanted:
-            if name not in names:
-                raise ValueError(f"A block names column {name!r}, which X does not have.")
+        for asked in wanted:
+            if asked not in names:
+                raise ValueError(f"A block names column {asked!r}, which X does not have.")
         learned = {
             name: learn_column(name, frame.iloc[:, j], scaling, wanted.get(name))
             for j, name in enumerate(names)

@@ -1,4 +1,4 @@
-"""Did the unlabeled rows help?"""
+"""Whether the unlabeled rows helped."""
 
 import warnings
 from dataclasses import dataclass, replace

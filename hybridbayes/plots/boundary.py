@@ -74,13 +74,18 @@ def plot_boundary(
     for k in range(len(mean)):
         lead = mean[k] - np.delete(mean, k, axis=0).max(axis=0)
         sure = wins[k].reshape(lead.shape) - (1 + prob) / 2
-        for height, style in ((lead, "solid"), (sure, "dashed")):
-            if height.min() < 0 < height.max():
-                ax.contour(across, up, height, [0], colors="0.2", linestyles=style, linewidths=1)
+        for level, style in ((lead, "solid"), (sure, "dashed")):
+            if level.min() < 0 < level.max():
+                ax.contour(across, up, level, [0], colors="0.2", linestyles=style, linewidths=1)
 
-    handles: list[Any] = [ax.scatter(*raw[codes < 0][:, pair].T, s=6, color="0.5", alpha=0.5, lw=0)]
+    left, height = raw[:, pair].T
+    handles: list[Any] = [
+        ax.scatter(left[codes < 0], height[codes < 0], s=6, color="0.5", alpha=0.5, lw=0)
+    ]
     for k, color in enumerate(colors):
-        handles.append(ax.scatter(*raw[codes == k][:, pair].T, color=color, ec="white", zorder=3))
+        handles.append(
+            ax.scatter(left[codes == k], height[codes == k], color=color, ec="white", zorder=3)
+        )
     handles += [Line2D([], [], color="0.2", lw=1, ls=style) for style in ("-", "--")]
     labels = ["unlabeled", *estimator.classes_, "boundary", f"{prob:.0%} band"]
     add_legend(ax, handles, labels)

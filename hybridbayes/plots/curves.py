@@ -1,8 +1,8 @@
 """Learning and validation curves."""
 
 import numbers
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -58,8 +58,9 @@ def plot_curve(
         table["position"], ticks = pd.factorize(table[x])
         ax.set_xticks(range(len(ticks)), ticks, **LITERAL)
 
-    handles, labels, others = [], [], [name for name in varied if name != x]
-    doubtful = []
+    labels, others = [], [name for name in varied if name != x]
+    handles: list[Any] = []
+    doubtful: list[Any] = []
     for (model, *values), lines in table.groupby(["model", *others], sort=False):
         points = lines.groupby("position")
         mean, error = points["score"].mean(), points["score"].sem().fillna(0)
@@ -72,7 +73,15 @@ def plot_curve(
         details = (f"{names[name]} {value}" for name, value in zip(others, values, strict=True))
         labels.append(", ".join([str(model), *details]))
     if doubtful:
-        handles.append(ax.scatter(*np.transpose(doubtful), marker="x", color="black", zorder=3))
+        handles.append(
+            ax.scatter(
+                [p[0] for p in doubtful],
+                [p[1] for p in doubtful],
+                marker="x",
+                color="black",
+                zorder=3,
+            )
+        )
         labels.append("a fit failed a check")
     ax.set_xlabel(names.get(x, x), **LITERAL)
     ax.set_ylabel(f"{metric} (higher is better)", **LITERAL)

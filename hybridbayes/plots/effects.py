@@ -29,8 +29,8 @@ def plot_effects(
     matplotlib Axes
     """
     table, others = estimator.summary(prob), estimator.classes_[1:]
-    values = table[["mean", "lower", "upper"]].mul(table["column_sd"].fillna(1), axis=0).to_numpy()
-    values = values.reshape(-1, len(others), 3)
+    scaled = table[["mean", "lower", "upper"]].mul(table["column_sd"].fillna(1), axis=0)
+    values = scaled.to_numpy().reshape(-1, len(others), 3)
     names = [
         str(line.Index)
         if pd.isna(line.level)

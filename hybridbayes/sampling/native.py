@@ -13,6 +13,7 @@ from typing import Any
 
 import numba
 import numpy as np
+import pymc as pm
 import pytensor
 from nutpie.compile_pymc import address_as_void_pointer
 from pytensor.graph import Variable, rewrite_graph
@@ -56,27 +57,31 @@ def expand(size, n_expanded, point, out, address):
     return 0
 """
 
-_COMPILED: dict[Hashable, tuple[Any, Any]] = {}
+_COMPILED: dict[Hashable, tuple[Any, Any, list[int]]] = {}
 
 
 class NativeDensity:
-    """`logp` as a function of one flat vector, which joins the `inputs` of these `shapes`."""
+    """A model's log density over one flat vector, which joins value variables of these `shapes`."""
 
     def __init__(
-        self,
-        logp: Variable,
-        inputs: Sequence[Variable],
-        shapes: Sequence[tuple[int, ...]],
-        *,
-        announce: bool = False,
+        self, model: pm.Model, shapes: Sequence[tuple[int, ...]], *, announce: bool = False
     ) -> None:
         with PYTENSOR_LOCK:
-            key, shared = fingerprint([logp], inputs)
+            # Deriving the log density is slow too, so a model is recognised by its own graph.
+            observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+            graph, candidates = fingerprint(
+                [*model.basic_RVs, *model.potentials, *observations], []
+            )
+            key: Hashable = graph, tuple(type(model.rvs_to_transforms[rv]) for rv in model.free_RVs)
             if key not in _COMPILED:
                 if announce:
                     print("Compiling the model; later fits of its kind reuse it.", file=sys.stderr)
-                _COMPILED[key] = _compile(logp, inputs, shared)
-        self.logp, self.expand = _COMPILED[key]
+                logp = model.logp()
+                data = fingerprint([logp], model.value_vars)[1]
+                used = [candidates.index(variable) for variable in data]
+                _COMPILED[key] = *_compile(logp, model.value_vars, data), used
+        self.logp, self.expand, used = _COMPILED[key]
+        shared = [candidates[position] for position in used]
         self._call = _CALL(self.logp.address)
         # The table holds bare addresses, so the arrays must live as long as this object.
         self._data = [np.asarray(v.get_value(borrow=True), order="C") for v in shared]

@@ -11,7 +11,7 @@ from .native import NativeDensity
 
 
 class Target:
-    """The compiled posterior of a model whose free variables have dims and elementwise transforms."""
+    """A compiled posterior. The free variables must have dims, and elementwise transforms."""
 
     def __init__(self, model: pm.Model, *, announce: bool = False) -> None:
         self._model = model
@@ -21,11 +21,10 @@ class Target:
         }
         ends = np.cumsum([0, *(int(np.prod(shape)) for shape in self._shapes.values())])
         self._slices = {name: slice(*ends[i : i + 2]) for i, name in enumerate(self._shapes)}
+        self.density = NativeDensity(model, list(self._shapes.values()), announce=announce)
         with PYTENSOR_LOCK:
-            values = [model.rvs_to_values[rv] for rv in model.free_RVs]
-            shapes = list(self._shapes.values())
-            self.density = NativeDensity(model.logp(), values, shapes, announce=announce)
-            self._constrain = Evaluator(model.replace_rvs_by_values(model.free_RVs), values)
+            constrained = model.replace_rvs_by_values(model.free_RVs)
+            self._constrain = Evaluator(constrained, model.value_vars)
 
     def flatten(self, point: Mapping[str, np.ndarray]) -> np.ndarray:
         """Join variables' values. Those left out, or outside their prior, are centred at 0."""

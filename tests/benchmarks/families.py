@@ -1,4 +1,4 @@
-"""Each family on data of its own kind, against the shared Gaussian; and labels gathered by class."""
+"""Each family on its own kind of data against the shared Gaussian, and labels by class."""
 
 import numpy as np
 import pandas as pd

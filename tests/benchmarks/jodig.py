@@ -1,4 +1,4 @@
-"""JoDiG against its generative and discriminative counterparts. Argument: "tables" for real ones."""
+"""JoDiG against its two counterparts. Argument: "tables" for real ones."""
 
 import itertools
 import sys

@@ -32,7 +32,7 @@ def test_labels_come_back_as_they_went_in(y, classes):
 
 @pytest.mark.parametrize("y", [[0, 1, -1], ["a", "b", "-1"], ["a", "b", -1], [0.0, -1.0, np.nan]])
 def test_minus_one_is_ambiguous(y):
-    with pytest.raises(ValueError, match="unlabeled_value=-1.*unlabeled_value=None"):
+    with pytest.raises(ValueError, match=r"unlabeled_value=-1.*unlabeled_value=None"):
         encode_labels(y, "auto")
 
 

@@ -131,7 +131,7 @@ def test_numeric_ids_are_named(clean, name):
 
 def test_repeated_names_and_differing_indexes_are_errors(clean):
     X, y = clean
-    with pytest.raises(ValueError, match="'x0' is repeated. Rename"):
+    with pytest.raises(ValueError, match=r"'x0' is repeated. Rename"):
         hb.hybrid_model(X.rename(columns={"x1": "x0"}), y)
     with pytest.raises(ValueError, match="different indexes"):
         hb.hybrid_model(X, pd.Series(y)[::-1])
@@ -160,7 +160,7 @@ def test_columns_are_matched_by_name(clean):
 def test_a_new_category_counts_as_missing(clean, blocks):
     X, y = clean
     predict = predictor(X, y, blocks=blocks)
-    with pytest.warns(UserWarning, match="'word'.*'z'.*count as missing") as caught:
+    with pytest.warns(UserWarning, match=r"'word'.*'z'.*count as missing") as caught:
         new = predict(X.assign(word="z"))
     assert len(caught) == 1
     np.testing.assert_array_equal(new, predict(X.assign(word=None)))
@@ -201,7 +201,7 @@ def test_limits_are_refused_at_once():
     X, y = pd.DataFrame({"x": np.arange(2020.0)}), np.arange(2020) % 2
     with pytest.raises(ValueError, match="101 classes and the limit is 100"):
         hb.hybrid_model(X, np.arange(2020) % 101)
-    with pytest.raises(ValueError, match="'x' has 505 different values.*limit is 500"):
+    with pytest.raises(ValueError, match=r"'x' has 505 different values.*limit is 500"):
         hb.hybrid_model(X % 505, y, blocks=[hb.Categorical(["x"])])
     many = pd.DataFrame({f"c{j}": pd.Categorical(X.x % 500) for j in range(11)})
     with pytest.raises(ValueError, match="limit is 5000"):
