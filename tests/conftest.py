@@ -10,7 +10,7 @@ matplotlib.use("Agg")
 
 @pytest.fixture(scope="session")
 def table():
-    X, y, truth = blobs()
+    X, y, truth = blobs(gap=4.5)
     X["kind"] = ["a", "b", "c", "a", "a"] * 24
     return X.set_axis([f"r{i}" for i in range(len(X))]), y, truth
 

@@ -36,7 +36,7 @@ def test_each_check_can_fail(numbers, advice):
 
 
 @pytest.mark.parametrize(
-    "options", [{"draws": 30}, {"draws": 30, "chains": 1}, {"draws": 1, "tune": 1}]
+    "options", [{"draws": 30}, {"draws": 30, "chains": 1}, {"draws": 2, "tune": 1}]
 )
 def test_a_bad_fit_warns_once(options):
     with pytest.warns(hb.SamplingWarning, match="Try more draws") as caught:

@@ -11,9 +11,7 @@ def test_effects_are_logistic_regressions_in_the_users_units():
     X, y, _ = blobs(1500, n_labeled=1500, gap=1.5, classes=("a", "b", "c"))
     X = X.assign(x0=500 + 100 * X.x0, x2=np.where(X.x2 > 1, "high", "low"))
     summary = quick_fit(X, y, coupling=0, scaling="standardize", draws=200).summary()
-    peer = LogisticRegression(C=np.inf, solver="newton-cholesky").fit(
-        X.assign(x2=X.x2 == "high"), y
-    )
+    peer = LogisticRegression(alpha=0, solver="newton-cholesky").fit(X.assign(x2=X.x2 == "high"), y)
     expected = (peer.coef_[1:] - peer.coef_[0]).T.ravel()
     assert list(summary.index) == ["x0", "x0", "x1", "x1", "x2", "x2"]
     assert (list(summary.class_), set(summary.versus)) == (["b", "c"] * 3, {"a"})

@@ -21,15 +21,8 @@ from .helpers import QUICK, blobs, quick_fit
 SHORT = QUICK | {"draws": 20, "tune": 30, "chains": 1}
 
 
-def expected_failures(estimator):
-    return {}
-
-
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:JoDiG takes")
-@parametrize_with_checks(
-    [hb.HybridClassifier(**SHORT), hb.JoDiGClassifier(**SHORT)],
-    expected_failed_checks=expected_failures,
-)
+@parametrize_with_checks([hb.HybridClassifier(**SHORT), hb.JoDiGClassifier(**SHORT)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

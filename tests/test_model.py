@@ -86,7 +86,7 @@ def test_the_harmonic_mean_is_the_prediction_with_that_label_hidden():
 
 
 @pytest.mark.parametrize(
-    ("coupling", "peer"), [(1, LinearDiscriminantAnalysis()), (0, LogisticRegression(C=np.inf))]
+    ("coupling", "peer"), [(1, LinearDiscriminantAnalysis()), (0, LogisticRegression(alpha=0))]
 )
 def test_with_many_labels_the_ends_are_scikit_learns(coupling, peer):
     X, y, _ = blobs(1500, n_labeled=1500, gap=1.5, classes=("a", "b", "c"))
@@ -159,7 +159,7 @@ def test_the_map_is_penalised_logistic_regression():
     assert dict(mode["posterior"].sizes).items() >= {"chain": 1, "draw": 1}.items()
     # The difference of two classes' weights is √2 ε, and the intercept's scale is 2.
     t = np.column_stack([np.full(120, 2), standardize(X)])
-    peer = LogisticRegression(C=2, fit_intercept=False, tol=1e-10).fit(t, y)
+    peer = LogisticRegression(alpha=0.5, fit_intercept=False, tol=1e-10).fit(t, y)
     np.testing.assert_allclose(model.predict_proba(mode, X), peer.predict_proba(t), atol=1e-4)
 
 

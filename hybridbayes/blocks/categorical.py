@@ -46,7 +46,7 @@ def one_hot(column: Column, codes: np.ndarray) -> np.ndarray:
 def level_statistics(column: Column) -> list[Statistic]:
     """Every level has an indicator, so none is a baseline; but two levels need only one."""
     levels = column.levels[1:] if len(column.levels) == 2 else column.levels
-    return [Statistic(f"{column.name}={level}", is_level=True) for level in levels]
+    return [Statistic(f"{column.name}={level}", is_level=len(levels) > 1) for level in levels]
 
 
 def level_indicators(column: Column, codes: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ type Report = dict[str, tuple[TensorVariable, tuple[str, ...]]]
 
 
 class Statistic(NamedTuple):
-    """One entry of T. `factor` applies after standardising."""
+    """One entry of T. `factor` applies after standardising; `is_level` means one of several."""
 
     name: str
     order: int = 1

@@ -37,6 +37,8 @@ def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
     codes, uniques = pd.factorize(given.astype(object))
     values = [None if plain(value) == "" else plain(value) for value in uniques]
     for value in values:
+        if isinstance(value, complex):
+            raise ValueError(f"Complex data not supported: y holds {value!r}.")
         if not isinstance(value, str | int | float | None):
             raise ValueError(f"Unknown label type: y holds {value!r}, not a string or a number.")
         if isinstance(value, float) and not value.is_integer():

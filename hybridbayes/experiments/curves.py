@@ -126,9 +126,10 @@ def validation_curve(
         As from `learning_curve`, with ``param_value`` too.
     """
     name = type(core_of(estimator)).__name__
+    values = list(param_range)
     contenders = [
-        ({"model": name, "param_value": value}, clone(estimator).set_params(**{param_name: value}))
-        for value in param_range
+        ({"model": name, "param_value": i}, clone(estimator).set_params(**{param_name: value}))
+        for i, value in enumerate(values)
     ]
     if not contenders:
         raise ValueError("param_range is empty.")
@@ -144,6 +145,10 @@ def validation_curve(
         n_jobs,
         random_state,
         progressbar,
+    )
+    numeric = all(isinstance(value, int | float | np.number) for value in values)
+    table["param_value"] = pd.Series(
+        [values[i] for i in table["param_value"]], dtype=None if numeric else object
     )
     table.attrs["param_name"] = param_name
     return table

@@ -1,4 +1,7 @@
-"""Time and memory as simulated tables with 100 labels grow. Memory is read as Linux reports it."""
+"""Time and memory as simulated tables with 100 labels grow.
+
+Fits have 2 chains of 300 draws. Memory is read as Linux reports it.
+"""
 
 import resource
 import time
@@ -13,7 +16,7 @@ from .common import SHORT, conclude, fit, score
 def timed(n, d):
     X, y, _ = blobs(n, d, 100)
     fit(X[:200], y[:200], **SHORT)  # compile
-    clf, seconds = fit(X, y)
+    clf, seconds = fit(X, y, chains=2, draws=300)
     X, _, truth = blobs(2000, d, seed=1)
     steps = float(clf.idata_["sample_stats"]["n_steps"].mean())
     print(

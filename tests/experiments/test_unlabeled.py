@@ -16,11 +16,12 @@ def estimator(**options):
 
 def test_it_agrees_with_brute_force():
     X, y, _ = blobs(40, 2, 8, gap=2)
-    clf = estimator(coupling=1, draws=1500)
+    priors = {"gaussian_precision": hb.Prior("Wishart", nu=4)}  # the default varies with the rows
+    clf = estimator(coupling=1, priors=priors, draws=1500)
     result = hb.compare_unlabeled(clf, X, y)
     assert not hasattr(clf, "idata_")
 
-    full = hb.hybrid_model(X, y, coupling=1)
+    full = hb.hybrid_model(X, y, coupling=1, priors=priors)
     exact = np.empty((2, 8))
     for row in range(8):
         labels = np.where(np.arange(40) == row, -1, full._training.labels)
