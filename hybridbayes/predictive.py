@@ -1,6 +1,7 @@
 """Simulated labels and features, laid out for ArviZ's predictive checks."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr

@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import re
+import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -48,11 +49,11 @@ def warn_about_case(values: Iterable[Any], where: str) -> None:
     groups: dict[str, list[str]] = {}
     for value in values:
         if isinstance(value, str):
-            groups.setdefault(value.casefold(), []).append(value)
+            groups.setdefault(unicodedata.normalize("NFKC", value).casefold(), []).append(value)
     twins = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
     if twins:
         warnings.warn(
-            f"In {where}, {'; '.join(twins)} differ only in letter case and are kept apart. "
+            f"In {where}, {'; '.join(twins)} differ only in letter case or form, and are kept apart. "
             "If they mean the same, unify them, for example with .str.lower().",
             stacklevel=2,
         )
@@ -83,6 +84,8 @@ class Cells:
                 raise ValueError(f"Complex data not supported, as in column {name!r}.")
             if not isinstance(value, str | numbers.Number):
                 raise _not_scalar(name)
+            if isinstance(value, str):  # an accent may be stored with its letter or after it
+                value = unicodedata.normalize("NFC", value)
             blank = value == "" or value == "nan" or value != value
             merged.append(-1 if blank else positions.setdefault(value, len(positions)))
         return cls(name, list(positions), np.array([*merged, -1])[codes])

@@ -36,7 +36,7 @@ class Comparison(Report):
         fit without, how many rows were ``refitted`` or stay ``flagged``, and ``converged``.
     pointwise : DataFrame
         For each labelled row, in order, and each fit: ``elpd``, ``pareto_k``, ``refitted`` and
-        ``flagged``.
+        ``flagged``. k is 0 where the weights vary too little to have a tail.
     """
 
     verdict: str
@@ -137,20 +137,17 @@ def compare_unlabeled(
 
 def _loo(model: Model, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     idata, diagnosis = model._sample(*options.values())
-    # A label that every draw is sure of has no tail to fit, and needs none.
-    pointwise = idata["log_likelihood"]["label"]
-    elpd = pointwise.mean(("chain", "draw")).to_numpy()
-    varies = (pointwise.quantile(0.02, ("chain", "draw")) < -1e-6).to_numpy() | (elpd < -1e-4)
-    k, limit = np.zeros(len(elpd)), np.inf
+    pointwise = idata["log_likelihood"]["label"].stack(sample=("chain", "draw")).to_numpy()
+    # Weights within a factor of e have no tail to fit, and plain importance sampling is safe.
+    elpd = np.log(pointwise.shape[1]) - special.logsumexp(-pointwise, axis=1)
+    varies, k, limit = np.ptp(pointwise, axis=1) > 1, np.zeros(len(elpd)), np.inf
     if varies.any():
         subset = idata.isel(labeled_row=np.flatnonzero(varies), missing_dims="ignore")
         subset["posterior"] = idata["posterior"].to_dataset()[["intercept", "weights"]]
         with warnings.catch_warnings(action="ignore"):  # high k is dealt with by the caller
             loo = az.loo(subset, pointwise=True)
         elpd[varies], k[varies], limit = loo.elpd_i, loo.pareto_k, loo.good_k
-    # Where all the weights are near 1, the shape of their tail does not matter.
-    spread = (pointwise.max(("chain", "draw")) - pointwise.min(("chain", "draw"))).to_numpy()
-    return elpd, k, ~(k <= limit) & (spread > 1), diagnosis.ok
+    return elpd, k, ~(k <= limit), diagnosis.ok
 
 
 def _refit(model: Model, options: dict[str, Any], row: int) -> tuple[float, bool]:

@@ -52,14 +52,12 @@ def main(arguments):
         )
         report.loc["mean"] = report.mean()
         report["best peer"] = means[peers].idxmin(axis=1)
-        print(
-            f"\n{n} labels\n{report.round(4)}\n{means[peers].mean().sort_values().round(3).to_string()}"
-        )
+        print(f"\n{n} labels\n{report.round(4)}")
+        print(means[peers].mean().sort_values().round(3).to_string())
         mean, excess = report.loc["mean"], means["default"] - means["at 0"]
         claims[f"{n}: below the best peer in hindsight"] = mean["default"] < mean["hindsight"]
-        claims[f"{n}: within .03 of coupling=0 ({excess.idxmax()} {excess.max():+.3f})"] = (
-            excess.max() <= 0.03
-        )
+        worst = f"{excess.idxmax()} {excess.max():+.3f}"
+        claims[f"{n}: within .03 of coupling=0 ({worst})"] = excess.max() <= 0.03
         if not arguments:
             target = {20: 0.299, 100: 0.234}[n]
             claims[f"{n}: under {target}"] = mean["default"] < target

@@ -20,7 +20,7 @@ def timed(n, d):
     X, _, truth = blobs(2000, d, seed=1)
     steps = float(clf.idata_["sample_stats"]["n_steps"].mean())
     print(
-        f"{n} x {d}: {seconds:.0f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f}, ok {clf._diagnosis.ok}",
+        f"{n} x {d}: {seconds:.0f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f}",
         flush=True,
     )
     return clf, seconds

@@ -100,9 +100,7 @@ def main():
     ours(other), bambi(other)
     pairs = [(ours(pima), bambi(pima)) for _ in range(3)]
     later, peer = (pd.DataFrame(runs).median() for runs in zip(*pairs, strict=True))
-    print(
-        f"later fit: {later.seconds:.1f} s, ESS {later.ess:.0f}, {later.cores:.1f} cores; Bambi {peer.seconds:.1f} s"
-    )
+    print(f"later fit: {later.seconds:.1f} s, ESS {later.ess:.0f}; Bambi {peer.seconds:.1f} s")
     first = {name: in_new_process(name) for name in ("ours", "bambi")}
     print("first fit, warm disk cache:", first)
     cold = {}
@@ -113,14 +111,11 @@ def main():
     literal = textbook(pima)
     gain = later.ess / later.seconds / (literal["ess"] / literal["seconds"])
     print("textbook:", literal)
+    again, once = later.seconds / peer.seconds, first["ours"] / first["bambi"]
     conclude(
         {
-            f"a later fit is no slower than Bambi's ({later.seconds / peer.seconds:.2f})": later.seconds
-            <= peer.seconds,
-            f"a first fit takes at most twice Bambi's ({first['ours'] / first['bambi']:.2f})": first[
-                "ours"
-            ]
-            <= 2 * first["bambi"],
+            f"a later fit is no slower than Bambi's ({again:.2f})": again <= 1,
+            f"a first fit takes at most twice Bambi's ({once:.2f})": once <= 2,
             f"at least 500 times the textbook's ESS a second ({gain:.0f})": gain >= 500,
             f"chains use both cores ({later.cores:.1f})": later.cores > 1.4,
         }

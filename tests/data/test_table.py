@@ -44,6 +44,9 @@ SPELLINGS = {
     "strings": lambda X: X.map(str, na_action="ignore"),
     "padded": lambda X: X.map(" {}\xa0".format, na_action="ignore").fillna("  "),
     "some padded": lambda X: X.assign(word=X.word.where(X.index % 2 == 0, X.word + " ")),
+    "accents": lambda X: X.assign(
+        word=X.word.mask(X.word == "c", np.where(X.index % 2, "c\u00e9", "ce\u0301"))
+    ),
     "decimals": lambda X: X.assign(x1=X.x1.map(decimal.Decimal)),
     "flags as numbers": lambda X: X.astype({"flag": int}),
     "useless columns": lambda X: X.assign(one=1.5, none=np.nan, same="a", blank=" "),
