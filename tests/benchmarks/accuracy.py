@@ -39,8 +39,7 @@ def run(table, n, seed):
 
 def main(arguments):
     tables = list(FURTHER if arguments == ["further"] else arguments or YARDSTICK)
-    sizes = [100] if tables == ["digits"] else [20, 100]
-    runs = gather(run, [(table, n, seed) for table in tables for n in sizes for seed in range(3)])
+    runs = gather(run, [(table, n, seed) for table in tables for n in (20, 100) for seed in range(3)])
     peers = list(runs.columns[runs.columns.get_loc("seconds") + 1 :])
     runs["healthy"] = (runs.rhat <= 1.01) & (runs.ess >= 400) & (runs.divergences == 0)
 

@@ -53,7 +53,7 @@ def real(table, multiple, seed):
 
 def main(arguments):
     if arguments == ["tables"]:
-        runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(3)))
+        runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(2)))
         print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
         print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))
         return
