@@ -39,7 +39,9 @@ def run(table, n, seed):
 
 def main(arguments):
     tables = list(FURTHER if arguments == ["further"] else arguments or YARDSTICK)
-    runs = gather(run, [(table, n, seed) for table in tables for n in (20, 100) for seed in range(3)])
+    runs = gather(
+        run, [(table, n, seed) for table in tables for n in (20, 100) for seed in range(3)]
+    )
     peers = list(runs.columns[runs.columns.get_loc("seconds") + 1 :])
     runs["healthy"] = (runs.rhat <= 1.01) & (runs.ess >= 400) & (runs.divergences == 0)
 

@@ -11,7 +11,7 @@ from ..helpers import at, blobs, quick_fit, random_point
 
 
 def assert_compiled_is_pymcs(model):
-    point, logp = random_point(model), model.pymc.logp()
+    point, logp = random_point(model), sum(term.sum() for term in model.pymc.logp(sum=False))
     expected = at(model, [logp, *pt.grad(logp, model.pymc.value_vars)], point)
     value, gradient = Target(model.pymc).density(
         np.concatenate([v.ravel() for v in point.values()])
@@ -23,6 +23,9 @@ def assert_compiled_is_pymcs(model):
 
 
 def test_a_later_fit_of_another_shape_compiles_nothing(fitted, monkeypatch, capfd):
+    hb.hybrid_model(
+        *blobs()[:2], priors={"beta": hb.Prior("Normal", mu=0, sigma=2)}
+    )  # checks a Normal
     monkeypatch.setattr(pytensor, "function", lambda *a, **k: pytest.fail("compiled a graph"))
     X, y, _ = blobs(75, 6, 12, classes=(1, 2, 3))
     X = X.assign(flag=[0, 1, 1] * 25)
