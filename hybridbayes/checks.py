@@ -14,7 +14,7 @@ from .spec import Spec
 
 _THETA = ("intercept", "weights", "rho", "sigma")
 _N_RIVAL_STARTS = 8
-# A rival matters if it is at least e⁻³ as high, and moves probabilities by this much on average.
+# A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
 _COMPARABLE, _CHANGE = 3.0, 0.05
 
 
@@ -63,21 +63,23 @@ def check_features(
 def _rival_mode(
     spec: Spec, predictor: Predictor, training: Training, draws: list[np.ndarray], target: Target
 ) -> str | None:
-    """Climb from a draw and from random starts, and compare the heights and the predictions."""
+    """Climb from a draw and from random starts, and compare the masses and the predictions."""
     modes, rng = Modes(spec, training, target), np.random.default_rng(0)
     rows = training.raw[evenly(len(training.raw), 500)]
 
-    def climb(start: np.ndarray) -> tuple[float, np.ndarray]:
-        point, height = modes.climb(start)
-        return height, predictor.mean(list(target.unflatten(point[None]).values()), rows)
+    def predictions(point: np.ndarray) -> np.ndarray:
+        return predictor.mean(list(target.unflatten(point[None]).values()), rows)
 
-    height, here = climb(
-        modes.near(dict(zip(predictor.names, (a[-1] for a in draws), strict=True)))
-    )
-    rivals = []
+    def mass(point: np.ndarray, height: float) -> float:
+        # Height alone would flatter a mode in which θ's own weights must explain the labels.
+        return height + target.log_width(point, ("rho", "sigma", "epsilon", "weight_scale"))
+
+    last = {name: array[-1] for name, array in zip(predictor.names, draws, strict=True)}
+    point, height = modes.climb(modes.near(last))
+    here, own_mass, rivals = predictions(point), mass(point, height), []
     for _ in range(_N_RIVAL_STARTS):
-        other_height, there = climb(modes.at_random(rng))
-        change = float(np.abs(there - here).sum(axis=1).mean() / 2)
-        if other_height > height - _COMPARABLE and change > _CHANGE:
-            rivals.append((other_height - height, change))
+        point, height = modes.climb(modes.at_random(rng))
+        change = float(np.abs(predictions(point) - here).sum(axis=1).mean() / 2)
+        if change > _CHANGE and (lead := mass(point, height) - own_mass) > -_COMPARABLE:
+            rivals.append((lead, change))
     return rival(*max(rivals)) if rivals else None

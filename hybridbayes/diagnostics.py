@@ -134,11 +134,11 @@ def contradiction(probabilities: np.ndarray, labels: np.ndarray) -> str | None:
     )
 
 
-def rival(height: float, change: float) -> str:
-    """Describe another mode by its log density above the sampled one's, and its effect."""
-    relation = f"{abs(height):.1f} {'above' if height > 0 else 'below'}"
+def rival(lead: float, change: float) -> str:
+    """Describe another mode by its log mass above the sampled one's, and its effect."""
+    relation = f"{abs(lead):.1f} {'above' if lead > 0 else 'below'}"
     return (
-        f"The posterior has another mode, with a log density {relation} the sampled one's, which "
+        f"The posterior has another mode, with a log mass {relation} the sampled one's, which "
         f"would move predicted probabilities by {change:.2f} on average. The draws leave it out, "
         "so they are too sure. Label more rows, or look with init='dispersed'."
     )

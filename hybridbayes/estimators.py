@@ -132,10 +132,11 @@ def load(
     HybridClassifier or JoDiGClassifier
         Fitted, with the same probabilities as when it was saved.
     """
+    block_types = tuple(block_types)
     idata, plain = storage.read(path)
     kinds: dict[str, Any] = {kind._kind: kind for kind in (HybridClassifier, JoDiGClassifier)}
     try:
-        saved = {key: state.decode(value, tuple(block_types)) for key, value in plain.items()}
+        saved = {key: state.decode(value, block_types) for key, value in plain.items()}
         estimator = kinds[saved["kind"]](**saved["params"])
         model = Model(saved["spec"], training_from(idata), saved["screening"])
         model._draws(idata)  # the draws and the state must belong together

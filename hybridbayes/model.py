@@ -155,7 +155,7 @@ class Model(Report):
         xarray.DataTree
             One chain of one draw, which the ``predict`` methods accept.
         """
-        target = Target(self.pymc)
+        target = Target(self.pymc, announce=True)
         modes = Modes(self._spec, self._training, target)
         point, _ = modes.climb(modes.from_labels(), max_steps=5000)
         return self._tree(target.unflatten(point[None]), 1)

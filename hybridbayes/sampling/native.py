@@ -72,7 +72,7 @@ class NativeDensity:
             graph, candidates = fingerprint(
                 [*model.basic_RVs, *model.potentials, *observations], []
             )
-            key: Hashable = graph, tuple(type(model.rvs_to_transforms[rv]) for rv in model.free_RVs)
+            key: Any = graph, tuple(type(model.rvs_to_transforms[rv]) for rv in model.free_RVs)
             if key not in _COMPILED:
                 if announce:
                     print("Compiling the model; later fits of its kind reuse it.", file=sys.stderr)

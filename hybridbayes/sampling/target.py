@@ -66,3 +66,14 @@ class Target:
         options = {"maxiter": max_steps, "ftol": 1e-11}
         result = optimize.minimize(descent, start, jac=True, method="L-BFGS-B", options=options)
         return result.x, -float(result.fun)
+
+    def log_width(self, mode: np.ndarray, names: Collection[str]) -> float:
+        """Laplace's log volume of a mode along these variables, up to a constant."""
+        parts = [part for name, part in self._slices.items() if name in names]
+        moved = [i for part in parts for i in range(part.start, part.stop)]
+        slope, curvature = self.density(mode)[1][moved], np.empty((len(moved), len(moved)))
+        for line, i in enumerate(moved):
+            nudged = mode + 1e-5 * (np.arange(len(mode)) == i)
+            curvature[line] = (slope - self.density(nudged)[1][moved]) / 1e-5
+        # No direction is much wider than its prior, however flat it is at the top.
+        return -float(np.log(np.linalg.eigvalsh(curvature).clip(0.25)).sum()) / 2

@@ -1,7 +1,8 @@
-"""JoDiG against its two counterparts. Argument: "tables" for real ones."""
+"""JoDiG against its two counterparts. Argument: "mixed", "gaussian" or "tables"."""
 
 import itertools
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -29,16 +30,36 @@ def three(X, y, X_test, y_test):
     return {name: score(clf, X_test, y_test) for name, (clf, _) in zip(MODELS, fits, strict=True)}
 
 
-def simulated(data, n, seed):
+def simulate(mixed, n, seed):
     rng = np.random.default_rng(seed)
     y = rng.integers(2, size=(n + 2000, 1))
     X = np.sqrt(0.5) * (rng.normal(size=y.shape) + rng.normal(size=(len(y), 12))) + 0.5 * y * (
         np.arange(12) < 6
     )
-    if data == "mixed":
+    if mixed:
         skewed = rng.exponential(size=(len(y), 2)) ** 1.5 * (1 + 3 * y)
         X = np.hstack([X, skewed, rng.random((len(y), 2)) < 0.15 + 0.45 * y])
-    return {"data": data, "rows": n} | three(X[:n], y[:n, 0], X[n:], y[n:, 0])
+    return X[:n], y[:n, 0], X[n:], y[n:, 0]
+
+
+def mixed(n, seed):
+    return {"rows": n} | three(*simulate(True, n, seed))
+
+
+def gaussian(n, seed):
+    """JoDiG's excess loss. It is the generative model unless a test fails by chance, which is
+    rare, so this needs many seeds and few fits."""
+    X, y, *test = simulate(False, n, seed)
+    with warnings.catch_warnings(action="ignore"):
+        if (hb.jodig_model(X, y).partition.block == "generative").all():
+            return {"rows": n, "moved a column": False, "excess": 0.0}
+    jodig = fit(X, y, hb.JoDiGClassifier, **SHORT)[0]
+    generative = fit(X, y, coupling=1, scaling="standardize", **SHORT)[0]
+    return {
+        "rows": n,
+        "moved a column": True,
+        "excess": score(jodig, *test) - score(generative, *test),
+    }
 
 
 def real(table, multiple, seed):
@@ -51,30 +72,27 @@ def real(table, multiple, seed):
     )
 
 
-def main(arguments):
-    if arguments == ["tables"]:
+def main(part="mixed"):
+    if part == "tables":
         runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(2)))
         print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
         print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))
-        return
-    runs = gather(
-        simulated, itertools.product(["mixed", "Gaussian"], [24, 40, 100], range(12))
-    ).groupby(["data", "rows"])
-    print(with_errors(runs))
-    means = runs.mean()
-    claims = {
-        f"JoDiG beats both at {n} rows": means.loc["mixed", n].idxmin() == "JoDiG" for n in (24, 40)
-    }
-    gaps = (means["JoDiG"] - means["generative"])["Gaussian"]
-    conclude(
-        claims
-        | {
-            f"on Gaussian data it is within .01 of the generative model ({gaps.abs().max():.3f})": (
-                gaps.abs() < 0.01
-            ).all()
-        }
-    )
+    elif part == "gaussian":
+        runs = gather(gaussian, itertools.product([24, 40, 100], range(100))).groupby("rows")
+        print(with_errors(runs))
+        conclude(
+            {f"within .01 at {n} rows": abs(gap) < 0.01 for n, gap in runs["excess"].mean().items()}
+        )
+    else:
+        runs = gather(mixed, itertools.product([24, 40, 100], range(12))).groupby("rows")
+        print(with_errors(runs))
+        conclude(
+            {
+                f"JoDiG beats both at {n} rows": runs.mean().loc[n].idxmin() == "JoDiG"
+                for n in (24, 40)
+            }
+        )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])

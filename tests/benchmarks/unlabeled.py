@@ -17,49 +17,50 @@ TABLES = {
 }
 
 
-def run(table, seed):
+# A standard error needs more than 10 labels. With 5 columns, 24 labels alone nearly suffice.
+COMPARED = {
+    "separated, 5 columns": lambda seed: blobs(400, 5, 24, gap=4, seed=seed),
+    "separated, 12 columns": lambda seed: blobs(400, 12, 24, gap=4, seed=seed),
+    "false clusters": TABLES["false clusters"],
+}
+
+
+def losses(table, seed):
     (X, y, _), (X_test, _, truth) = TABLES[table](seed), TABLES[table](seed + 100)
     fits = {coupling: fit(X, y, coupling=coupling, **SHORT)[0] for coupling in ("learn", 0, 1)}
-    if table == "separated":  # a standard error needs more than 10 labels
-        X, y, _ = blobs(400, 5, 24, gap=4, seed=seed)
-    with warnings.catch_warnings(action="ignore"):
-        estimator = hb.HybridClassifier(
-            coupling=1, draws=1000, tune=150, chains=1, random_state=0, progressbar=False
-        )
-        verdict = hb.compare_unlabeled(estimator, X, y).verdict
-    line = {
-        "table": table,
-        "verdict": verdict,
-        "rho": float(fits["learn"].idata_["posterior"]["rho"].mean()),
-    }
+    line = {"table": table, "rho": float(fits["learn"].idata_["posterior"]["rho"].mean())}
     return line | {str(coupling): score(clf, X_test, truth) for coupling, clf in fits.items()}
 
 
+def verdict(table, seed):
+    options = SHORT | {"draws": 1000, "random_state": 0, "progressbar": False}
+    with warnings.catch_warnings(action="ignore"):
+        result = hb.compare_unlabeled(
+            hb.HybridClassifier(coupling=1, **options), *COMPARED[table](seed)[:2]
+        )
+    return {"table": table, "verdict": result.verdict}
+
+
 def main():
-    runs = gather(run, itertools.product(TABLES, range(N_SEEDS)))
-    means = runs.groupby("table").mean(numeric_only=True)
+    means = gather(losses, itertools.product(TABLES, range(N_SEEDS))).groupby("table").mean()
+    runs = gather(verdict, itertools.product(COMPARED, range(N_SEEDS)))
     verdicts = pd.crosstab(runs.table, runs.verdict, normalize="index").reindex(
         columns=["helped", "cannot tell", "hurt"], fill_value=0
     )
     print(means.round(3), verdicts, sep="\n")
     good, bad = means.loc["separated"], means.loc["false clusters"]
-    conclude(
-        {
-            "separated: rho above .6, loss .05 below coupling=0": good.rho > 0.6
-            and good["learn"] < good["0"] - 0.05,
-            "false clusters: rho below .3, loss within .03 of coupling=0": bad.rho < 0.3
-            and abs(bad["learn"] - bad["0"]) < 0.03,
-            "false clusters: coupling=1 is .1 worse": bad["1"] > bad["0"] + 0.1,
-            "mostly the right verdict": min(
-                verdicts.helped["separated"], verdicts.hurt["false clusters"]
-            )
-            > 0.5,
-            "seldom the opposite": max(
-                verdicts.hurt["separated"], verdicts.helped["false clusters"]
-            )
-            <= 0.1,
-        }
-    )
+    claims = {
+        "separated: rho above .6": good.rho > 0.6,
+        "separated: loss .05 below coupling=0": good["learn"] < good["0"] - 0.05,
+        "false clusters: rho below .3": bad.rho < 0.3,
+        "false clusters: loss within .03 of coupling=0": abs(bad["learn"] - bad["0"]) < 0.03,
+        "false clusters: coupling=1 is .1 worse": bad["1"] > bad["0"] + 0.1,
+    }
+    for table, shares in verdicts.iterrows():
+        right, opposite = ("hurt", "helped") if table == "false clusters" else ("helped", "hurt")
+        claims[f"{table}: mostly {right}"] = shares[right] > 0.5
+        claims[f"{table}: seldom {opposite}"] = shares[opposite] <= 0.1
+    conclude(claims)
 
 
 if __name__ == "__main__":
