@@ -53,8 +53,8 @@ def warn_about_case(values: Iterable[Any], where: str) -> None:
     twins = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
     if twins:
         warnings.warn(
-            f"In {where}, {'; '.join(twins)} differ only in letter case or form, and are kept apart. "
-            "If they mean the same, unify them, for example with .str.lower().",
+            f"In {where}, {'; '.join(twins)} differ only in letter case or form, and are "
+            "kept apart. If they mean the same, unify them, for example with .str.lower().",
             stacklevel=2,
         )
 
