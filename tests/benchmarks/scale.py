@@ -1,13 +1,11 @@
 """Time and memory as simulated tables with 100 labels grow.
 
-Fits have 2 chains of 300 draws. Memory is read as Linux reports it.
+Memory is read as Linux reports it.
 """
 
 import resource
 import time
 import tracemalloc
-
-import numpy as np
 
 from ..helpers import blobs
 from .common import SHORT, conclude, fit, score
@@ -16,11 +14,12 @@ from .common import SHORT, conclude, fit, score
 def timed(n, d):
     X, y, _ = blobs(n, d, 100)
     fit(X[:200], y[:200], **SHORT)  # compile
-    clf, seconds = fit(X, y, chains=2, draws=300)
+    clf, seconds = fit(X, y)
     X, _, truth = blobs(2000, d, seed=1)
     steps = float(clf.idata_["sample_stats"]["n_steps"].mean())
     print(
-        f"{n} x {d}: {seconds:.0f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f}",
+        f"{n} x {d}: {seconds:.1f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f},",
+        "healthy" if clf._diagnosis.ok else "warned",
         flush=True,
     )
     return clf, seconds
@@ -31,11 +30,7 @@ def main():
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     (_, narrow), (_, wide) = timed(2000, 20), timed(2000, 200)
 
-    X = (
-        blobs(10, 10)[0]
-        .reindex(range(1_000_000))
-        .apply(lambda c: np.random.default_rng(0).normal(size=len(c)))
-    )
+    X = blobs(1_000_000, 10, seed=2)[0]
     tracemalloc.start()
     start = time.perf_counter()
     output = clf.predict_proba(X)
