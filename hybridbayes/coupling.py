@@ -10,8 +10,8 @@ from pymc.logprob.transforms import Transform
 
 from .priors import Prior, check_prior, constant, declare
 
-# A feature model tends to be either about right or misleading, so both ends get weight.
-LEARNED = Prior("Beta", alpha=0.4, beta=0.5)
+# Generative logits are often far too large, so a useful ρ may be small by orders of magnitude.
+LEARNED = Prior("Beta", alpha=0.3, beta=1)
 # If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
 _SHORT_OF_1 = 1 - 1e-13
 

@@ -34,6 +34,9 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         settings.append(("class prior", ", ".join(f"{c}: {share:.3g}" for c, share in shares)))
     if screening is not None and screening.correlation is not None:
         settings.append(("within-class correlation", str(screening.correlation)))
+    if spec.coupling != 1:
+        tails = "Normal(0, 1)" if spec.weight_nu is None else f"Student-t({spec.weight_nu:g})"
+        settings.append(("epsilon", tails))
 
     priors = [(name, str(prior)) for name, prior in spec.priors.items()]
     return [("Rows", rows), ("Columns", columns), ("Settings", settings), ("Priors", priors)]

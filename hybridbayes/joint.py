@@ -14,11 +14,10 @@ from scipy import special
 
 from .algebra import contrasts, logsumexp
 from .blocks.family import Arrays, Scope, Tensors
-from .coupling import Distance, declare_tie
+from .coupling import declare_tie
 from .priors import constant, declare
 from .spec import Spec
-
-_INTERCEPT_SCALE = 2.0
+from .weights import declare_own_weights
 
 # Whose logits: θ's for a row of the population or of the labelled sample, or those of θ′ alone.
 type View = Literal["population", "sample", "features"]
@@ -142,12 +141,7 @@ def declare_parameters(spec: Spec) -> Parameters:
     basis = constant(contrasts(n_classes))
     tie, spread = declare_tie(spec.coupling)
 
-    own = None
-    if spec.coupling != 1:
-        model.add_coord("term", ["intercept", *spec.statistic_names])
-        epsilon = pm.Normal("epsilon", dims=("contrast", "term"))
-        scale = 1.0 if isinstance(spec.coupling, Distance) else _declare_weight_scales(spec)
-        own = basis @ (spread * scale * epsilon)
+    own = None if spec.coupling == 1 else basis @ (spread * declare_own_weights(spec))
 
     beta = population = shift = None
     if spec.coupling != 0 and (spec.has_predictors or not spec.by_class):
@@ -167,22 +161,6 @@ def declare_parameters(spec: Spec) -> Parameters:
 
     blocks = {f.name: f.parameters(Scope(f.name, spec.priors)) for f in spec.modelled}
     return Parameters(tie, own, beta, population, shift, blocks)
-
-
-def _declare_weight_scales(spec: Spec) -> pt.TensorVariable:
-    """S for each entry of T: fixed for the intercept, and learned for each block and order."""
-    groups = [f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics]
-    distinct = list(dict.fromkeys(groups))
-    pm.modelcontext(None).add_coord("weight_group", distinct)
-    members, fixed = np.zeros((1 + len(groups), len(distinct))), np.zeros(1 + len(groups))
-    fixed[0] = _INTERCEPT_SCALE
-    spreads = np.concatenate([family.constants["t_sd"] for family in spec.families])
-    for i, (family, entry) in enumerate(spec.statistics):
-        # Standardising inflates a rare level. Undo that, so that all levels' effects are alike.
-        factor = 2 * spreads[i] if entry.is_level else 1 if entry.order == 1 else family.d**-0.5
-        members[1 + i, distinct.index(groups[i])] = factor
-    scales = declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
-    return (constant(members) * scales).sum(axis=1) + constant(fixed)
 
 
 def logits_for(spec: Spec, params: Parameters, rows: Tensors, view: View) -> Any:

@@ -17,7 +17,9 @@ from .priors import Prior, check_prior
 
 MAX_STATISTICS = 5000
 
-_WEIGHT_SCALE = Prior("LogNormal", mu=-0.4, sigma=0.6)
+_WEIGHT_SCALE = Prior("LogNormal", mu=-0.7, sigma=0.55)
+# Often a few columns decide the class, and heavy tails let their weights alone be large.
+_WEIGHT_NU = 1.5
 _BETA = Prior("Normal", mu=0, sigma=1)
 
 
@@ -27,6 +29,7 @@ class Spec:
 
     x_D, if there is one, is the first block. `label_counts` has one entry a class. `by_class`
     says that the labelled rows are taken to say nothing about the class proportions.
+    `weight_nu` is the degrees of freedom of ε, which is normal without one, as in saved format 1.
     """
 
     schema: Schema
@@ -40,6 +43,7 @@ class Spec:
     class_prior: np.ndarray | None = None
     priors: Mapping[str, Prior] = field(default_factory=dict)
     constants: Mapping[str, Arrays] = field(default_factory=dict)
+    weight_nu: float | None = None
 
     @cached_property
     def families(self) -> list[Family]:
@@ -163,7 +167,8 @@ class Spec:
                 check_prior(prior, name, lower=0 if name == "weight_scale" else -np.inf)
             if name in priors:
                 priors[name] = prior
-        return replace(self, priors=priors)
+        nu = _WEIGHT_NU if "weight_scale" in priors else None
+        return replace(self, priors=priors, weight_nu=nu)
 
 
 def _moments(family: Family, x: np.ndarray) -> Arrays:

@@ -8,7 +8,9 @@ from typing import Any
 
 import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 lacks only `Spec.weight_nu`, whose default gives it its meaning.
+_READABLE = (1, 2)
 
 _VERSION, _STATE = "hybridbayes_format", "hybridbayes_state"
 
@@ -30,7 +32,7 @@ def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any]:
         try:
             with xr.open_datatree(file, engine="h5netcdf", phony_dims="sort") as opened:
                 version = opened.attrs.get(_VERSION)
-                if version == FORMAT_VERSION:
+                if version in _READABLE:
                     tree = opened.load().copy()
                     state = json.loads(tree.attrs[_STATE])
         except (OSError, ValueError, KeyError, RuntimeError) as error:
@@ -39,7 +41,7 @@ def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any]:
             ) from error
     if version is None:
         raise ValueError(f"{path} is a netCDF file, but not a saved hybridbayes fit.")
-    if version != FORMAT_VERSION:
+    if version not in _READABLE:
         raise ValueError(
             f"{path} has format version {version}, which is newer than this release's "
             f"{FORMAT_VERSION}. Upgrade hybridbayes."

@@ -28,6 +28,10 @@ def rewrite(path, change):
     tree.to_netcdf(path, engine="h5netcdf")
 
 
+def prior_on_epsilon(clf):
+    return next(line for line in str(clf.model_).splitlines() if "epsilon" in line)
+
+
 def test_a_saved_fit_holds_no_rows_and_still_explains_itself(fitted, table, path):
     assert set(az.from_netcdf(path).children) == {"posterior", "sample_stats"}
     content = path.read_bytes()
@@ -117,7 +121,7 @@ def test_a_failed_save_leaves_the_earlier_file(fitted, path, monkeypatch):
         (lambda p: p.write_text("a,b\n1,2\n"), "not a saved hybridbayes fit"),
         (lambda p: p.write_text(""), "not a saved hybridbayes fit"),
         (lambda p: rewrite(p, dict.clear), "not a saved hybridbayes fit"),
-        (lambda p: rewrite(p, lambda a: a.update(hybridbayes_format=2)), "newer.*Upgrade"),
+        (lambda p: rewrite(p, lambda a: a.update(hybridbayes_format=3)), "newer.*Upgrade"),
         (lambda p: rewrite(p, lambda a: a.update(hybridbayes_state="{}")), "damaged"),
     ],
 )
@@ -147,3 +151,23 @@ def test_format_1_opens_for_ever():
     np.testing.assert_allclose(clf.summary()["mean"], expected["effects"], rtol=1e-5)
     assert clf.diagnose().max_rhat == expected["max_rhat"]
     assert list(clf.partition_.block) == expected["partition"]
+
+
+def test_format_1_keeps_its_normal_weights_when_saved_again(tmp_path):
+    clf = hb.load(FIXTURES / "format_1.nc", block_types=[Poisson])
+    clf.save(tmp_path / "fit.nc")
+    again = hb.load(tmp_path / "fit.nc", block_types=[Poisson])
+    assert "Normal(0, 1)" in prior_on_epsilon(clf) == prior_on_epsilon(again)
+    pd.testing.assert_frame_equal(again.summary(), clf.summary())
+
+
+def test_format_2_opens_for_ever():
+    """Never write this fixture again. It is a default hybrid fit, saved with its rows."""
+    clf = hb.load(FIXTURES / "format_2.nc")
+    expected = json.loads((FIXTURES / "format_2.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-9)
+    np.testing.assert_allclose(clf.summary()["mean"], expected["effects"], rtol=1e-5)
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
+    assert expected["epsilon"] in prior_on_epsilon(clf)
+    assert len(clf.model_.pymc.observed_RVs) == 1

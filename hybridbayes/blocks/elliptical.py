@@ -45,8 +45,8 @@ class Elliptical(Family):
         ballast = (self.d + 2) * float(np.clip((3 * self.d / n_rows) ** 2, 0.25, 1))
         return {
             "mean": Prior("Normal", mu=0, sigma=2),
-            "separation": Prior("LogNormal", mu=np.log(2 / np.sqrt(self.d)), sigma=0.5),
-            "precision": Prior("Wishart", nu=self.d + 2, V=1 / ballast),
+            "separation": Prior("LogNormal", mu=np.log(3 / np.sqrt(self.d)), sigma=0.5),
+            "precision": Prior("Wishart", nu=self.d + 10, V=1 / ballast),
         }
 
     def check_prior(self, key: str, prior: Prior) -> None:
