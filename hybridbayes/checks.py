@@ -16,6 +16,9 @@ _THETA = ("intercept", "weights", "rho", "sigma")
 _N_RIVAL_STARTS = 8
 # A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
 _COMPARABLE, _CHANGE = 3.0, 0.05
+# Whoever asks for fewer draws than the default wants a quick look. A higher R-hat means separate
+# modes. The work, in gradients × cells × classes, is not timed, so that a seed gives one result.
+_FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 2e10
 
 
 def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -> Diagnosis:
@@ -29,6 +32,16 @@ def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -
         watched |= {name: watched[name][:, :, 1] for name in ("intercept", "weights", "p")}
     stats = idata.children.get("sample_stats")
     return Diagnosis(*mixing(watched), 0 if stats is None else int(stats["diverging"].sum()))
+
+
+def worth_lengthening(
+    diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training
+) -> bool:
+    """Whether a run failed in a way that longer chains can cure, at a modest cost."""
+    work = int(stats["n_steps"].sum()) * training.raw.size * len(spec.classes)
+    curable = not diagnosis.divergences and diagnosis.max_rhat < _NARROW_RHAT
+    full = stats["n_steps"].size >= _FULL_RUN
+    return not diagnosis.ok and curable and full and work <= _MOST_WORK
 
 
 def check_features(

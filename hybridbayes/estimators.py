@@ -22,7 +22,8 @@ class HybridClassifier(Classifier):
     coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
         As in `hybrid_model`.
     draws, tune, chains : int
-        Draws kept and tuning steps for each chain, and the number of chains.
+        Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
+        or more that narrowly fails its checks is made four times as long, and thinned.
     target_accept : float
         Nearer 1 takes smaller steps, which is slower and diverges less.
     init : {"mode", "dispersed"}

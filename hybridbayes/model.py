@@ -1,5 +1,6 @@
 """`Model`: the joint q for one table, its sampling, and prediction from its draws."""
 
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from .checks import check_chains, check_features
+from .checks import check_chains, check_features, worth_lengthening
 from .data.table import as_frame
 from .data.training import Training
 from .description import describe
@@ -30,9 +31,10 @@ from .screening import Screening, to_frame
 from .spec import Spec
 from .trace import data_groups, to_dataset
 
-DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 300, 4, 0.95
+DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 400, 4, 0.97
 
 _INITS = ("mode", "dispersed")
+_STRIDES = (1, 4)
 _JITTER = 0.02  # nutpie cannot start where a gradient is exactly zero
 _MOST_CELLS = 5 * 10**7  # 400 MB of predictive draws
 
@@ -77,6 +79,9 @@ class Model(Report):
         progressbar: bool = True,
     ) -> xr.DataTree:
         """Draw from the posterior with NUTS, and warn once if the chains fail a check.
+
+        A run of 4,000 draws or more that narrowly fails on R-hat or ESS is made four times as
+        long, unless the table is large, and every fourth draw is kept.
 
         Parameters
         ----------
@@ -130,19 +135,28 @@ class Model(Report):
             rng = np.random.default_rng(chain_seed)
             return rng.normal(modes.at_random(rng) if mode is None else mode, _JITTER)
 
-        points, stats = run_nuts(
-            target.density,
-            start,
-            draws=draws,
-            tune=tune,
-            chains=chains,
-            target_accept=target_accept,
-            seed=seed,
-            progressbar=bool(progressbar),
-        )
-        idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
-        idata["sample_stats"] = stats
-        return idata, check_chains(self._predictor, self._training, idata)
+        for stride in _STRIDES:
+            if stride > 1 and progressbar:
+                print(
+                    f"The chains mix slowly. Running them {stride} times as long.", file=sys.stderr
+                )
+            points, stats = run_nuts(
+                target.density,
+                start,
+                draws=draws,
+                tune=tune,
+                chains=chains,
+                target_accept=target_accept,
+                seed=seed,
+                progressbar=bool(progressbar),
+                stride=stride,
+            )
+            idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
+            idata["sample_stats"] = stats
+            diagnosis = check_chains(self._predictor, self._training, idata)
+            if not worth_lengthening(diagnosis, stats, self._spec, self._training):
+                break
+        return idata, diagnosis
 
     @serial_blas()
     def find_map(self) -> xr.DataTree:

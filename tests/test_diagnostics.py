@@ -2,8 +2,10 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import hybridbayes as hb
+from hybridbayes.checks import worth_lengthening
 from hybridbayes.diagnostics import Diagnosis
 
 from .helpers import QUICK, blobs, false_clusters, quick_fit
@@ -44,6 +46,41 @@ def test_a_bad_fit_warns_once(options):
     assert len(caught) == 1
     assert caught[0].filename == __file__
     assert "Do not trust" in str(clf.diagnose())
+
+
+def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch):
+    model = hb.hybrid_model(*table[:2])
+    options = {"random_seed": 0, "progressbar": False}
+    monkeypatch.setattr("hybridbayes.diagnostics.MAX_RHAT", np.inf)
+    monkeypatch.setattr("hybridbayes.diagnostics.MIN_ESS", 0)
+    short = model.sample(**options)
+    monkeypatch.setattr("hybridbayes.diagnostics.MIN_ESS", 10**6)
+    with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
+        long = model.sample(**options)
+    assert len(caught) == 1
+    assert [idata["sample_stats"].attrs["stride"] for idata in (short, long)] == [1, 4]
+    assert long["posterior"].sizes == short["posterior"].sizes
+    np.testing.assert_allclose(
+        long["posterior"]["rho"][:, :250], short["posterior"]["rho"][:, 3::4]
+    )
+
+
+@pytest.mark.parametrize(
+    ("numbers", "draws", "steps", "expected"),
+    [
+        ((1.02, 900, 0), 1000, 15, True),
+        ((1.0, 200, 0), 1000, 15, True),
+        ((1.0, 900, 0), 1000, 15, False),
+        ((1.02, 900, 1), 1000, 15, False),
+        ((1.5, 7, 0), 1000, 15, False),
+        ((1.02, 900, 0), 500, 15, False),
+        ((1.02, 900, 0), 1000, 10**5, False),
+    ],
+)
+def test_which_runs_are_lengthened(fitted, numbers, draws, steps, expected):
+    stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
+    model = fitted.model_
+    assert worth_lengthening(Diagnosis(*numbers), stats, model._spec, model._training) == expected
 
 
 def test_chains_that_disagree_and_divergences_are_reported(fitted):

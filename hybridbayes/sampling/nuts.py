@@ -25,6 +25,11 @@ _STATS = {
     "mean_tree_accept": "acceptance_rate",
     "maxdepth_reached": "reached_max_treedepth",
 }
+_OVER_A_STRIDE: dict[str, Callable[..., np.ndarray]] = {
+    "diverging": np.any,
+    "reached_max_treedepth": np.any,
+    "n_steps": np.sum,
+}
 
 # Correlated columns give correlated weights, which a low-rank mass matrix undoes. With nutpie's
 # default gamma it stalls once there are more parameters than draws in a tuning window, and for
@@ -73,10 +78,13 @@ def run_nuts(
     target_accept: float,
     seed: int,
     progressbar: bool,
+    stride: int = 1,
 ) -> tuple[np.ndarray, xr.Dataset]:
     """The draws as (chain, draw, coordinate), and the sampler's statistics.
 
-    `start` maps a chain's seed to its first point.
+    `start` maps a chain's seed to its first point. Only the last of every `stride` iterations is
+    kept, with the divergences and steps of them all. A seed's chains do not depend on `draws` or
+    `stride`, so a longer run continues a shorter one.
     """
     compiled = CompiledPyMCModel(
         compiled_logp_func=density.logp,
@@ -97,7 +105,7 @@ def run_nuts(
     # A blocking call would swallow an interrupt and return the draws made so far.
     sampler = nutpie.sample(
         compiled,
-        draws=draws,
+        draws=draws * stride,
         tune=tune,
         chains=chains,
         cores=min(chains, joblib.cpu_count()),
@@ -113,6 +121,14 @@ def run_nuts(
     except KeyboardInterrupt:
         sampler.cancel()
         raise
-    stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
-    stats.attrs = {"inference_library": "nutpie", "tuning_steps": tune}
-    return trace["posterior"]["point"].to_numpy(), stats
+    stats = _thin(trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS), stride)
+    stats.attrs = {"inference_library": "nutpie", "tuning_steps": tune, "stride": stride}
+    return trace["posterior"]["point"].to_numpy()[:, stride - 1 :: stride], stats
+
+
+def _thin(stats: xr.Dataset, stride: int) -> xr.Dataset:
+    kept = stats.isel(draw=slice(stride - 1, None, stride))
+    for name, combine in _OVER_A_STRIDE.items():
+        grouped = stats[name].to_numpy().reshape(*kept[name].shape, stride)
+        kept[name] = kept[name].copy(data=combine(grouped, axis=-1))
+    return kept.assign_coords(draw=np.arange(kept.sizes["draw"]))

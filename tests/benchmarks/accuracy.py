@@ -31,6 +31,7 @@ def run(table, n, seed):
         "rhat": max(rhat, checks.max_rhat),
         "ess": min(ess, checks.min_ess),
         "divergences": checks.divergences,
+        "lengthened": clf.idata_["sample_stats"].attrs["stride"] > 1,
         "seconds": seconds,
     }
     print(*(f"{v:.3f}" if isinstance(v, float) else v for v in line.values()), file=sys.stderr)
@@ -62,6 +63,9 @@ def main(arguments):
         if not arguments:
             target = {20: 0.299, 100: 0.234}[n]
             claims[f"{n}: under {target}"] = mean["default"] < target
+    print(
+        f"{runs.lengthened.sum()} lengthened; seconds:", runs.seconds.describe().round(1).to_dict()
+    )
     print(pd.DataFrame(runs[~runs.healthy], columns=["table", "n", "rhat", "ess", "divergences"]))
     claims[f"at least 90% healthy ({runs.healthy.sum()} of {len(runs)})"] = (
         np.mean(runs.healthy) >= 0.9
