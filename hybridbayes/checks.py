@@ -19,6 +19,8 @@ _COMPARABLE, _CHANGE = 3.0, 0.05
 # Whoever asks for fewer draws than the default wants a quick look. A higher R-hat means separate
 # modes. The work, in gradients × cells × classes, is not timed, so that a seed gives one result.
 _FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 2e10
+# Only some rows' probabilities are watched, so a run that barely passes often fails on others.
+_CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 
 
 def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -> Diagnosis:
@@ -37,11 +39,12 @@ def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -
 def worth_lengthening(
     diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training
 ) -> bool:
-    """Whether a run failed in a way that longer chains can cure, at a modest cost."""
+    """Whether a run is short of a clear pass, which longer chains may give at a modest cost."""
+    clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
     work = int(stats["n_steps"].sum()) * training.raw.size * len(spec.classes)
     curable = not diagnosis.divergences and diagnosis.max_rhat < _NARROW_RHAT
     full = stats["n_steps"].size >= _FULL_RUN
-    return not diagnosis.ok and curable and full and work <= _MOST_WORK
+    return not clear and curable and full and work <= _MOST_WORK
 
 
 def check_features(

@@ -80,7 +80,7 @@ class Model(Report):
     ) -> xr.DataTree:
         """Draw from the posterior with NUTS, and warn once if the chains fail a check.
 
-        A run of 4,000 draws or more that narrowly fails on R-hat or ESS is made four times as
+        A run of 4,000 draws or more whose R-hat or ESS is near its limit is made four times as
         long, unless the table is large, and every fourth draw is kept.
 
         Parameters

@@ -51,9 +51,10 @@ def test_a_bad_fit_warns_once(options):
 def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch):
     model = hb.hybrid_model(*table[:2])
     options = {"random_seed": 0, "progressbar": False}
-    monkeypatch.setattr("hybridbayes.diagnostics.MAX_RHAT", np.inf)
-    monkeypatch.setattr("hybridbayes.diagnostics.MIN_ESS", 0)
-    short = model.sample(**options)
+    with monkeypatch.context() as patch:
+        patch.setattr("hybridbayes.model.worth_lengthening", lambda *_: False)
+        short = model.sample(**options)
+    monkeypatch.setattr("hybridbayes.checks._CLEAR_ESS", 10**6)
     monkeypatch.setattr("hybridbayes.diagnostics.MIN_ESS", 10**6)
     with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
         long = model.sample(**options)
@@ -70,6 +71,7 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
     [
         ((1.02, 900, 0), 1000, 15, True),
         ((1.0, 200, 0), 1000, 15, True),
+        ((1.009, 900, 0), 1000, 15, True),
         ((1.0, 900, 0), 1000, 15, False),
         ((1.02, 900, 1), 1000, 15, False),
         ((1.5, 7, 0), 1000, 15, False),

@@ -31,6 +31,7 @@ def run(table, n, seed):
         "rhat": max(rhat, checks.max_rhat),
         "ess": min(ess, checks.min_ess),
         "divergences": checks.divergences,
+        "warned": not checks.ok,
         "lengthened": clf.idata_["sample_stats"].attrs["stride"] > 1,
         "seconds": seconds,
     }
@@ -66,10 +67,15 @@ def main(arguments):
     print(
         f"{runs.lengthened.sum()} lengthened; seconds:", runs.seconds.describe().round(1).to_dict()
     )
-    print(pd.DataFrame(runs[~runs.healthy], columns=["table", "n", "rhat", "ess", "divergences"]))
+    print(
+        pd.DataFrame(
+            runs[~runs.healthy], columns=["table", "n", "rhat", "ess", "divergences", "warned"]
+        )
+    )
     claims[f"at least 90% healthy ({runs.healthy.sum()} of {len(runs)})"] = (
         np.mean(runs.healthy) >= 0.9
     )
+    claims["every other fit warns"] = (runs.healthy | runs.warned).all()
     conclude(claims)
 
 
