@@ -12,7 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.gradient import DisconnectedType
+from pytensor.gradient import DisconnectedType, disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 from scipy import linalg
@@ -135,3 +135,74 @@ class LogSumExp(Kernel):
 def logsumexp(terms: pt.TensorVariable) -> pt.TensorVariable:
     """Log Σ_k exp(terms[k, row]), for each row."""
     return LogSumExp()(terms)[0]
+
+
+_TILE = 256
+
+
+def tiled(design: np.ndarray) -> np.ndarray:
+    """A (term, row) matrix as (tile, term, row), padded with zeros."""
+    padded = np.pad(design, [(0, 0), (0, -design.shape[1] % _TILE)])
+    return padded.reshape(len(design), padded.shape[1] // _TILE, _TILE).transpose(1, 0, 2)
+
+
+def _linear_loop(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _linear_passes(weights, np.ascontiguousarray(tiles))
+
+
+@fast
+def _linear_passes(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # Class 0 is the baseline, which saves one class's products.
+    (n_classes, n_terms), n_rows = weights.shape, tiles.shape[2]
+    total, gradient = 0.0, np.zeros(weights.shape)
+    terms = np.empty((n_classes, n_rows))
+    for t in range(len(tiles)):
+        terms[:] = 0.0
+        for j in range(n_terms):
+            for k in range(1, n_classes):
+                weight = weights[k, j] - weights[0, j]
+                for i in range(n_rows):
+                    terms[k, i] += weight * tiles[t, j, i]
+        totals, shares = _logsumexp_passes(terms)
+        for i in range(n_rows):
+            total += totals[i] * tiles[t, 0, i]
+        for j in range(n_terms):
+            for k in range(n_classes):
+                dot = 0.0
+                for i in range(n_rows):
+                    dot += shares[k, i] * tiles[t, j, i]
+                gradient[k, j] += dot
+    for j in range(n_terms):
+        total += weights[0, j] * gradient[:, j].sum()
+    return np.full(1, total), gradient
+
+
+def _linear_numpy(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    totals, shares = logsumexp_and_softmax(weights @ tiles)
+    return np.full(1, (totals * tiles[:, 0]).sum()), np.einsum("tki,tji->kj", shares, tiles)
+
+
+class _LinearLogSumExp(Kernel):
+    output_ndims = (1, 2)
+    loop = staticmethod(_linear_loop)
+    numpy = staticmethod(_linear_numpy)
+
+    def infer_shape(self, node: Apply, shapes: Sequence[Any]) -> list[Any]:
+        return [(1,), shapes[0]]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[True, True], [False, False]]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        if not isinstance(cotangents[1].type, DisconnectedType):
+            raise NotImplementedError("This density has no second derivative.")
+        return [cotangents[0].sum() * outputs[1], disconnected_type()]
+
+
+def summed_logsumexp(weights: pt.TensorVariable, tiles: pt.TensorVariable) -> pt.TensorVariable:
+    """`logsumexp(weights @ design).sum()` for a `tiled` design whose first term is all ones.
+
+    The value and gradient come from one pass, and nothing as long as the table is written. So the
+    work stays in the CPU's cache, and time is linear in the rows.
+    """
+    return _LinearLogSumExp()(weights, tiles)[0].sum()

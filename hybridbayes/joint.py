@@ -4,7 +4,7 @@ Arrays are (class, row). Labelled rows come first.
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pymc as pm
@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
-from .algebra import contrasts, logsumexp
+from .algebra import contrasts, logsumexp, summed_logsumexp, tiled
 from .blocks.family import Arrays, Scope, Tensors
 from .coupling import declare_tie
 from .priors import constant, declare
@@ -71,14 +71,40 @@ def log_feature_density(joint_terms: Any, total: Any) -> pt.TensorVariable:
     return logsumexp(joint_terms).sum() + total
 
 
+def _log_plain_rows(spec: Spec, params: Parameters, tiles: pt.TensorVariable) -> pt.TensorVariable:
+    """What the rows set apart by `_encode_training` add to equation 6, beyond the total."""
+    parts = [family.linear_terms(params.blocks[family.name]) for family in spec.modelled]
+    slopes, intercepts = zip(*parts, strict=True)
+    beta = cast(pt.TensorVariable, params.beta)
+    weights = pt.concatenate([beta[:, :1] + sum(intercepts), beta[:, 1:], *slopes], axis=1)
+    return summed_logsumexp(weights, tiles)
+
+
+def _encode_training(spec: Spec, raw: np.ndarray, n_labeled: int) -> Arrays:
+    """`encode_rows`, with complete unlabeled rows set apart as `tiles` if terms are linear."""
+    if not spec.modelled:
+        return encode_rows(spec, raw[:n_labeled], n_labeled)
+    if not all(family.linear for family in spec.modelled):
+        return encode_rows(spec, raw, n_labeled)
+    plain = ~np.isnan(raw).any(axis=1) & (np.arange(len(raw)) >= n_labeled)
+    rows, n = encode_rows(spec, raw[np.argsort(plain, kind="stable")], n_labeled), (~plain).sum()
+    design = []
+    for key in ("predictors", *(f"{family.name}:x_by_column" for family in spec.modelled)):
+        design.append(rows[key][:, n:])
+        rows[key] = rows[key][:, :n]
+    rows |= {f"{family.name}:x": rows[f"{family.name}:x"][:n] for family in spec.modelled}
+    return rows | {"tiles": tiled(np.vstack(design))}
+
+
 def add_likelihood(spec: Spec, params: Parameters, raw: np.ndarray, labels: np.ndarray) -> None:
     """Equation 5: every row contributes equation 6, and a labelled row equation 4 too."""
     n_labeled = int((labels >= 0).sum())
-    raw = raw if spec.modelled else raw[:n_labeled]
-    rows = {key: constant(value) for key, value in encode_rows(spec, raw, n_labeled).items()}
+    rows = {key: constant(value) for key, value in _encode_training(spec, raw, n_labeled).items()}
     terms = None
     if params.beta is not None:
         terms, total = log_joint(spec, params, rows)
+        if "tiles" in rows:
+            total += _log_plain_rows(spec, params, rows["tiles"])
         if spec.modelled:
             pm.Potential("features", log_feature_density(terms, total))
         terms = terms[:, : constant(n_labeled)]

@@ -1,8 +1,9 @@
 import numba
 import numpy as np
+import pytest
 from scipy import special
 
-from hybridbayes.algebra import _logsumexp_loop
+from hybridbayes.algebra import _linear_loop, _linear_numpy, _logsumexp_loop, tiled
 
 
 def test_the_samplers_logsumexp_is_scipys():
@@ -13,3 +14,15 @@ def test_the_samplers_logsumexp_is_scipys():
         np.testing.assert_allclose(totals, special.logsumexp(terms, axis=0), rtol=1e-15, atol=1e-13)
         np.testing.assert_allclose(shares, special.softmax(terms, axis=0), rtol=1e-13, atol=1e-17)
     assert not np.isfinite(loop(np.array([[np.nan, 0, np.inf], [0, np.nan, 0]]))[0]).any()
+
+
+@pytest.mark.parametrize("function", [numba.njit(_linear_loop), _linear_numpy])
+@pytest.mark.parametrize(("n_classes", "n_rows"), [(2, 0), (2, 1), (3, 256), (10, 700)])
+def test_the_tiled_sum_and_its_gradient_are_scipys(function, n_classes, n_rows):
+    rng = np.random.default_rng(0)
+    design = np.vstack([np.ones(n_rows), rng.normal(size=(4, n_rows))])
+    weights = rng.normal(size=(n_classes, 5)) * np.geomspace(0.1, 30, 5)
+    total, gradient = function(weights, np.ascontiguousarray(tiled(design)))
+    terms = weights @ design
+    assert total[0] == pytest.approx(sum(map(special.logsumexp, terms.T)), rel=1e-12)
+    np.testing.assert_allclose(gradient, special.softmax(terms, axis=0) @ design.T, atol=1e-10)

@@ -24,7 +24,7 @@ LOG_2PI = float(np.log(2 * np.pi))
 
 
 class Elliptical(Family):
-    """Gaussian rows with a mean for each class and one covariance; the base of its relatives."""
+    """The base of the Gaussian families with correlated columns, and of their relatives."""
 
     max_columns: ClassVar[int | None] = 300
     positive: ClassVar[tuple[str, ...]] = ("separation",)
@@ -102,16 +102,6 @@ class Elliptical(Family):
             "offset": np.array(-LOG_2PI / 2 * np.count_nonzero(~np.isnan(x))),
         }
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
-        m, root = params["m"], params["root"]
-        precision, eta = root @ root.T, m @ root.T
-        gain, lost = marginalize(precision, eta, data)
-        terms = eta @ data["x_by_column"] + (gain - lost - (m**2).sum(axis=1)[:, None]) / 2
-        total = data["n_rows"] * params["log_det"] - (data["scatter"] * precision).sum() / 2
-        return terms, total + data["offset"]
-
     def start_factor(self, x: np.ndarray, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
         """L for rows spread about these means, drawn towards the default prior."""
         white, means = np.nan_to_num(x) @ self.whitening, means @ self.whitening
@@ -142,6 +132,24 @@ class Elliptical(Family):
 
     def test(self, groups: Mapping[Any, np.ndarray]) -> list[Outcome]:
         return [*shapiro_wilk(groups), brown_forsythe(groups)]
+
+
+class Shared(Elliptical):
+    """Gaussian rows with a mean for each class and one covariance."""
+
+    linear = True
+
+    def linear_terms(self, params: Tensors) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+        return params["m"] @ params["root"].T, -(params["m"] ** 2).sum(axis=1)[:, None] / 2
+
+    def log_density(
+        self, params: Tensors, data: Tensors
+    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+        precision, (eta, intercept) = params["root"] @ params["root"].T, self.linear_terms(params)
+        gain, lost = marginalize(precision, eta, data)
+        terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept
+        total = data["n_rows"] * params["log_det"] - (data["scatter"] * precision).sum() / 2
+        return terms, total + data["offset"]
 
 
 def correlated_noise(cov: np.ndarray, n_rows: int, rng: np.random.Generator) -> np.ndarray:

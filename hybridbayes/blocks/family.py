@@ -63,6 +63,7 @@ class Family:
 
     scaled: ClassVar[bool] = True
     discrete: ClassVar[bool] = False  # whether draws are whole numbers
+    linear: ClassVar[bool] = False  # whether it has `linear_terms`
     max_columns: ClassVar[int | None] = None
     positive: ClassVar[tuple[str, ...]] = ()  # priors that must have positive support
 
@@ -119,6 +120,13 @@ class Family:
 
     def log_density(self, params: Tensors, data: Tensors) -> tuple[TensorVariable, TensorVariable]:
         """Log p(x | class) as (class, row) terms, and the sum over rows of the class-free rest."""
+        raise NotImplementedError
+
+    def linear_terms(self, params: Tensors) -> tuple[TensorVariable, TensorVariable]:
+        """(class, column) slopes and (class, 1) intercepts that give a complete row's terms.
+
+        A family that has them encodes its rows as `x` and its transpose, `x_by_column`.
+        """
         raise NotImplementedError
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable
 
 from .base import Block
 from .diagonal import Diagonal
-from .elliptical import Elliptical
+from .elliptical import Shared
 from .family import Family
 from .low_rank import LowRank
 from .per_class import PerClass
 
 _FAMILIES: dict[str, type[Family]] = {
-    "shared": Elliptical,
+    "shared": Shared,
     "per_class": PerClass,
     "diagonal": Diagonal,
     "low_rank": LowRank,

@@ -16,6 +16,7 @@ WIDEST_FULL = 64
 class LowRank(Elliptical):
     """A factor model. No d × d matrix is factorised, by Woodbury's identity."""
 
+    linear = True
     max_columns = None
     positive = ("separation", "noise")
 
@@ -46,10 +47,17 @@ class LowRank(Elliptical):
         # Rotating the factors changes nothing, so remove the loadings' upper triangle along the
         # table's main axes, which leaves one rotation.
         upper = constant(np.triu(np.ones((len(scales), len(scales))), 1))
+        loadings = free - constant(axes) @ (constant(axes.T) @ free * upper)
+        noise = scope.variable("noise", column)
+        scaled = loadings / noise[:, None]
+        inner = constant(np.eye(len(scales))) + loadings.T @ scaled
         return {
             "mean": m * constant(rest) + m @ constant(axes * (scales - rest)) @ constant(axes.T),
-            "loadings": free - constant(axes) @ (constant(axes.T) @ free * upper),
-            "noise": scope.variable("noise", column),
+            "loadings": loadings,
+            "noise": noise,
+            "scaled": scaled,
+            "inner": inner,
+            "removed": scaled @ pt.linalg.inv(inner),  # the precision is 1/noise − removed scaledᵀ
         }
 
     def report(self, params: Tensors, scope: Scope) -> Report:
@@ -74,19 +82,21 @@ class LowRank(Elliptical):
             "where": np.cumsum(gappy) - 1,
         }
 
+    def linear_terms(self, params: Tensors) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+        mean = params["mean"]
+        eta = mean / params["noise"] - mean @ params["removed"] @ params["scaled"].T
+        return eta, -(eta * mean).sum(axis=1)[:, None] / 2
+
     def log_density(
         self, params: Tensors, data: Tensors
     ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
-        mean, loadings, noise = params["mean"], params["loadings"], params["noise"]
-        scaled = loadings / noise[:, None]
-        inner = constant(np.eye(len(self.constants["scales"]))) + loadings.T @ scaled
-        removed = scaled @ pt.linalg.inv(inner)  # the precision is 1 / noise − removed scaledᵀ
-        eta = mean / noise - mean @ removed @ scaled.T
+        noise, scaled, removed = params["noise"], params["scaled"], params["removed"]
+        eta, intercept = self.linear_terms(params)
         rows = data["picks"] / noise - data["picks"] @ removed @ scaled.T
         gain, lost = marginalize(rows, eta, data)
-        terms = eta @ data["x_by_column"] + (gain - lost - (eta * mean).sum(axis=1)[:, None]) / 2
+        terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept
         trace = (data["squares"] / noise).sum() - (data["scatter"] @ scaled * removed).sum()
-        log_det = pt.log(noise).sum() + pt.log(pt.linalg.det(inner))
+        log_det = pt.log(noise).sum() + pt.log(pt.linalg.det(params["inner"]))
         return terms, data["offset"] - (trace + data["n_rows"] * log_det) / 2
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
