@@ -10,8 +10,9 @@ from pymc.logprob.transforms import Transform
 
 from .priors import Prior, check_prior, constant, declare
 
-# Generative logits are often far too large, so a useful ρ may be small by orders of magnitude.
-LEARNED = Prior("Beta", alpha=0.3, beta=1)
+# A feature model tends to be about right or misleading, so both ends get weight. 0 gets more,
+# because generative logits are often far too large, and a useful ρ is then very small.
+LEARNED = Prior("Beta", alpha=0.2, beta=0.7)
 # If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
 _SHORT_OF_1 = 1 - 1e-13
 

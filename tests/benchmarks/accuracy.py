@@ -23,7 +23,7 @@ def run(table, n, seed):
         "n": n,
         "default": score(clf, data.X_test, data.y_test),
         "at 0": score(
-            fit(data.X, data.y, coupling=0, chains=1, random_state=seed)[0],
+            fit(data.X, data.y, coupling=0, random_state=seed)[0],
             data.X_test,
             data.y_test,
         ),
