@@ -16,7 +16,7 @@ from .data.training import Training, read_training
 from .model import Model
 from .options import check_fraction
 from .priors import Prior
-from .sampling.nuts import serial_blas
+from .sampling.blas import serial_blas
 from .screening import Screening, largest_correlation, screen
 from .spec import Spec
 

@@ -18,7 +18,7 @@ _N_RIVAL_STARTS = 8
 _COMPARABLE, _CHANGE = 3.0, 0.05
 # Whoever asks for fewer draws than the default wants a quick look. A higher R-hat means separate
 # modes. The work, in gradients × cells × classes, is not timed, so that a seed gives one result.
-_FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 2e10
+_FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 4e10
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 

@@ -23,7 +23,7 @@ class HybridClassifier(Classifier):
         As in `hybrid_model`.
     draws, tune, chains : int
         Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
-        or more whose R-hat or ESS is near its limit is made four times as long, and thinned.
+        or more whose R-hat or ESS is near its limit goes on, up to fourfold, and is thinned.
     target_accept : float
         Nearer 1 takes smaller steps, which is slower and diverges less.
     init : {"mode", "dispersed"}

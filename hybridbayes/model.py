@@ -1,6 +1,5 @@
 """`Model`: the joint q for one table, its sampling, and prediction from its draws."""
 
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -24,8 +23,9 @@ from .prediction import Predictor, evenly
 from .predictive import simulate
 from .priors import Prior
 from .reported import add_reported
+from .sampling.blas import serial_blas
 from .sampling.graphs import INTERPRETED, PYTENSOR_LOCK
-from .sampling.nuts import run_nuts, serial_blas
+from .sampling.nuts import Chains
 from .sampling.target import Target
 from .screening import Screening, to_frame
 from .spec import Spec
@@ -34,7 +34,7 @@ from .trace import data_groups, to_dataset
 DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 400, 4, 0.97
 
 _INITS = ("mode", "dispersed")
-_STRIDES = (1, 4)
+_STRIDES = (1, 2, 4)
 _JITTER = 0.02  # nutpie cannot start where a gradient is exactly zero
 _MOST_CELLS = 5 * 10**7  # 400 MB of predictive draws
 
@@ -80,8 +80,8 @@ class Model(Report):
     ) -> xr.DataTree:
         """Draw from the posterior with NUTS, and warn once if the chains fail a check.
 
-        A run of 4,000 draws or more whose R-hat or ESS is near its limit is made four times as
-        long, unless the table is large, and every fourth draw is kept.
+        A run of 4,000 draws or more whose R-hat or ESS is near its limit goes on to two or four
+        times its length, unless the table is large, and is thinned to the `draws` asked for.
 
         Parameters
         ----------
@@ -135,27 +135,24 @@ class Model(Report):
             rng = np.random.default_rng(chain_seed)
             return rng.normal(modes.at_random(rng) if mode is None else mode, _JITTER)
 
-        for stride in _STRIDES:
-            if stride > 1 and progressbar:
-                print(
-                    f"The chains mix slowly. Running them {stride} times as long.", file=sys.stderr
-                )
-            points, stats = run_nuts(
-                target.density,
-                start,
-                draws=draws,
-                tune=tune,
-                chains=chains,
-                target_accept=target_accept,
-                seed=seed,
-                progressbar=bool(progressbar),
-                stride=stride,
-            )
-            idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
-            idata["sample_stats"] = stats
-            diagnosis = check_chains(self._predictor, self._training, idata)
-            if not worth_lengthening(diagnosis, stats, self._spec, self._training):
-                break
+        with Chains(
+            target.density,
+            start,
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            target_accept=target_accept,
+            seed=seed,
+            progressbar=bool(progressbar),
+            longest_stride=_STRIDES[-1],
+        ) as sampler:
+            for stride in _STRIDES:
+                points, stats = sampler.run(stride)
+                idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
+                idata["sample_stats"] = stats
+                diagnosis = check_chains(self._predictor, self._training, idata)
+                if not worth_lengthening(diagnosis, stats, self._spec, self._training):
+                    break
         return idata, diagnosis
 
     @serial_blas()

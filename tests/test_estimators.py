@@ -105,7 +105,7 @@ def test_a_failed_or_interrupted_fit_changes_nothing(monkeypatch):
     before, cancelled = dict(vars(clf)), []
 
     class Interrupted:
-        def wait(self):
+        def wait(self, timeout):
             raise KeyboardInterrupt
 
         def cancel(self):
@@ -118,6 +118,6 @@ def test_a_failed_or_interrupted_fit_changes_nothing(monkeypatch):
     monkeypatch.setattr(nuts.nutpie, "sample", lambda *args, **options: Interrupted())
     with pytest.raises(KeyboardInterrupt):
         clf.fit(X[["x0"]], y)
-    assert cancelled
+    assert len(cancelled) == clf.chains
     assert vars(clf).keys() == before.keys()
     assert all(value is before[key] for key, value in vars(clf).items())

@@ -1,16 +1,15 @@
 """NUTS, by nutpie."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
 
-import joblib
 import numpy as np
 import nutpie
 import xarray as xr
 from nutpie.compile_pymc import CompiledPyMCModel
-from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 from .native import NativeDensity
 
@@ -36,57 +35,135 @@ _OVER_A_STRIDE: dict[str, Callable[..., np.ndarray]] = {
 # large models it costs more than it saves.
 _LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0, "mass_matrix_gamma": 1.0}
 _LOW_RANK_UP_TO = 300
+_POLL_MS = 20
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any fit runs, in whichever thread.
+class Chains:
+    """Chains that stop when they have enough draws, and can then go on. Use it in a `with`.
 
-    Chains already fill the cores, and the rounding must not depend on how many there are.
+    `start` maps a chain's seed to its first point. nutpie pauses a whole sampler or none of it,
+    so each chain has its own. A chain runs a little past what was asked for before it pauses,
+    but what is returned depends on the seed alone.
     """
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._controller: Any = None
+    def __init__(
+        self,
+        density: NativeDensity,
+        start: Callable[[int], np.ndarray],
+        *,
+        draws: int,
+        tune: int,
+        chains: int,
+        target_accept: float,
+        seed: int,
+        progressbar: bool,
+        longest_stride: int,
+    ) -> None:
+        self._model = _for_nutpie(density, start)
+        self._draws, self._tune, self._progressbar = draws, tune, progressbar
+        self._seeds = np.random.default_rng(seed).integers(2**63, size=chains).tolist()
+        self._options = {
+            "draws": draws * longest_stride,
+            "tune": tune,
+            "target_accept": target_accept,
+            **(_LOW_RANK if density.size <= _LOW_RANK_UP_TO else {}),
+        }
+        self._chains: list[_Chain] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.restore_original_limits()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for chain in self._chains:
+            chain.cancel()
+
+    def run(self, stride: int) -> tuple[np.ndarray, xr.Dataset]:
+        """The draws as (chain, draw, coordinate), and the sampler's statistics.
+
+        Only the last of every `stride` iterations is kept, with the divergences and steps of
+        them all.
+        """
+        for chain in self._chains:
+            chain.resume()
+        for seed in self._seeds[len(self._chains) :]:
+            self._chains.append(_Chain(self._model, seed, self._options))
+        label = "Sampling" if stride == 1 else f"Mixing is slow, so sampling {stride} times as far"
+        self._wait(self._tune + self._draws * stride, label)
+
+        runs = [chain.read(self._draws * stride) for chain in self._chains]
+        points = np.concatenate([run[0][:, stride - 1 :: stride] for run in runs])
+        stats = _thin(xr.concat([run[1] for run in runs], "chain"), stride)
+        stats.attrs = {"inference_library": "nutpie", "tuning_steps": self._tune, "stride": stride}
+        return points, stats
+
+    def _wait(self, goal: int, label: str) -> None:
+        def done() -> int:
+            return sum(min(chain.iterations, goal) for chain in self._chains)
+
+        running, total = self._chains, goal * len(self._chains)
+        with tqdm(desc=label, total=total, initial=done(), disable=not self._progressbar) as bar:
+            while running:
+                time.sleep(_POLL_MS / 1000)
+                running = [chain for chain in running if not chain.stop_at(goal)]
+                bar.update(done() - bar.n)
 
 
-serial_blas = _SerialBlas()
+class _Chain:
+    """One chain, running in a thread of nutpie's."""
+
+    def __init__(self, model: CompiledPyMCModel, seed: int, options: dict[str, Any]) -> None:
+        self._total, self._trace = options["tune"] + options["draws"], None
+        # The callback must not hold `self`, or the sampler would own itself.
+        self._counts = counts = [0]
+
+        def count(progress: list[Any]) -> None:
+            counts[0] = progress[0].finished_draws
+
+        self._sampler = nutpie.sample(
+            model,
+            chains=1,
+            cores=1,
+            seed=seed,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=count,
+            progress_rate=_POLL_MS,
+            blocking=False,
+            **options,
+        )
+
+    @property
+    def iterations(self) -> int:
+        """How many have been made at least, tuning included."""
+        return self._counts[0] if self._trace is None else self._total
+
+    def stop_at(self, goal: int) -> bool:
+        """Pause if that many iterations have been made, and say whether they have."""
+        if self._trace is None:
+            with suppress(TimeoutError):  # any other error is the chain's own
+                self._trace = self._sampler.wait(timeout=0.001)
+        reached = self.iterations >= goal
+        if reached and self._trace is None:
+            self._sampler.pause()
+        return reached
+
+    def resume(self) -> None:
+        if self._trace is None:
+            self._sampler.resume()
+
+    def cancel(self) -> None:
+        if self._trace is None:
+            self._sampler.cancel()
+
+    def read(self, draws: int) -> tuple[np.ndarray, xr.Dataset]:
+        """The first draws after tuning, and their statistics."""
+        trace = self._sampler.inspect() if self._trace is None else self._trace
+        stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
+        return trace["posterior"]["point"].to_numpy()[:, :draws], stats.isel(draw=slice(draws))
 
 
-def run_nuts(
-    density: NativeDensity,
-    start: Callable[[int], np.ndarray],
-    *,
-    draws: int,
-    tune: int,
-    chains: int,
-    target_accept: float,
-    seed: int,
-    progressbar: bool,
-    stride: int = 1,
-) -> tuple[np.ndarray, xr.Dataset]:
-    """The draws as (chain, draw, coordinate), and the sampler's statistics.
-
-    `start` maps a chain's seed to its first point. Only the last of every `stride` iterations is
-    kept, with the divergences and steps of them all. A seed's chains do not depend on `draws` or
-    `stride`, so a longer run continues a shorter one.
-    """
-    compiled = CompiledPyMCModel(
+def _for_nutpie(density: NativeDensity, start: Callable[[int], np.ndarray]) -> CompiledPyMCModel:
+    return CompiledPyMCModel(
         compiled_logp_func=density.logp,
         compiled_expand_func=density.expand,
         initial_point_func=start,
@@ -102,28 +179,6 @@ def run_nuts(
         _shapes={"point": (density.size,)},
         _coords={},
     )
-    # A blocking call would swallow an interrupt and return the draws made so far.
-    sampler = nutpie.sample(
-        compiled,
-        draws=draws * stride,
-        tune=tune,
-        chains=chains,
-        cores=min(chains, joblib.cpu_count()),
-        seed=seed,
-        target_accept=target_accept,
-        save_warmup=False,
-        progress_bar=progressbar,
-        blocking=False,
-        **(_LOW_RANK if density.size <= _LOW_RANK_UP_TO else {}),
-    )
-    try:
-        trace = sampler.wait()
-    except KeyboardInterrupt:
-        sampler.cancel()
-        raise
-    stats = _thin(trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS), stride)
-    stats.attrs = {"inference_library": "nutpie", "tuning_steps": tune, "stride": stride}
-    return trace["posterior"]["point"].to_numpy()[:, stride - 1 :: stride], stats
 
 
 def _thin(stats: xr.Dataset, stride: int) -> xr.Dataset:
@@ -131,4 +186,4 @@ def _thin(stats: xr.Dataset, stride: int) -> xr.Dataset:
     for name, combine in _OVER_A_STRIDE.items():
         grouped = stats[name].to_numpy().reshape(*kept[name].shape, stride)
         kept[name] = kept[name].copy(data=combine(grouped, axis=-1))
-    return kept.assign_coords(draw=np.arange(kept.sizes["draw"]))
+    return kept.assign_coords({dim: np.arange(kept.sizes[dim]) for dim in ("chain", "draw")})

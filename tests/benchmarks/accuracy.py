@@ -32,7 +32,7 @@ def run(table, n, seed):
         "ess": min(ess, checks.min_ess),
         "divergences": checks.divergences,
         "warned": not checks.ok,
-        "lengthened": clf.idata_["sample_stats"].attrs["stride"] > 1,
+        "stride": clf.idata_["sample_stats"].attrs["stride"],
         "seconds": seconds,
     }
     print(*(f"{v:.3f}" if isinstance(v, float) else v for v in line.values()), file=sys.stderr)
@@ -64,9 +64,8 @@ def main(arguments):
         if not arguments:
             target = {20: 0.299, 100: 0.234}[n]
             claims[f"{n}: under {target}"] = mean["default"] < target
-    print(
-        f"{runs.lengthened.sum()} lengthened; seconds:", runs.seconds.describe().round(1).to_dict()
-    )
+    print("fits by stride:", runs.stride.value_counts().to_dict())
+    print("seconds:", runs.seconds.describe().round(1).to_dict())
     print(
         pd.DataFrame(
             runs[~runs.healthy], columns=["table", "n", "rhat", "ess", "divergences", "warned"]

@@ -16,9 +16,11 @@ def timed(n, d):
     fit(X[:200], y[:200], **SHORT)  # compile
     clf, seconds = fit(X, y)
     X, _, truth = blobs(2000, d, seed=1)
-    steps = float(clf.idata_["sample_stats"]["n_steps"].mean())
+    stats = clf.idata_["sample_stats"]
+    steps, stride = float(stats["n_steps"].mean()), stats.attrs["stride"]
     print(
-        f"{n} x {d}: {seconds:.1f} s, {steps:.0f} steps, loss {score(clf, X, truth):.3f},",
+        f"{n} x {d}: {seconds:.1f} s, stride {stride}, {steps:.0f} steps,",
+        f"loss {score(clf, X, truth):.3f},",
         "healthy" if clf._diagnosis.ok else "warned",
         flush=True,
     )

@@ -1,22 +1,49 @@
 import numpy as np
+import pytest
 
 import hybridbayes as hb
-from hybridbayes.sampling.nuts import run_nuts
+from hybridbayes.sampling.nuts import Chains
 from hybridbayes.sampling.target import Target
 
 
-def test_a_stride_keeps_every_divergence(table):
+def chains(table, spread=0.1, **options):
     density = Target(hb.hybrid_model(*table[:2]).pymc).density
-    options = {"tune": 50, "chains": 2, "target_accept": 0.4, "seed": 0, "progressbar": False}
+    usual = {"tune": 50, "chains": 2, "target_accept": 0.4, "seed": 0, "progressbar": False}
 
     def start(seed):
-        return np.random.default_rng(seed).normal(0, 0.1, density.size)
+        return spread * np.random.default_rng(seed).normal(size=density.size)
 
-    points, stats = run_nuts(density, start, draws=400, **options)
-    kept, thinned = run_nuts(density, start, draws=100, stride=4, **options)
-    np.testing.assert_array_equal(kept, points[:, 3::4])
+    return Chains(density, start, **usual | options)
+
+
+def test_resumed_chains_are_unbroken_ones_thinned_with_every_divergence(table):
+    with chains(table, draws=4000, longest_stride=1) as sampler:
+        points, stats = sampler.run(1)
+    with chains(table, draws=1000, longest_stride=4) as sampler:
+        for stride in (1, 2, 4):
+            kept, thinned = sampler.run(stride)
+            np.testing.assert_array_equal(kept, points[:, stride - 1 : 1000 * stride : stride])
+    assert not np.array_equal(*points)
     np.testing.assert_array_equal(thinned["lp"], stats["lp"][:, 3::4])
-    diverging = stats["diverging"].to_numpy().reshape(2, 100, 4)
+    diverging = stats["diverging"].to_numpy().reshape(2, 1000, 4)
     assert (diverging.any(axis=2) & ~diverging[..., 3]).any()
     np.testing.assert_array_equal(thinned["diverging"], diverging.any(axis=2))
     assert thinned["n_steps"].sum() == stats["n_steps"].sum()
+
+
+def test_a_chain_that_cannot_start_raises(table):
+    with (
+        pytest.raises(RuntimeError, match="initialization"),
+        chains(table, spread=np.nan, draws=10, longest_stride=4) as sampler,
+    ):
+        sampler.run(1)
+
+
+def test_progress_reaches_the_end_and_says_why_a_run_goes_on(table, capsys):
+    with chains(table, draws=100, longest_stride=4, progressbar=True) as sampler:
+        sampler.run(1)
+        assert "300/300" in capsys.readouterr().err
+        sampler.run(2)
+    shown = capsys.readouterr().err
+    assert "500/500" in shown
+    assert "Mixing is slow" in shown
