@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
@@ -148,7 +148,8 @@ def test_pymc_samples_the_same_model():
         model.predict_proba(idata, TINY_X), model.predict_proba(sample(model), TINY_X), atol=0.03
     )
     p = model.predict_proba_draws(idata, TINY_X).values[:, :, range(6), TINY_Y[:6]]
-    np.testing.assert_allclose(idata["log_likelihood"]["label"], np.log(p))
+    # A p next to 1 is rounded by 1e-16, and so is its logarithm, however small.
+    np.testing.assert_allclose(idata["log_likelihood"]["label"], np.log(p), atol=1e-14)
 
 
 def test_the_map_is_penalised_logistic_regression():
@@ -159,8 +160,15 @@ def test_the_map_is_penalised_logistic_regression():
     assert dict(mode["posterior"].sizes).items() >= {"chain": 1, "draw": 1}.items()
     # The difference of two classes' weights is √2 ε, and the intercept's scale is 2.
     t = np.column_stack([np.full(120, 2), standardize(X)])
-    peer = LogisticRegression(alpha=0.5, fit_intercept=False, tol=1e-10).fit(t, y)
-    np.testing.assert_allclose(model.predict_proba(mode, X), peer.predict_proba(t), atol=1e-4)
+    t, sign = np.sqrt(2) * t, np.where(y == max(y), 1, -1)
+
+    def loss(epsilon):
+        prior = stats.norm.logpdf(epsilon[0]) + stats.t.logpdf(epsilon[1:], 1.5).sum()
+        jacobian = np.log1p((epsilon / 20) ** 2).sum() / 2  # of ε = 20 sinh(u / 20)
+        return -(special.log_expit(sign * (t @ epsilon)).sum() + prior + jacobian)
+
+    peer = special.expit(t @ optimize.minimize(loss, np.zeros(t.shape[1])).x)
+    np.testing.assert_allclose(model.predict_proba(mode, X)[:, 1], peer, atol=1e-4)
 
 
 def test_draws_of_another_model_are_refused(fitted, table):

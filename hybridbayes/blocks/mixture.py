@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..algebra import contrasts, logsumexp
 from ..priors import Prior, constant
 from .base import Block
-from .elliptical import Elliptical, correlated_noise
+from .elliptical import Shared, correlated_noise
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors
 
 
@@ -52,8 +52,10 @@ class Mixture(Block):
         return _Mixture
 
 
-class _Mixture(Elliptical):
+class _Mixture(Shared):
     """Every cluster is a Gaussian "class", ordered by component and then by class."""
+
+    linear = False  # each cluster's terms are, but not their sum over a class
 
     @property
     def n_means(self) -> int:

@@ -146,8 +146,9 @@ def test_discriminative_gradient_is_logistic_regressions(case):
         scales(case, X, draw, group),
     )  # unlabeled rows enter through T's scaling alone
     residual = np.eye(3)[codes] - special.softmax(t @ (H.T @ (s * draw.epsilon.values)).T, axis=1)
+    slope = np.cosh(point["epsilon"] / 20)  # NUTS works on u, where ε = 20 sinh(u / 20)
     np.testing.assert_allclose(
-        gradient(model, "epsilon", point), s * (H @ residual.T @ t), atol=1e-10
+        gradient(model, "epsilon", point), slope * s * (H @ residual.T @ t), atol=1e-10
     )
     assert {rv.name for rv in model.pymc.free_RVs} == {"epsilon", "weight_scale"}
 
