@@ -100,8 +100,8 @@ class Chains:
         def done() -> int:
             return sum(min(chain.iterations, goal) for chain in self._chains)
 
-        running, total = self._chains, goal * len(self._chains)
-        with tqdm(desc=label, total=total, initial=done(), disable=not self._progressbar) as bar:
+        running, total, hidden = self._chains, goal * len(self._chains), not self._progressbar
+        with tqdm(desc=label, total=total, initial=done(), disable=hidden, mininterval=1) as bar:
             while running:
                 time.sleep(_POLL_MS / 1000)
                 running = [chain for chain in running if not chain.stop_at(goal)]

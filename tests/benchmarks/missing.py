@@ -33,7 +33,8 @@ def main():
     data = split("credit", 100, 0)
     complete = data.X.notna().all(axis=1).to_numpy()
     fit(data.X, data.y, draws=1, tune=1)
-    ratio = fit(data.X, data.y)[1] / fit(data.X[complete], data.y[complete])[1]
+    fixed = {"draws": 500}  # too few for either run to be lengthened
+    ratio = fit(data.X, data.y, **fixed)[1] / fit(data.X[complete], data.y[complete], **fixed)[1]
     claims = {
         f"{table}: integrating is better": line.integrated < line["mean-filled"]
         for table, line in means.iterrows()
