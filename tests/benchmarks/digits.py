@@ -11,11 +11,12 @@ def run(seed):
     data, line = split("digits", 100, seed), {}
     for coupling in ("learn", 0):
         clf, seconds = fit(data.X, data.y, coupling=coupling, random_state=seed)
-        line[f"coupling={coupling}"] = score(clf, data.X_test, data.y_test)
+        line[f"coupling={coupling}"] = loss = score(clf, data.X_test, data.y_test)
         checks = clf._diagnosis
         print(
-            f"seed {seed}, coupling={coupling}: {seconds:.0f} s, R-hat {checks.max_rhat:.3f},",
-            f"ESS {checks.min_ess:.0f}, {checks.divergences} divergences",
+            f"seed {seed}, coupling={coupling}: log loss {loss:.3f}, {seconds:.0f} s,",
+            f"R-hat {checks.max_rhat:.3f}, ESS {checks.min_ess:.0f},",
+            f"{checks.divergences} divergences",
             flush=True,
         )
     return line | peer_losses(data)
