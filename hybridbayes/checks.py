@@ -21,6 +21,9 @@ _COMPARABLE, _CHANGE = 3.0, 0.05
 _FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 4e10
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
+# Far out in the weights' heavy tails, a tuned step is now and then too long. More divergences than
+# this share of the draws point to the model or the settings, which the user should hear about.
+_SELDOM = 0.001
 
 
 def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -> Diagnosis:
@@ -41,10 +44,21 @@ def worth_lengthening(
 ) -> bool:
     """Whether a run is short of a clear pass, which longer chains may give at a modest cost."""
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
+    return not (clear or diagnosis.divergences) and _may_go_on(diagnosis, stats, spec, training)
+
+
+def worth_smaller_steps(
+    diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training
+) -> bool:
+    """Whether a run diverged so seldom that smaller steps may cure it at a modest cost."""
+    seldom = 0 < diagnosis.divergences <= _SELDOM * stats["n_steps"].size
+    return seldom and _may_go_on(diagnosis, stats, spec, training)
+
+
+def _may_go_on(diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training) -> bool:
     work = int(stats["n_steps"].sum()) * training.raw.size * len(spec.classes)
-    curable = not diagnosis.divergences and diagnosis.max_rhat < _NARROW_RHAT
     full = stats["n_steps"].size >= _FULL_RUN
-    return not clear and curable and full and work <= _MOST_WORK
+    return diagnosis.max_rhat < _NARROW_RHAT and full and work <= _MOST_WORK
 
 
 def check_features(

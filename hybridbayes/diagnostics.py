@@ -61,9 +61,8 @@ class Diagnosis(Report):
         if self.min_ess < MIN_ESS:
             problems.append((f"few effective draws (ESS {self.min_ess:.0f})", "Try more draws."))
         if self.divergences:
-            problems.append(
-                (f"divergences ({self.divergences})", "Try a target_accept nearer 1, such as 0.99.")
-            )
+            advice = "Try a target_accept nearer 1, such as 0.995."
+            problems.append((f"divergences ({self.divergences})", advice))
         return problems
 
     def _warning(self) -> SamplingWarning:

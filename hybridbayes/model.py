@@ -10,7 +10,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from .checks import check_chains, check_features, worth_lengthening
+from .checks import check_chains, check_features, worth_lengthening, worth_smaller_steps
 from .data.table import as_frame
 from .data.training import Training
 from .description import describe
@@ -81,7 +81,8 @@ class Model(Report):
         """Draw from the posterior with NUTS, and warn once if the chains fail a check.
 
         A run of 4,000 draws or more whose R-hat or ESS is near its limit goes on to two or four
-        times its length, unless the table is large, and is thinned to the `draws` asked for.
+        times its length, unless the table is large, and is thinned to the `draws` asked for. If a
+        few of its draws diverged, it is made once more with smaller steps.
 
         Parameters
         ----------
@@ -135,24 +136,31 @@ class Model(Report):
             rng = np.random.default_rng(chain_seed)
             return rng.normal(modes.at_random(rng) if mode is None else mode, _JITTER)
 
-        with Chains(
-            target.density,
-            start,
-            draws=draws,
-            tune=tune,
-            chains=chains,
-            target_accept=target_accept,
-            seed=seed,
-            progressbar=bool(progressbar),
-            longest_stride=_STRIDES[-1],
-        ) as sampler:
-            for stride in _STRIDES:
-                points, stats = sampler.run(stride)
-                idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
-                idata["sample_stats"] = stats
-                diagnosis = check_chains(self._predictor, self._training, idata)
-                if not worth_lengthening(diagnosis, stats, self._spec, self._training):
-                    break
+        def run(target_accept: float, label: str) -> tuple[xr.DataTree, xr.Dataset, Diagnosis]:
+            with Chains(
+                target.density,
+                start,
+                draws=draws,
+                tune=tune,
+                chains=chains,
+                target_accept=target_accept,
+                seed=seed,
+                progressbar=bool(progressbar),
+                longest_stride=_STRIDES[-1],
+            ) as sampler:
+                for stride in _STRIDES:
+                    points, stats = sampler.run(stride, label)
+                    idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
+                    idata["sample_stats"] = stats
+                    diagnosis = check_chains(self._predictor, self._training, idata)
+                    if not worth_lengthening(diagnosis, stats, self._spec, self._training):
+                        break
+            return idata, stats, diagnosis
+
+        idata, stats, diagnosis = run(target_accept, "Sampling")
+        if worth_smaller_steps(diagnosis, stats, self._spec, self._training):
+            label = "A chain diverged, so sampling with smaller steps"
+            idata, _, diagnosis = run((2 + target_accept) / 3, label)
         return idata, diagnosis
 
     @serial_blas()

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import hybridbayes as hb
-from hybridbayes.checks import worth_lengthening
+from hybridbayes.checks import worth_lengthening, worth_smaller_steps
 from hybridbayes.diagnostics import Diagnosis
 
 from .helpers import QUICK, blobs, false_clusters, quick_fit
@@ -50,20 +50,17 @@ def test_a_bad_fit_warns_once(options):
 
 def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch):
     model = hb.hybrid_model(*table[:2])
-    options = {"random_seed": 0, "progressbar": False}
-    with monkeypatch.context() as patch:
-        patch.setattr("hybridbayes.model.worth_lengthening", lambda *_: False)
-        short = model.sample(**options)
-    monkeypatch.setattr("hybridbayes.checks._CLEAR_ESS", 10**6)
-    monkeypatch.setattr("hybridbayes.diagnostics.MIN_ESS", 10**6)
-    with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
-        long = model.sample(**options)
-    assert len(caught) == 1
-    assert [idata["sample_stats"].attrs["stride"] for idata in (short, long)] == [1, 4]
+    monkeypatch.setattr("hybridbayes.model.check_chains", lambda *_: Diagnosis(1.0, 399, 0))
+    runs = []
+    for full_run in (401, 400):
+        monkeypatch.setattr("hybridbayes.checks._FULL_RUN", full_run)
+        with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
+            runs.append(model.sample(100, tune=100, random_seed=0, progressbar=False))
+        assert len(caught) == 1
+    short, long = runs
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 4]
     assert long["posterior"].sizes == short["posterior"].sizes
-    np.testing.assert_allclose(
-        long["posterior"]["rho"][:, :250], short["posterior"]["rho"][:, 3::4]
-    )
+    np.testing.assert_allclose(long["posterior"]["rho"][:, :25], short["posterior"]["rho"][:, 3::4])
 
 
 @pytest.mark.parametrize(
@@ -83,6 +80,41 @@ def test_which_runs_are_lengthened(fitted, numbers, draws, steps, expected):
     stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
     model = fitted.model_
     assert worth_lengthening(Diagnosis(*numbers), stats, model._spec, model._training) == expected
+
+
+def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table, monkeypatch):
+    runs = []
+
+    def diverged_once(predictor, training, idata):
+        runs.append(idata["sample_stats"])
+        return Diagnosis(1.0, 900, 1)
+
+    monkeypatch.setattr("hybridbayes.model.check_chains", diverged_once)
+    monkeypatch.setattr("hybridbayes.checks._FULL_RUN", 1000)
+    with pytest.warns(hb.SamplingWarning, match="Divergences") as caught:
+        idata = hb.hybrid_model(*table[:2]).sample(250, random_seed=0, progressbar=False)
+    assert len(caught) == 1
+    assert [run.attrs["target_accept"] for run in runs] == pytest.approx([0.97, 0.99])
+    assert runs[1]["step_size"].mean() < runs[0]["step_size"].mean()
+    xr.testing.assert_equal(idata["sample_stats"]["lp"], runs[1]["lp"])
+
+
+@pytest.mark.parametrize(
+    ("numbers", "draws", "steps", "expected"),
+    [
+        ((1.0, 900, 1), 1000, 15, True),
+        ((1.02, 200, 4), 1000, 15, True),
+        ((1.02, 200, 0), 1000, 15, False),
+        ((1.0, 900, 5), 1000, 15, False),
+        ((1.5, 7, 1), 1000, 15, False),
+        ((1.0, 900, 1), 500, 15, False),
+        ((1.0, 900, 1), 1000, 10**5, False),
+    ],
+)
+def test_which_runs_get_smaller_steps(fitted, numbers, draws, steps, expected):
+    stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
+    spec, training = fitted.model_._spec, fitted.model_._training
+    assert worth_smaller_steps(Diagnosis(*numbers), stats, spec, training) == expected
 
 
 def test_chains_that_disagree_and_divergences_are_reported(fitted):

@@ -77,7 +77,7 @@ class Chains:
         for chain in self._chains:
             chain.cancel()
 
-    def run(self, stride: int) -> tuple[np.ndarray, xr.Dataset]:
+    def run(self, stride: int, label: str = "Sampling") -> tuple[np.ndarray, xr.Dataset]:
         """The draws as (chain, draw, coordinate), and the sampler's statistics.
 
         Only the last of every `stride` iterations is kept, with the divergences and steps of
@@ -87,13 +87,19 @@ class Chains:
             chain.resume()
         for seed in self._seeds[len(self._chains) :]:
             self._chains.append(_Chain(self._model, seed, self._options))
-        label = "Sampling" if stride == 1 else f"Mixing is slow, so sampling {stride} times as far"
+        if stride > 1:
+            label = f"Mixing is slow, so sampling {stride} times as far"
         self._wait(self._tune + self._draws * stride, label)
 
         runs = [chain.read(self._draws * stride) for chain in self._chains]
         points = np.concatenate([run[0][:, stride - 1 :: stride] for run in runs])
         stats = _thin(xr.concat([run[1] for run in runs], "chain"), stride)
-        stats.attrs = {"inference_library": "nutpie", "tuning_steps": self._tune, "stride": stride}
+        stats.attrs = {
+            "inference_library": "nutpie",
+            "tuning_steps": self._tune,
+            "target_accept": self._options["target_accept"],
+            "stride": stride,
+        }
         return points, stats
 
     def _wait(self, goal: int, label: str) -> None:
