@@ -1,3 +1,5 @@
+import gc
+
 import matplotlib
 import pytest
 
@@ -6,6 +8,8 @@ import hybridbayes as hb
 from .helpers import blobs
 
 matplotlib.use("Agg")
+# Compiling makes millions of small objects, which the collector would keep walking through.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.model import Model
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -21,6 +22,10 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    sample = Model._sample  # with short chains, since only the code is on trial here
+    monkeypatch.setattr(
+        Model, "_sample", lambda self, draws, tune, *rest: sample(self, 60, 60, *rest)
+    )
     namespace = {"__name__": "page"}
     for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(code, namespace)

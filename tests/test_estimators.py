@@ -37,7 +37,7 @@ def test_search_over_blocks_and_priors_in_a_pipeline():
         "hybridclassifier__priors": [timid, None],
         "hybridclassifier__blocks": [[hb.Gaussian([0, 1])]],
     }
-    search = GridSearchCV(pipeline, grid, scoring=hb.labeled_scorer(), cv=KFold(2), n_jobs=2)
+    search = GridSearchCV(pipeline, grid, scoring=hb.labeled_scorer(), cv=KFold(2))
     search.fit(X.iloc[rows], y[rows])
     assert search.best_params_["hybridclassifier__priors"] is None
     assert search.cv_results_["mean_test_score"][0] == pytest.approx(-np.log(2), abs=0.1)

@@ -16,14 +16,22 @@ import hybridbayes as hb
 from hybridbayes.sampling.graphs import INTERPRETED
 
 from .benchmarks.tables import log_loss
-from .helpers import as_idata, blobs, false_clusters, quick_fit, random_point, standardize
+from .helpers import (
+    as_idata,
+    blobs,
+    false_clusters,
+    log_likelihood,
+    quick_fit,
+    random_point,
+    standardize,
+)
 
 TINY_X = np.array([[-1.5], [0.3], [-0.2], [1.4], [-0.9], [0.8], [1.9], [-0.4]])
 TINY_Y = [0, 0, 1, 1, 0, 1, None, None]
 
 
-def sample(model, draws=2000):
-    return model.sample(draws, target_accept=0.97, random_seed=0, progressbar=False)
+def sample(model):
+    return model.sample(2000, random_seed=0, progressbar=False)
 
 
 def test_draws_match_a_posterior_on_a_grid():
@@ -72,16 +80,16 @@ def test_draws_match_a_posterior_on_a_grid():
     assert (drawn**2).mean() == pytest.approx((weight * slope**2).sum(), rel=0.06)
 
 
-def test_the_harmonic_mean_is_the_prediction_with_that_label_hidden():
-    options = {
-        "priors": {"weight_scale": hb.Prior("LogNormal", mu=-1, sigma=0.2)},
-        "blocks": [hb.Gaussian()],
-    }
-    full = hb.hybrid_model(TINY_X, TINY_Y, **options)
-    hidden = hb.hybrid_model(TINY_X, [*TINY_Y[:5], None, None, None], **options)
-    harmonic = 1 / np.exp(-sample(full, 4000)["log_likelihood"]["label"][:, :, 5]).mean()
-    assert harmonic == pytest.approx(
-        hidden.predict_proba(sample(hidden, 4000), TINY_X)[5, 1], abs=0.02
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_a_label_out_is_making_its_row_unlabeled(seed):
+    """So a harmonic mean over the draws is the prediction with that label hidden, as LOO needs."""
+    full = hb.hybrid_model(TINY_X, TINY_Y, blocks=[hb.Gaussian()])
+    hidden = hb.hybrid_model(TINY_X, [*TINY_Y[:5], None, None, None], blocks=[hb.Gaussian()])
+    point = random_point(full, seed)
+    reported = as_idata(full, point)["log_likelihood"]["label"][0, 0, 5].item()
+    assert reported == pytest.approx(log_likelihood(full, point) - log_likelihood(hidden, point))
+    assert np.exp(reported) == pytest.approx(
+        hidden.predict_proba(as_idata(hidden, point), TINY_X)[5, 1]
     )
 
 
