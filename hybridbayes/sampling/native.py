@@ -79,7 +79,8 @@ class NativeDensity:
                 logp = model.logp()
                 data = fingerprint([logp], model.value_vars)[1]
                 used = [candidates.index(variable) for variable in data]
-                _COMPILED[key] = *_compile(logp, model.value_vars, data), used
+                compiled, expand = _compile(logp, model.value_vars, data)
+                _COMPILED[key] = compiled, expand, used
         self.logp, self.expand, used = _COMPILED[key]
         shared = [candidates[position] for position in used]
         self._call = _CALL(self.logp.address)
@@ -102,6 +103,9 @@ class NativeDensity:
         return float(value[0]), gradient
 
 
+# If LLVM may reorder PyTensor's arithmetic, the process that compiles a model rounds differently
+# from those that load it from the cache, and one seed gives two results. It gains no speed here.
+@pytensor.config.change_flags(numba__fastmath=False)
 def _compile(
     logp: Variable, parameters: Sequence[Variable], data: Sequence[Variable]
 ) -> tuple[Any, Any]:
