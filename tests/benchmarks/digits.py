@@ -23,4 +23,4 @@ def run(seed):
 
 
 if __name__ == "__main__":
-    print(pd.DataFrame(map(run, range(3))).mean().sort_values().round(3).to_string())
+    print(pd.DataFrame(map(run, range(2))).mean().sort_values().round(3).to_string())
