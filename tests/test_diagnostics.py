@@ -63,25 +63,6 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
     np.testing.assert_allclose(long["posterior"]["rho"][:, :25], short["posterior"]["rho"][:, 3::4])
 
 
-@pytest.mark.parametrize(
-    ("numbers", "draws", "steps", "expected"),
-    [
-        ((1.02, 900, 0), 1000, 15, True),
-        ((1.0, 200, 0), 1000, 15, True),
-        ((1.009, 900, 0), 1000, 15, True),
-        ((1.0, 900, 0), 1000, 15, False),
-        ((1.02, 900, 1), 1000, 15, False),
-        ((1.5, 7, 0), 1000, 15, False),
-        ((1.02, 900, 0), 500, 15, False),
-        ((1.02, 900, 0), 1000, 10**5, False),
-    ],
-)
-def test_which_runs_are_lengthened(fitted, numbers, draws, steps, expected):
-    stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
-    model = fitted.model_
-    assert worth_lengthening(Diagnosis(*numbers), stats, model._spec, model._training) == expected
-
-
 def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table, monkeypatch):
     runs = []
 
@@ -100,21 +81,29 @@ def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table
 
 
 @pytest.mark.parametrize(
-    ("numbers", "draws", "steps", "expected"),
+    ("remedy", "numbers", "draws", "steps", "expected"),
     [
-        ((1.0, 900, 1), 1000, 15, True),
-        ((1.02, 200, 4), 1000, 15, True),
-        ((1.02, 200, 0), 1000, 15, False),
-        ((1.0, 900, 5), 1000, 15, False),
-        ((1.5, 7, 1), 1000, 15, False),
-        ((1.0, 900, 1), 500, 15, False),
-        ((1.0, 900, 1), 1000, 10**5, False),
+        (worth_lengthening, (1.02, 900, 0), 1000, 15, True),
+        (worth_lengthening, (1.0, 200, 0), 1000, 15, True),
+        (worth_lengthening, (1.009, 900, 0), 1000, 15, True),
+        (worth_lengthening, (1.0, 900, 0), 1000, 15, False),
+        (worth_lengthening, (1.02, 900, 1), 1000, 15, False),
+        (worth_lengthening, (1.5, 7, 0), 1000, 15, False),
+        (worth_lengthening, (1.02, 900, 0), 500, 15, False),
+        (worth_lengthening, (1.02, 900, 0), 1000, 10**5, False),
+        (worth_smaller_steps, (1.0, 900, 1), 1000, 15, True),
+        (worth_smaller_steps, (1.02, 200, 4), 1000, 15, True),
+        (worth_smaller_steps, (1.02, 200, 0), 1000, 15, False),
+        (worth_smaller_steps, (1.0, 900, 5), 1000, 15, False),
+        (worth_smaller_steps, (1.5, 7, 1), 1000, 15, False),
+        (worth_smaller_steps, (1.0, 900, 1), 500, 15, False),
+        (worth_smaller_steps, (1.0, 900, 1), 1000, 10**5, False),
     ],
 )
-def test_which_runs_get_smaller_steps(fitted, numbers, draws, steps, expected):
+def test_which_runs_get_each_remedy(fitted, remedy, numbers, draws, steps, expected):
     stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
-    spec, training = fitted.model_._spec, fitted.model_._training
-    assert worth_smaller_steps(Diagnosis(*numbers), stats, spec, training) == expected
+    model = fitted.model_
+    assert remedy(Diagnosis(*numbers), stats, model._spec, model._training) == expected
 
 
 def test_chains_that_disagree_and_divergences_are_reported(fitted):
