@@ -3,6 +3,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from numba.core import event
+from numba.core.dispatcher import ObjModeLiftedWith
 
 import hybridbayes as hb
 from hybridbayes.sampling.target import Target
@@ -33,7 +34,10 @@ def test_a_later_fit_of_another_shape_compiles_nothing(fitted, monkeypatch, capf
     with event.install_recorder("numba:compile") as compiled:
         clf = quick_fit(X, y, priors=prior, progressbar=True)
         assert clf.predict_proba(X).shape == (75, 3)
-    assert not compiled.buffer
+    # PyTensor looks up a BLAS routine's address at its first call, through a stub in object mode.
+    # Three classes reach a routine that two do not.
+    dispatchers = [happened.data["dispatcher"] for _, happened in compiled.buffer]
+    assert not [d for d in dispatchers if not isinstance(d, ObjModeLiftedWith)]
     assert "Compiling" not in capfd.readouterr().err
 
 
