@@ -40,25 +40,25 @@ def check_chains(predictor: Predictor, training: Training, idata: xr.DataTree) -
 
 
 def worth_lengthening(
-    diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training
+    diagnosis: Diagnosis, idata: xr.DataTree, spec: Spec, training: Training
 ) -> bool:
     """Whether a run is short of a clear pass, which longer chains may give at a modest cost."""
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
-    return not (clear or diagnosis.divergences) and _may_go_on(diagnosis, stats, spec, training)
+    return not (clear or diagnosis.divergences) and _may_go_on(diagnosis, idata, spec, training)
 
 
 def worth_smaller_steps(
-    diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training
+    diagnosis: Diagnosis, idata: xr.DataTree, spec: Spec, training: Training
 ) -> bool:
     """Whether a run diverged so seldom that smaller steps may cure it at a modest cost."""
-    seldom = 0 < diagnosis.divergences <= _SELDOM * stats["n_steps"].size
-    return seldom and _may_go_on(diagnosis, stats, spec, training)
+    seldom = 0 < diagnosis.divergences <= _SELDOM * idata["sample_stats"]["n_steps"].size
+    return seldom and _may_go_on(diagnosis, idata, spec, training)
 
 
-def _may_go_on(diagnosis: Diagnosis, stats: xr.Dataset, spec: Spec, training: Training) -> bool:
-    work = int(stats["n_steps"].sum()) * training.raw.size * len(spec.classes)
-    full = stats["n_steps"].size >= _FULL_RUN
-    return diagnosis.max_rhat < _NARROW_RHAT and full and work <= _MOST_WORK
+def _may_go_on(diagnosis: Diagnosis, idata: xr.DataTree, spec: Spec, training: Training) -> bool:
+    steps = idata["sample_stats"]["n_steps"]
+    work = int(steps.sum()) * training.raw.size * len(spec.classes)
+    return diagnosis.max_rhat < _NARROW_RHAT and steps.size >= _FULL_RUN and work <= _MOST_WORK
 
 
 def check_features(

@@ -136,7 +136,7 @@ class Model(Report):
             rng = np.random.default_rng(chain_seed)
             return rng.normal(modes.at_random(rng) if mode is None else mode, _JITTER)
 
-        def run(target_accept: float, label: str) -> tuple[xr.DataTree, xr.Dataset, Diagnosis]:
+        def run(target_accept: float, label: str) -> tuple[xr.DataTree, Diagnosis]:
             with Chains(
                 target.density,
                 start,
@@ -153,14 +153,15 @@ class Model(Report):
                     idata = self._tree(target.unflatten(points.reshape(chains * draws, -1)), chains)
                     idata["sample_stats"] = stats
                     diagnosis = check_chains(self._predictor, self._training, idata)
-                    if not worth_lengthening(diagnosis, stats, self._spec, self._training):
+                    if not worth_lengthening(diagnosis, idata, self._spec, self._training):
                         break
-            return idata, stats, diagnosis
+                    label = "Mixing is slow, so sampling further"
+            return idata, diagnosis
 
-        idata, stats, diagnosis = run(target_accept, "Sampling")
-        if worth_smaller_steps(diagnosis, stats, self._spec, self._training):
+        idata, diagnosis = run(target_accept, "Sampling")
+        if worth_smaller_steps(diagnosis, idata, self._spec, self._training):
             label = "A chain diverged, so sampling with smaller steps"
-            idata, _, diagnosis = run((2 + target_accept) / 3, label)
+            idata, diagnosis = run((2 + target_accept) / 3, label)
         return idata, diagnosis
 
     @serial_blas()

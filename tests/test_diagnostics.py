@@ -48,15 +48,16 @@ def test_a_bad_fit_warns_once(options):
     assert "Do not trust" in str(clf.diagnose())
 
 
-def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch):
+def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch, capsys):
     model = hb.hybrid_model(*table[:2])
     monkeypatch.setattr("hybridbayes.model.check_chains", lambda *_: Diagnosis(1.0, 399, 0))
     runs = []
     for full_run in (401, 400):
         monkeypatch.setattr("hybridbayes.checks._FULL_RUN", full_run)
         with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
-            runs.append(model.sample(100, tune=100, random_seed=0, progressbar=False))
+            runs.append(model.sample(100, tune=100, random_seed=0))
         assert len(caught) == 1
+        assert ("Mixing is slow" in capsys.readouterr().err) == (full_run == 400)
     short, long = runs
     assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 4]
     assert long["posterior"].sizes == short["posterior"].sizes
@@ -102,8 +103,8 @@ def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table
 )
 def test_which_runs_get_each_remedy(fitted, remedy, numbers, draws, steps, expected):
     stats = xr.Dataset({"n_steps": (("chain", "draw"), np.full((4, draws), steps))})
-    model = fitted.model_
-    assert remedy(Diagnosis(*numbers), stats, model._spec, model._training) == expected
+    model, idata = fitted.model_, xr.DataTree.from_dict({"sample_stats": stats})
+    assert remedy(Diagnosis(*numbers), idata, model._spec, model._training) == expected
 
 
 def test_chains_that_disagree_and_divergences_are_reported(fitted):

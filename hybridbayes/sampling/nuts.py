@@ -87,8 +87,6 @@ class Chains:
             chain.resume()
         for seed in self._seeds[len(self._chains) :]:
             self._chains.append(_Chain(self._model, seed, self._options))
-        if stride > 1:
-            label = f"Mixing is slow, so sampling {stride} times as far"
         self._wait(self._tune + self._draws * stride, label)
 
         runs = [chain.read(self._draws * stride) for chain in self._chains]

@@ -39,11 +39,9 @@ def test_a_chain_that_cannot_start_raises(table):
         sampler.run(1)
 
 
-def test_progress_reaches_the_end_and_says_why_a_run_goes_on(table, capsys):
+def test_progress_reaches_the_end_of_each_length(table, capsys):
     with chains(table, draws=100, longest_stride=4, progressbar=True) as sampler:
         sampler.run(1)
         assert "300/300" in capsys.readouterr().err
         sampler.run(2)
-    shown = capsys.readouterr().err
-    assert "500/500" in shown
-    assert "Mixing is slow" in shown
+    assert "500/500" in capsys.readouterr().err
