@@ -1,6 +1,7 @@
 """What `print(model)` says."""
 
 from .coupling import describe_coupling
+from .data.columns import Column
 from .display import Section
 from .screening import Screening
 from .spec import Spec
@@ -10,7 +11,7 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
     """The rows, each column's block, the coupling and the priors."""
     per_class = ", ".join(f"{c}: {n}" for c, n in zip(spec.classes, spec.label_counts, strict=True))
     rows = [
-        ("labelled", f"{spec.label_counts.sum()} ({per_class})"),
+        ("labeled", f"{spec.label_counts.sum()} ({per_class})"),
         ("unlabeled", str(spec.n_unlabeled)),
     ]
     if spec.n_empty:
@@ -22,6 +23,10 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         shown = [f"{k}={v!r}" for k, v in options if k not in ("columns", "name", "screen")]
         kind = f" ({', '.join(shown)})" if shown else ""
         columns.append((family.name + kind, ", ".join(map(str, family.names))))
+    scaled = [column for family in spec.families if family.scaled for column in family.columns]
+    if codes := list(filter(None, map(_as_code, scaled))):
+        advice = "If one is a code, convert it with .astype('category')."
+        columns.append(("read as numbers", f"{', '.join(codes)}. {advice}"))
     if spec.schema.ignored:
         ignored = ", ".join(f"{name} ({why})" for name, why in spec.schema.ignored)
         columns.append(("ignored", ignored))
@@ -40,3 +45,14 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
 
     priors = [(name, str(prior)) for name, prior in spec.priors.items()]
     return [("Rows", rows), ("Columns", columns), ("Settings", settings), ("Priors", priors)]
+
+
+def _as_code(column: Column) -> str:
+    """The name and range of a numeric column whose values might stand for categories, or ""."""
+    if column.extent is None or not (column.whole and column.continuous):
+        return ""
+    low, high = column.extent
+    numbered = low in (0, 1) and high - low < column.n_distinct <= 100
+    if column.n_distinct > 20 and not numbered:
+        return ""
+    return f"{column.name} ({column.n_distinct} values, {low:.0f} to {high:.0f})"

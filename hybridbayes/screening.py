@@ -9,6 +9,7 @@ from scipy import stats
 
 from .blocks.discriminative import Discriminative
 from .blocks.family import Family, Outcome
+from .data.rounding import untie
 from .data.training import Training
 from .spec import Spec
 
@@ -29,7 +30,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Correlation:
-    """The largest within-class correlation between x_D and x_G, among the labelled rows."""
+    """The largest within-class correlation between x_D and x_G, among the labeled rows."""
 
     value: float
     discriminative: str
@@ -81,14 +82,15 @@ def screen(
 
 
 def class_samples(spec: Spec, family: Family, j: int, training: Training) -> dict[str, np.ndarray]:
-    """Each class's sorted observed values of a family's j-th column."""
-    labeled = training.labeled()
-    x = labeled.raw[:, spec.positions(family)[j]]
-    x = family.columns[j].scale(x) if family.scaled else x
-    return {
-        label: np.sort(x[(labeled.labels == k) & ~np.isnan(x)])
-        for k, label in enumerate(spec.classes.tolist())
-    }
+    """Each class's sorted observed values of a family's j-th column.
+
+    Tests of continuous families assume that there are no ties, so rounding is undone for them.
+    """
+    x = training.raw[:, spec.positions(family)[j]]
+    groups = [np.sort(x[(training.labels == k) & ~np.isnan(x)]) for k in range(len(spec.classes))]
+    if family.scaled:
+        groups = [family.columns[j].scale(group) for group in untie(groups, x)]
+    return dict(zip(spec.classes.tolist(), groups, strict=True))
 
 
 def _judge(column: Hashable, outcomes: list[Outcome], alpha: float) -> Verdict:

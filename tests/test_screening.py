@@ -41,7 +41,7 @@ def test_partition_follows_scipys_tests(X):
         assert partition.p_value[name] == pytest.approx(min(1, 3 * smallest), rel=1e-6)
 
 
-def test_only_labelled_rows_are_tested(X):
+def test_only_labeled_rows_are_tested(X):
     y = np.where(np.arange(200) < 100, Y, None)
     spoiled = X.assign(normal=np.where(np.arange(200) < 100, X.normal, X.skewed))
     assert hb.jodig_model(spoiled, y).partition.block["normal"] == "generative"
@@ -88,7 +88,7 @@ def test_each_family_tests_its_own_assumption():
 def test_a_test_that_cannot_be_run_says_so(X):
     few = hb.jodig_model(X[["skewed"]], [0, 0, 1, 1] + [None] * 196).partition.loc["skewed"]
     assert (few.block, few.test) == ("generative", "not tested")
-    assert "too few labelled rows in class 0" in few.reason
+    assert "too few labeled rows in class 0" in few.reason
     flat = pd.DataFrame({"flat": np.r_[Y[:20], X.normal[20:]]})
     flat = hb.jodig_model(flat, list(Y[:20]) + [None] * 180).partition.loc["flat"]
     assert flat.block == "generative"
@@ -129,3 +129,31 @@ def test_every_fit_screens_again(X):
     with pytest.warns(hb.SamplingWarning):
         clf.fit(X[:4], Y[:4])
     assert clf.partition_.block["skewed"] == "generative"
+
+
+def rejected(X, y, **options):
+    partition = hb.jodig_model(X, y, coupling="learn", **options).partition
+    return (partition.block != "generative").mean()
+
+
+@pytest.mark.filterwarnings("ignore:JoDiG takes")
+@pytest.mark.parametrize(
+    ("n", "block", "d"), [(9, hb.Gaussian, 200), (150, hb.Gaussian, 200), (60, hb.StudentT, 30)]
+)
+def test_rounded_gaussian_columns_fail_at_no_more_than_alpha(n, block, d):
+    rows = np.arange(300)
+    X = np.round(np.random.default_rng(0).normal(rows[:, None] % 3, 1.5, (300, d)))
+    y = np.where(rows < n, rows % 3, None)
+    assert rejected(X, y, blocks=[block()]) <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / d)
+
+
+def test_rounded_skewed_columns_and_discrete_ones_still_fail():
+    rng = np.random.default_rng(0)
+    assert rejected(np.round(rng.exponential(4, (200, 20))), Y) == 1
+    assert rejected(rng.binomial(3, 0.5, (200, 20)), Y) == 1
+
+
+def test_row_order_and_unit_do_not_change_a_verdict_on_rounded_values(X):
+    X, order = X[["normal", "unequal"]].round(1), np.random.default_rng(0).permutation(200)
+    moved = hb.jodig_model(X.iloc[order] * 1000, Y[order]).partition
+    np.testing.assert_allclose(moved.p_value, hb.jodig_model(X, Y).partition.p_value, rtol=1e-6)

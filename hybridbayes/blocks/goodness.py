@@ -14,7 +14,7 @@ _FEWEST, _MOST = 3, 5000  # the sample sizes for which Shapiro-Wilk's p-value ho
 def obstacle(values: np.ndarray) -> str:
     """Why a class's values cannot be tested, or "" if they can."""
     if len(values) < _FEWEST:
-        return "too few labelled rows"
+        return "too few labeled rows"
     return "" if np.ptp(values) > 1e-12 else "no spread"
 
 
@@ -35,7 +35,7 @@ def brown_forsythe(groups: Mapping[Any, np.ndarray]) -> Outcome:
     """Test the classes for equal spread."""
     samples = [values for values in groups.values() if len(values) >= _FEWEST]
     if len(samples) < 2:
-        return Outcome("Brown-Forsythe", np.nan, "too few labelled rows to compare spreads")
+        return Outcome("Brown-Forsythe", np.nan, "too few labeled rows to compare spreads")
     if all(np.ptp(np.abs(values - np.median(values))) < 1e-12 for values in samples):
         return Outcome("Brown-Forsythe", np.nan, "no spread to compare")
     p_value = float(stats.levene(*samples, center="median").pvalue)

@@ -21,6 +21,8 @@ _DATE = re.compile(
 )
 # A decimal comma, a thousands separator, a currency or percent sign, a typographic minus.
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
+_WITH_UNIT = re.compile(r"[-+−]?\d*[.,]?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
+SEPARATORS = (";", "\t", "|", ",")
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 
 
@@ -113,11 +115,32 @@ class Cells:
         if self.share(flags) > 0.5:
             raise _dates(self.name, self.values[flags.index(True)])
 
+    def refuse_units(self) -> None:
+        """Raise if the column holds numbers with their units."""
+        found = [_WITH_UNIT.fullmatch(str(value)) for value in self.values]
+        units = {match["unit"] for match in found if match}
+        if len(units) <= 5 and self.share([match is not None for match in found]) > 0.5:
+            example = next(match[0] for match in found if match)
+            raise ValueError(
+                f"Column {self.name!r} holds numbers with a unit, such as {example!r}. Remove the "
+                "unit, for example with .str.extract(r'(-?[\\d.]+)'), and convert any cells that "
+                "are in another one."
+            )
+
+    def refuse_unsplit_rows(self) -> None:
+        """Raise if each cell is a whole row of a file, with some numbers in it."""
+        for separator in SEPARATORS:
+            rows = [str(value).split(separator) for value in self.values[:100]]
+            alike = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+            if alike and all(any(as_number(part) is not None for part in row) for row in rows):
+                raise wrong_separator(self.name, separator)
+
     def numbers(self) -> np.ndarray:
         """The column as floats, NaN where missing."""
         parsed = [as_number(value) for value in self.values]
         strays = [value for value, x in zip(self.values, parsed, strict=True) if x is None]
         if strays:
+            self.refuse_units()
             raise ValueError(
                 f"Column {self.name!r} should hold numbers but has "
                 f"{', '.join(map(repr, strays[:3]))}. Correct such cells or make them missing "
@@ -144,6 +167,14 @@ def read_numbers(name: Hashable, series: pd.Series) -> np.ndarray:
             "with NaN if the value is unknown."
         )
     return x
+
+
+def wrong_separator(name: Hashable, separator: str) -> ValueError:
+    """The error for a column that is several columns."""
+    return ValueError(
+        f"Column {name!r} seems to be several columns joined by {separator!r}, so the file was "
+        f"read with the wrong separator. Read it with pd.read_csv(..., sep={separator!r})."
+    )
 
 
 def _dates(name: Hashable, example: Any) -> ValueError:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .cells import Cells, as_number, has_number_dtype, read_numbers, warn_about_case
+from .limits import EVERYTHING, Interval, find_wild, learn_limits
+from .rounding import is_constant
 from .scaling import Scaler
 
 MAX_LEVELS = 500
@@ -24,6 +26,10 @@ class Column:
 
     `reference` is a typical raw value: the mean, rounded if all values are `whole`, or the code
     of the commonest level. `tied` is the share of cells that hold the commonest value.
+
+    A number is wild outside `limits`, and a code like −999 outside `code_limits` too. The other
+    training values cover `extent`, and a tenth of those that are not 0 are at most `small` in
+    size. Fits saved in formats 1 and 2 lack these four.
     """
 
     name: Hashable
@@ -33,6 +39,10 @@ class Column:
     scaler: Scaler | None = None
     whole: bool = False
     levels: tuple[Any, ...] = ()
+    limits: Interval | None = None
+    code_limits: Interval = EVERYTHING
+    extent: Interval | None = None
+    small: float = 0.0
 
     @property
     def continuous(self) -> bool:
@@ -51,37 +61,51 @@ class Column:
         unseen = [value for value, code in zip(cells.values, codes, strict=True) if code != code]
         return np.array([*codes, np.nan], dtype=float)[cells.codes], unseen
 
+    def wild(self, raw: np.ndarray) -> np.ndarray:
+        """Which cells lie so far outside the training values that they count as missing."""
+        limits = self.limits
+        if limits is None and self.scaler is not None:
+            # Ties shrink the standard deviation, as of a rare flag, but not the honest range.
+            reach = 100 * self.scaler.sd / (1 - self.tied) ** 0.5
+            limits = (self.scaler.mean - reach, self.scaler.mean + reach)
+        return find_wild(raw, limits or EVERYTHING, self.code_limits)
+
     def scale(self, raw: np.ndarray) -> np.ndarray:
         """Numbers in the model's units; level codes as they are."""
         return raw if self.scaler is None else self.scaler.forward(raw)
 
 
 def learn_column(
-    name: Hashable, series: pd.Series, scaling: str, wanted: Kind | None = None
+    name: Hashable,
+    series: pd.Series,
+    scaling: str,
+    wanted: Kind | None = None,
+    keep_outliers: bool = False,
 ) -> Column | Literal["empty", "constant"]:
     """Describe a training column, or say why it carries nothing.
 
     `wanted` is the kind that the user's block for this column needs; without it the cells decide.
     """
-    if wanted != "category" and has_number_dtype(series):
-        return _learn_numbers(name, read_numbers(name, series), scaling, wanted)
-    cells = Cells.read(name, series)
-    if wanted == "number":
-        return _learn_numbers(name, read_numbers(name, series), scaling, wanted)
-    if wanted is None and not isinstance(series.dtype, pd.CategoricalDtype):
+    if wanted == "category" or not (wanted == "number" or has_number_dtype(series)):
+        cells = Cells.read(name, series)
+        if wanted is not None or isinstance(series.dtype, pd.CategoricalDtype):
+            return _learn_categories(cells, wanted)
         cells.refuse_dates()
-        if cells.look_numeric():
-            return _learn_numbers(name, read_numbers(name, series), scaling, wanted)
-    return _learn_categories(cells, wanted)
+        if not cells.look_numeric():
+            return _learn_categories(cells, wanted)
+    return _learn_numbers(name, read_numbers(name, series), scaling, wanted, keep_outliers)
 
 
 def _learn_numbers(
-    name: Hashable, x: np.ndarray, scaling: str, wanted: Kind | None
+    name: Hashable, x: np.ndarray, scaling: str, wanted: Kind | None, keep_outliers: bool
 ) -> Column | Literal["empty", "constant"]:
-    observed = x[~np.isnan(x)]
-    distinct, counts = np.unique(observed, return_counts=True)
-    if len(distinct) < 2:
+    distinct, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    if not len(distinct) or is_constant(distinct, counts.sum()):
         return "constant" if len(distinct) else "empty"
+    limits = (EVERYTHING, EVERYTHING) if keep_outliers else learn_limits(distinct, counts)
+    kept = ~find_wild(distinct, *limits)
+    distinct, counts = distinct[kept], counts[kept]
+    observed = np.repeat(distinct, counts)
     whole = bool(np.all(distinct == np.round(distinct)))
     unique = len(distinct) == len(observed) >= 10
     if wanted is None and whole and unique and _ID_NAME.fullmatch(str(name)):
@@ -92,7 +116,18 @@ def _learn_numbers(
     scaler = Scaler.fit(observed, power=scaling == "power" and len(distinct) >= 3)
     reference = float(np.round(scaler.mean)) if whole else scaler.mean
     tied = float(counts.max() / counts.sum())
-    return Column(name, reference, len(distinct), tied, scaler, whole)
+    return Column(
+        name,
+        reference,
+        len(distinct),
+        tied,
+        scaler,
+        whole,
+        limits=limits[0],
+        code_limits=limits[1],
+        extent=(float(distinct[0]), float(distinct[-1])),
+        small=float(np.quantile(np.abs(observed[observed != 0]), 0.1, method="lower")),
+    )
 
 
 def _learn_categories(cells: Cells, wanted: Kind | None) -> Column | Literal["empty", "constant"]:
@@ -101,6 +136,8 @@ def _learn_categories(cells: Cells, wanted: Kind | None) -> Column | Literal["em
         return "constant" if n_levels else "empty"
     mostly_unique = n_levels == n_observed >= 10 or n_levels > max(20, n_observed / 2)
     if n_levels > MAX_LEVELS or (mostly_unique and wanted is None):
+        cells.refuse_units()
+        cells.refuse_unsplit_rows()
         raise ValueError(
             f"Column {cells.name!r} has {n_levels} different values in {n_observed} rows, such as "
             f"{str(cells.values[0])[:40]!r}, so it looks like free text or an ID. Drop it, or "

@@ -1,5 +1,6 @@
 """Labels: which rows have one, and which class it is."""
 
+import re
 import warnings
 from typing import Any
 
@@ -8,19 +9,30 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .cells import as_number, plain, warn_about_case
-from .table import count_rows, take_rows
+from .table import count_rows, take_rows, unmask
 
 MAX_CLASSES = 100
+
+_NO_LABEL = re.compile(
+    r"nan|<na>|#?n[/.]?a\.?|none|null|missing|unknown|(un|not[ _-]?)label+ed|no[ _-]?label|\?+"
+    r"|(-9{2,}|9{3,})(\.0)?",
+    re.IGNORECASE,
+)
 
 
 def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
     """The labels as an object array of plain values, with None for unlabeled rows."""
+    codes, values = _factorize(y)
+    return np.array([*_hide_marker(values, unlabeled_value), None], dtype=object)[codes]
+
+
+def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each row's position among the distinct labels (−1 if missing), and those labels."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    if not pd.api.types.is_scalar(unlabeled_value):
-        raise ValueError(f"unlabeled_value must be one value, not {unlabeled_value!r}.")
-    if hasattr(y, "to_pandas"):  # Polars: keep integers with nulls from becoming floats
-        y = y.to_pandas(use_pyarrow_extension_array=True)
+    y = y.to_arrow() if hasattr(type(y), "to_arrow") else unmask(y)
+    if hasattr(type(y), "to_pylist"):  # Arrow: keep integers with nulls from becoming floats
+        y = y.to_pandas(integer_object_nulls=True)
     y = y.astype(object) if isinstance(y, pd.Series | pd.DataFrame | pd.Categorical) else y
     given = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     if given.ndim == 2 and given.shape[1] == 1:
@@ -46,17 +58,30 @@ def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
                 f"Unknown label type: continuous. y holds {value!r}, but labels must be strings, "
                 "whole numbers or booleans."
             )
+    return codes, values
+
+
+def _hide_marker(values: list[Any], unlabeled_value: Any) -> list[Any]:
+    """The distinct labels, with None for the one that marks unlabeled rows."""
+    if not pd.api.types.is_scalar(unlabeled_value):
+        raise ValueError(f"unlabeled_value must be one value, not {unlabeled_value!r}.")
     if isinstance(unlabeled_value, str) and unlabeled_value == "auto":
         _refuse_ambiguous_minus_one({value for value in values if value is not None})
     elif not pd.isna(unlabeled_value):
-        values = [None if _same(value, plain(unlabeled_value)) else value for value in values]
-    return np.array([*values, None], dtype=object)[codes]
+        return [None if _same(value, plain(unlabeled_value)) else value for value in values]
+    return values
 
 
-def encode_labels(y: Any, unlabeled_value: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each row's position among them (−1 if unlabeled)."""
-    labels = read_labels(y, unlabeled_value)
-    found = set(labels) - {None}
+def encode_labels(
+    y: Any, unlabeled_value: Any, *, expect_marker: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them (−1 if unlabeled).
+
+    With `expect_marker`, warn if the user named an `unlabeled_value` that no row has.
+    """
+    codes, given = _factorize(y)
+    values = _hide_marker(given, unlabeled_value)
+    found = set(values) - {None}
     if not found:
         raise ValueError("y has no labels: every row is unlabeled. Label some rows of each class.")
     if len(found) == 1:
@@ -72,19 +97,35 @@ def encode_labels(y: Any, unlabeled_value: Any) -> tuple[np.ndarray, np.ndarray]
         )
     classes = np.array(sorted(found), dtype=object if words else None)
     warn_about_case(classes, "the labels")
-    for marker in sorted(found & {"nan", "NaN", "<NA>", "NA", "?"}):
+    if unlabeled_value is not None:
+        _warn_about_markers(classes)
+    named = not pd.isna(unlabeled_value) and plain(unlabeled_value) not in ("auto", "")
+    if expect_marker and named and values == given:
         warnings.warn(
-            f"The label {marker!r} counts as a class. If it marks unlabeled rows, pass "
-            f"unlabeled_value={marker!r}.",
+            f"unlabeled_value={unlabeled_value!r} matches no row of y, whose classes are "
+            f"{classes.tolist()}. If one of those marks unlabeled rows, name it instead. "
+            "scikit-learn's cross_val_predict and ensembles recode y, which turns unlabeled rows "
+            "into a class: fit the classifier outside them.",
             stacklevel=2,
         )
-    return classes, pd.Index(classes, dtype=object).get_indexer(labels)
+    positions = {label: k for k, label in enumerate(classes.tolist())}
+    return classes, np.array([*(positions.get(value, -1) for value in values), -1])[codes]
+
+
+def _warn_about_markers(classes: np.ndarray) -> None:
+    for label in classes.tolist():
+        if _NO_LABEL.fullmatch(str(label)):
+            warnings.warn(
+                f"The label {label!r} counts as a class. If it marks unlabeled rows, pass "
+                f"unlabeled_value={label!r}. If it is a class, unlabeled_value=None says so.",
+                stacklevel=3,
+            )
 
 
 def labeled_rows(
     X: Any, y: Any, unlabeled_value: Any, classes: np.ndarray
 ) -> tuple[Any, np.ndarray, np.ndarray]:
-    """The labelled part of a table to be scored: its rows, their labels and their positions."""
+    """The labeled part of a table to be scored: its rows, their labels and their positions."""
     if isinstance(unlabeled_value, str) and unlabeled_value == "auto":
         # A fold may hold any subset of the labels, so the fitted classes settle what -1 is.
         labels = read_labels(y, None)
@@ -95,7 +136,7 @@ def labeled_rows(
     check_pairing(X, y, count_rows(X), len(labels))
     rows = np.flatnonzero(pd.notna(labels))
     if not len(rows):
-        raise ValueError("There is no labelled row to score.")
+        raise ValueError("There is no labeled row to score.")
     return take_rows(X, rows), typed(labels[rows]), rows
 
 

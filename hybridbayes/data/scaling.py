@@ -13,6 +13,8 @@ _FARTHEST = 1e6
 _WIDEST = 20.0
 # Heavily tied columns drive the likelihood's exponent to extremes that merge all other values.
 _POWERS = (-3.0, 5.0)
+# The exponent is fitted on at most this many evenly spaced order statistics.
+_MOST = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,15 @@ class Scaler:
         if not power:
             return scaler
         z = scaler.forward(observed)
-        slope = np.mean(np.sign(z) * np.log1p(np.abs(z)))
+        n = min(len(z), _MOST)
+        some = z[(2 * np.arange(n) + 1) * len(z) // (2 * n)]
+        if some[0] == some[-1]:  # nearly all cells are tied
+            some = np.r_[z[0], some, z[-1]]
+        slope = np.mean(np.sign(some) * np.log1p(np.abs(some)))
 
         # SciPy's own search has no bounds, and takes a tenth of a small table's whole fit.
         def loss(exponent: float) -> float:
-            return np.log(_yeo_johnson(z, exponent).var()) / 2 - (exponent - 1) * slope
+            return np.log(_yeo_johnson(some, exponent).var()) / 2 - (exponent - 1) * slope
 
         exponent = float(optimize.minimize_scalar(loss, bounds=_POWERS, options={"xatol": 1e-8}).x)
         z = _yeo_johnson(z, exponent)

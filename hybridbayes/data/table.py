@@ -1,7 +1,7 @@
 """Whole tables: from frames, arrays and lists to a matrix of raw values."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,11 +10,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from .cells import plain
+from .cells import SEPARATORS, plain, wrong_separator
 from .columns import Column, Kind, learn_column
 from .scaling import SCALINGS
+from .surprises import Surprises
 
 MAX_COLUMNS = 2000
+# About how many cells are parsed at a time, however small the chunks that are handed out.
+_BATCH = 2**22
 
 
 def has_names(X: Any) -> bool:
@@ -26,7 +29,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     """View any accepted table as a pandas frame. Arrays get positions as names."""
     if sparse.issparse(X):
         raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if hasattr(type(X), "collect"):
+        raise TypeError(f"X is a {type(X).__name__}, which has no rows yet. Pass X.collect().")
     if not has_names(X):
+        X = unmask(X)
         X = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asanyarray(X)
         if X.ndim != 2:
             raise ValueError(
@@ -46,7 +52,25 @@ def as_frame(X: Any) -> pd.DataFrame:
     repeated = frame.columns[frame.columns.astype(object).map(str).duplicated()]
     if len(repeated):
         raise ValueError(f"Column name {repeated[0]!r} is repeated. Rename or drop one of them.")
+    if frame.shape[1] == 1 and len(frame):
+        _refuse_joined_header(frame.columns[0], frame.iloc[0, 0])
     return frame
+
+
+def unmask(values: Any) -> Any:
+    """A masked array as a plain one with NaN in its masked cells; anything else as it is."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    return (values if values.dtype.kind == "f" else values.astype(object)).filled(np.nan)
+
+
+def _refuse_joined_header(name: Hashable, cell: Any) -> None:
+    for separator in SEPARATORS:
+        n = str(name).replace(", ", "").count(separator)
+        if n > 1 or (n and isinstance(cell, str) and separator in cell):
+            raise wrong_separator(name, separator)
 
 
 def count_rows(X: Any) -> int:
@@ -71,7 +95,13 @@ class Schema:
     ignored: tuple[tuple[Hashable, str], ...]
 
     @classmethod
-    def learn(cls, X: Any, scaling: str, wanted: Mapping[Hashable, Kind | None]) -> Self:
+    def learn(
+        cls,
+        X: Any,
+        scaling: str,
+        wanted: Mapping[Hashable, Kind | None],
+        keep_outliers: bool | Iterable[Hashable] = False,
+    ) -> Self:
         """Describe a training table. `wanted` holds the columns that the user's blocks name."""
         if not isinstance(scaling, str) or scaling not in SCALINGS:
             raise ValueError(f"scaling must be one of {SCALINGS}, not {scaling!r}.")
@@ -83,8 +113,9 @@ class Schema:
         for asked in wanted:
             if asked not in names:
                 raise ValueError(f"A block names column {asked!r}, which X does not have.")
+        kept = _read_keep_outliers(keep_outliers, names)
         learned = {
-            name: learn_column(name, frame.iloc[:, j], scaling, wanted.get(name))
+            name: learn_column(name, frame.iloc[:, j], scaling, wanted.get(name), name in kept)
             for j, name in enumerate(names)
         }
         columns = tuple(column for column in learned.values() if isinstance(column, Column))
@@ -93,28 +124,27 @@ class Schema:
         ignored = tuple((name, why) for name, why in learned.items() if isinstance(why, str))
         return cls(names, has_names(X), scaling, columns, ignored)
 
-    def read(self, X: Any) -> np.ndarray:
-        """The columns in use as a float matrix: raw numbers, level codes, NaN where missing."""
-        return np.concatenate(list(self.chunks(X, 2**62)))
+    def read(self, X: Any, tame: bool = True) -> np.ndarray:
+        """The columns in use as a float matrix: raw numbers, level codes, NaN where missing.
 
-    def chunks(self, X: Any, n_rows: int) -> Iterator[np.ndarray]:
-        """Like `read`, but `n_rows` at a time. New categories warn once, after the last."""
-        frame = self.align(X)
-        unseen: dict[Hashable, dict[Any, None]] = {}
-        for start in range(0, max(len(frame), 1), n_rows):
-            part = frame.iloc[start : start + n_rows]
+        Wild cells are missing too. Without `tame`, numbers stay as they came, with no warning.
+        """
+        return np.concatenate(list(self.chunks(X, 2**62, tame)))
+
+    def chunks(self, X: Any, n_rows: int, tame: bool = True) -> Iterator[np.ndarray]:
+        """Like `read`, but `n_rows` at a time. Warnings come once, after the last."""
+        frame, surprises = self.align(X), Surprises()
+        batch = n_rows * max(_BATCH // (n_rows * len(self.columns)), 1)
+        for start in range(0, max(len(frame), 1), batch):
+            part = frame.iloc[start : start + batch]
             raw = np.empty((len(part), len(self.columns)))
             for j, column in enumerate(self.columns):
-                raw[:, j], new = column.read(part[column.name])
-                if new:
-                    unseen.setdefault(column.name, {}).update(dict.fromkeys(new[:5]))
-            yield raw
-        for name, values in unseen.items():
-            warnings.warn(
-                f"Column {name!r} has categories that were not seen in fitting, such as "
-                f"{', '.join(map(repr, list(values)[:5]))}. They count as missing.",
-                stacklevel=2,
-            )
+                x, unseen = column.read(part[column.name])
+                surprises.note_unseen(column, unseen)
+                raw[:, j] = surprises.tame(column, x) if tame and column.scaler else x
+            for first in range(0, max(len(raw), 1), n_rows):
+                yield raw[first : first + n_rows]
+        surprises.warn()
 
     def align(self, X: Any) -> pd.DataFrame:
         """A frame that has every column in use under its training name."""
@@ -139,3 +169,18 @@ class Schema:
                 stacklevel=2,
             )
         return frame.set_axis(pd.Index(self.names, dtype=object), axis="columns")
+
+
+def _read_keep_outliers(option: Any, names: tuple[Hashable, ...]) -> set[Hashable]:
+    """The columns whose far-off cells are to be believed."""
+    if isinstance(option, bool | np.bool_):
+        return set(names if option else ())
+    if not pd.api.types.is_list_like(option) or isinstance(option, Mapping):
+        raise ValueError(
+            f"keep_outliers must be True, False or a list of column names, not {option!r}."
+        )
+    asked = list(option)
+    for name in asked:
+        if not pd.api.types.is_scalar(name) or name not in names:
+            raise ValueError(f"keep_outliers names column {name!r}, which X does not have.")
+    return set(asked)

@@ -1,6 +1,6 @@
 """The training rows, in the order that the model wants them."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from .columns import Kind
 from .labels import check_pairing, encode_labels
 from .table import Schema, as_frame
+from .wrappers import warn_about_wrappers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,19 @@ class Training:
 
 
 def read_training(
-    X: Any, y: Any, unlabeled_value: Any, scaling: str, wanted: Mapping[Hashable, Kind | None]
+    X: Any,
+    y: Any,
+    unlabeled_value: Any,
+    scaling: str,
+    wanted: Mapping[Hashable, Kind | None],
+    keep_outliers: bool | Iterable[Hashable] = False,
 ) -> tuple[Schema, np.ndarray, Training, int]:
     """The schema, the classes, the rows, and how many empty unlabeled rows were left out."""
     n_rows = len(as_frame(X))
-    classes, labels = encode_labels(y, unlabeled_value)
+    classes, labels = encode_labels(y, unlabeled_value, expect_marker=True)
+    warn_about_wrappers(classes, labels)
     check_pairing(X, y, n_rows, len(labels))
-    schema = Schema.learn(X, scaling, wanted)
+    schema = Schema.learn(X, scaling, wanted, keep_outliers)
     raw = schema.read(X)
     keep = (labels >= 0) | ~np.isnan(raw).all(axis=1)
     return schema, classes, Training.ordered(raw[keep], labels[keep]), int((~keep).sum())

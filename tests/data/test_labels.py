@@ -1,9 +1,18 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+import xarray as xr
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, VotingClassifier
+from sklearn.model_selection import KFold, cross_val_predict
 
 from hybridbayes.data.labels import encode_labels
+from hybridbayes.data.training import read_training
+
+from ..helpers import blobs
 
 
 @pytest.mark.parametrize(
@@ -21,6 +30,12 @@ from hybridbayes.data.labels import encode_labels
         (pl.Series([10, 9, None, None, 10]), [9, 10]),
         (np.array([1, 0, np.nan, np.nan, 1]), [0.0, 1.0]),
         (pd.Series([True, False, None, None, True], dtype="boolean"), [False, True]),
+        (np.ma.masked_array([10, 9, 9, 3, 10], [0, 0, 1, 1, 0]), [9, 10]),
+        (np.ma.masked_array(list("baacb"), [0, 0, 1, 1, 0]), ["a", "b"]),
+        (xr.DataArray([1, 0, np.nan, np.nan, 1]), [0.0, 1.0]),
+        (pa.array([10, 9, None, None, 10]), [9, 10]),
+        (pa.chunked_array([["b", "a"], [None, None, "b"]]), ["a", "b"]),
+        (pl.Series(["b", "a", None, None, "b"], dtype=pl.Categorical), ["a", "b"]),
         ([1, -1, None, None, 1], [-1, 1]),
     ],
 )
@@ -60,3 +75,59 @@ def test_a_label_that_looks_like_a_marker_warns():
 def test_unusable_labels(y, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(y, "auto")
+
+
+@pytest.mark.parametrize("word", ["None", "N/A", "unlabeled", "No label", "NULL"])
+def test_a_word_for_no_label_warns_unless_it_is_said_to_be_a_class(word):
+    with pytest.warns(UserWarning, match=f"unlabeled_value='{word}'"):
+        encode_labels(["a", "b", word], "auto")
+    assert word in encode_labels(["a", "b", word], None)[0]
+
+
+def test_a_marker_that_no_row_has_warns_in_fitting_alone():
+    X, _, truth = blobs()
+    with pytest.warns(UserWarning, match="unlabeled_value='-' matches no row"):
+        read_training(X, truth, "-", "power", {})
+    assert (encode_labels(truth, "-")[1] >= 0).all()
+
+
+class Reader(ClassifierMixin, BaseEstimator):
+    """Reads its input as our classifiers do, and samples nothing."""
+
+    def __init__(self, unlabeled_value="auto"):
+        self.unlabeled_value = unlabeled_value
+
+    def fit(self, X, y):
+        self.classes_ = read_training(X, y, self.unlabeled_value, "standardize", {})[1]
+        return self
+
+    def predict_proba(self, X):
+        return np.full((len(X), len(self.classes_)), 1 / len(self.classes_))
+
+    def predict(self, X):
+        return np.full(len(X), self.classes_[0])
+
+
+FOLDS = KFold(2, shuffle=True, random_state=0)
+WRAPPERS = {
+    "folds": lambda clf, X, y: cross_val_predict(clf, X, y, cv=FOLDS, method="predict_proba"),
+    "voting": lambda clf, X, y: VotingClassifier([("a", clf)]).fit(X, y),
+    "bagging": lambda clf, X, y: BaggingClassifier(clf, 2, random_state=0).fit(X, y),
+    "calibration": lambda clf, X, y: CalibratedClassifierCV(clf, cv=FOLDS).fit(X, y),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "marker"), [*((name, -1) for name in WRAPPERS), ("folds", np.nan)]
+)
+def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_warns(name, marker):
+    X, truth = blobs()[0], np.arange(120) % 2
+    y = np.where(np.arange(120) < 30, truth, marker)
+    with pytest.warns(UserWarning, match="unlabeled rows"):
+        WRAPPERS[name](Reader(-1 if marker == -1 else "auto"), X, y)
+    assert WRAPPERS[name](Reader(), X, truth) is not None  # and silent on full labels
+
+
+def test_folds_that_leave_y_alone_are_silent():
+    y = np.where(np.arange(120) < 30, np.arange(120) % 2, -1)
+    assert set(cross_val_predict(Reader(-1), blobs()[0], y, cv=FOLDS)) == {0}

@@ -38,6 +38,7 @@ SPELLINGS = {
     "objects": lambda X: X.astype(object),
     "polars": pl.from_pandas,
     "array": lambda X: X.to_numpy(),
+    "masked": lambda X: np.ma.masked_array(X.astype(object).fillna(7).to_numpy(), X.isna()),
     "lists": lambda X: X.to_numpy().tolist(),
     "dict": lambda X: X.to_dict("list"),
     "csv": lambda X: pd.read_csv(io.StringIO(X.to_csv(index=False))),
@@ -77,7 +78,7 @@ def test_empty_rows_and_useless_columns_are_ignored_and_reported(clean):
     assert "one (constant), none (empty)" in str(model)
 
 
-def test_an_empty_labelled_row_is_kept(clean):
+def test_an_empty_labeled_row_is_kept(clean):
     X, y = clean
     assert "21 (no: 11" in str(hb.hybrid_model(X.reindex(range(61)), [*y, "no"]))
 
@@ -107,6 +108,9 @@ def stray(value):
         (["0", "1"] * 29 + ["1", "?"], "should hold numbers"),
         (["1,5", "2,5", "3,25"] * 20, "should hold numbers but has '1,5'"),
         (["10%", "20%"] * 30, "should hold numbers but has '10%'"),
+        ([f"{30 + i / 10} mm" for i in range(60)], "numbers with a unit, such as '30.0 mm'"),
+        ([f"{i}.5°C" for i in range(60)], "numbers with a unit"),
+        ([f"{i};2.5;a" for i in range(60)], "wrong separator.*sep=';'"),
         ([f"P-{i}" for i in range(60)], "free text or an ID. Drop it"),
         ([f"said {i % 40} things" for i in range(60)], "free text or an ID"),
         (pd.date_range("2020", periods=60), "dates or times.*Drop it"),
@@ -130,6 +134,26 @@ def test_numeric_ids_are_named(clean, name):
     with pytest.raises(ValueError, match=f"'{name}' looks like an ID"):
         hb.hybrid_model(clean[0].assign(**{name: range(60)}), clean[1])
     assert "lipid" in str(hb.hybrid_model(clean[0].assign(lipid=range(60)), clean[1]))
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|"])
+def test_the_wrong_separator_is_named(clean, separator):
+    X = pd.read_csv(io.StringIO(clean[0].to_csv(index=False, sep=separator)))
+    with pytest.raises(ValueError, match="wrong separator") as caught:
+        hb.hybrid_model(X, clean[1])
+    assert f"sep={separator!r}" in str(caught.value)
+
+
+def test_a_lazy_frame_must_be_collected(clean):
+    with pytest.raises(TypeError, match=r"LazyFrame.*X.collect\(\)"):
+        hb.hybrid_model(pl.from_pandas(clean[0]).lazy(), clean[1])
+
+
+def test_a_code_read_as_a_number_is_pointed_out(clean):
+    X, y = clean[0].drop(columns="n").assign(site=np.arange(60) % 18 + 1), clean[1]
+    said = " ".join(str(hb.hybrid_model(X, y)).split())
+    assert "read as numbers site (18 values, 1 to 18). If one is a code" in said
+    assert "read as numbers" not in str(hb.hybrid_model(X.astype({"site": "category"}), y))
 
 
 def test_repeated_names_and_differing_indexes_are_errors(clean):
@@ -175,7 +199,8 @@ def test_a_new_category_counts_as_missing(clean, blocks):
 def test_far_off_rows_get_probabilities(clean, block):
     X, y = clean
     far = X[:4].assign(x0=[1e308, -1e308, 1e12, np.nan], x1=[1e308, 1e308, 0, -1e30])
-    p = predictor(X, y, blocks=[block])(far)
+    with pytest.warns(UserWarning, match="far outside the rest"):
+        p = predictor(X, y, blocks=[block])(far)
     assert np.isfinite(p).all()
     np.testing.assert_allclose(p.sum(axis=1), 1)
 

@@ -1,0 +1,38 @@
+"""What rounding does to a column: it blurs a constant, and it ties measurements."""
+
+import zlib
+
+import numpy as np
+
+# A few steps of arithmetic in 64 and in 32 bits, as shares of the result.
+_DOUBLE, _SINGLE = 1e-14, 1e-6
+# With fewer different values than this, a column is discrete rather than rounded.
+_FEWEST_STEPS = 6
+
+
+def is_constant(distinct: np.ndarray, n_cells: int) -> bool:
+    """Whether sorted distinct values differ by no more than the error of arithmetic."""
+    low, high = float(distinct[0]), float(distinct[-1])
+    size = max(abs(low), abs(high))
+    if high - low <= _SINGLE * size:
+        if size < 2**53 and (distinct % 1 == 0).all():  # exact, like seconds since 1970
+            return low == high
+        return high - low <= _DOUBLE * size or len(distinct) <= min(16, n_cells / 2)
+    # A difference that should be 0 keeps only a few bits, unlike a measurement in tiny units.
+    return size < 1e-4 and bool((np.frexp(distinct)[0] * 2**12 % 1 == 0).all())
+
+
+def untie(groups: list[np.ndarray], column: np.ndarray) -> list[np.ndarray]:
+    """Spread sorted groups of a rounded `column` over the intervals that their values stand for.
+
+    The noise is seeded by the column's pattern of ties, so neither row order nor unit matters.
+    """
+    distinct, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if len(distinct) < _FEWEST_STEPS or counts.max() == 1:
+        return groups
+    step = np.quantile(np.diff(distinct), 0.25, method="lower")
+    rng = np.random.default_rng(zlib.crc32(counts.astype("<i8").tobytes()))
+    return [
+        np.sort(x + step * rng.uniform(-0.5, 0.5, len(x))) if len(x) and x[0] < x[-1] else x
+        for x in groups
+    ]

@@ -1,0 +1,38 @@
+"""scikit-learn's wrappers that take the marker of unlabeled rows for a class."""
+
+import traceback
+import warnings
+
+import numpy as np
+
+# Their modules, or a module and function. Only the call stack shows that one is at work.
+_WRAPPERS = {
+    "sklearn.calibration.": "CalibratedClassifierCV",
+    "sklearn.ensemble.": "An ensemble",
+    "sklearn.model_selection._validation._fit_and_predict": "cross_val_predict",
+}
+
+
+def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
+    """Warn if a wrapper is fitting us, and y shows that it makes a class of unlabeled rows."""
+    callers = [
+        f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+        for frame, _ in traceback.walk_stack(None)
+    ]
+    names = [name for key, name in _WRAPPERS.items() if any(c.startswith(key) for c in callers)]
+    if not names:
+        return
+    if (codes < 0).any():
+        # cross_val_predict hands y over as it is only when it has no use for the classes.
+        suspect = names[0] != "cross_val_predict"
+    else:
+        # Recoded as 0, 1, 2, ..., a missing label sorts last, and most rows have it.
+        recoded = classes.tolist() == list(range(len(classes)))
+        suspect = recoded and len(classes) > 2 and (codes == len(classes) - 1).mean() > 0.5
+    if suspect:
+        warnings.warn(
+            f"{names[0]} from scikit-learn seems to have made a class of the unlabeled rows, so "
+            "its results would be wrong. Fit the classifier by itself, and give the wrapper a "
+            "FrozenEstimator and labeled rows only, or loop over the folds yourself.",
+            stacklevel=2,
+        )
