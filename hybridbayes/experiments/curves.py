@@ -1,9 +1,10 @@
-"""Learning and validation curves for partly labelled tables."""
+"""Learning and validation curves for partly labeled tables."""
 
 import threading
 import time
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from ..classifier import Classifier
 from ..data.labels import check_pairing, encode_labels
 from ..data.table import count_rows, take_rows
 from ..options import check_count, check_seed
+from ..sampling.blas import serial_blas
 from .running import run_all
-from .scoring import core_of, labeled_scorer, reads_minus_one, unlabeled_rule
+from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
 from .splits import Rows, plan
 
 # Catching warnings changes the whole process, so threads that share one must take turns.
@@ -43,7 +45,7 @@ def learning_curve(
     Parameters
     ----------
     estimators : dict of str to classifier
-        Ours, or any of scikit-learn's. Supervised ones see the labelled rows only.
+        Ours, or any of scikit-learn's. Supervised ones see the labeled rows only.
     X, y
         The table and its labels, which may include unlabeled rows.
     n_labeled : int or list of int, optional
@@ -52,11 +54,11 @@ def learning_curve(
     n_unlabeled : int or list of int, optional
         How many unlabeled rows to show; by default, all.
     cv : int, splitter or list of splits, default 5
-        An integer means stratified folds of the labelled rows.
+        An integer means stratified folds of the labeled rows.
     groups : array-like of shape (row,), optional
-        Rows of one group, labelled or not, are never on both sides of a split.
+        Rows of one group, labeled or not, are never on both sides of a split.
     scoring : str, callable, list or dict, optional
-        As in scikit-learn; by default "neg_log_loss". Only labelled rows are scored.
+        As in scikit-learn; by default "neg_log_loss". Only labeled rows are scored.
     n_jobs : int, optional
         For joblib. The results do not depend on it.
     random_state : int or NumPy generator, optional
@@ -209,21 +211,24 @@ def _sizes(name: str, sizes: Any, least: int) -> list[int | None]:
 def _scorers(scoring: Any) -> dict[str, Any]:
     if not isinstance(scoring, Mapping):
         several = isinstance(scoring, list | tuple)
-        scoring = {
-            item if isinstance(item, str) else getattr(item, "__name__", "score"): item
-            for item in (scoring if several else [scoring or "neg_log_loss"])
-        }
+        items, scoring = scoring if several else [scoring or "neg_log_loss"], {}
+        for item in items:
+            name = metric_name(item)
+            names = chain([name], (f"{name}_{n}" for n in count(2)))
+            scoring[next(free for free in names if free not in scoring)] = item
     return {name: labeled_scorer(item, None) for name, item in scoring.items()}
 
 
 def _prepared(estimator: Any, seed: int) -> Any:
-    """A clone that is seeded and quiet."""
+    """A clone that is seeded and quiet, and takes None alone for an unlabeled row."""
     estimator = clone(estimator)
     for name, value in estimator.get_params().items():
         if name.split("__")[-1] == "random_state" and value is None:
             estimator.set_params(**{name: seed})
         if name.split("__")[-1] == "progressbar":
             estimator.set_params(**{name: False})
+        if name.split("__")[-1] == "unlabeled_value":
+            estimator.set_params(**{name: None})
     return estimator
 
 
@@ -251,7 +256,12 @@ def _fit_and_score(
     shown, labels = _training_set(estimator, classes, codes, rows)
     truth = codes[rows.test] if reads_minus_one(estimator) else classes[codes[rows.test]]
     scores, errors, fitted = dict.fromkeys(scorers, np.nan), [], False
-    with _ONE_AT_A_TIME, threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+    with (
+        _ONE_AT_A_TIME,
+        serial_blas(),
+        threadpool_limits(1, user_api="openmp"),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
         start = time.perf_counter()
         try:

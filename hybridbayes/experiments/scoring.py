@@ -54,6 +54,16 @@ class _LabeledScorer:
         return float(scorer(estimator, X, labels))
 
 
+def metric_name(scoring: Any) -> str:
+    """What to call a scorer in a table of results."""
+    if isinstance(scoring, _LabeledScorer):
+        return metric_name(scoring.scoring)
+    if isinstance(scoring, str):
+        return scoring
+    name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
+    return f"neg_{name}" if getattr(scoring, "_sign", 1) < 0 else name
+
+
 def labeled_scorer(
     scoring: str | Callable[..., float] = "neg_log_loss", unlabeled_value: Any = "auto"
 ) -> Callable[[Any, Any, Any], float]:

@@ -56,7 +56,7 @@ def _folds(
                 raise ValueError("cv puts a group on both sides of a split. Use a group splitter.")
             yield np.asarray(train), np.asarray(test)
         return
-    # Only labelled rows can be scored, so only they are dealt out.
+    # Only labeled rows can be scored, so only they are dealt out.
     labeled = np.flatnonzero(codes >= 0)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(int(cv), shuffle=True, random_state=int(rng.integers(2**31)))

@@ -17,22 +17,46 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._controller: Any = None
+        self._shared: Any = None
+        self._local: Any = None
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
+            if self._shared is None:
+                self._shared, self._local = _controllers()
             if not self._users:
-                self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                with self._turn():
+                    self._limit = self._shared.limit(limits=1)
             self._users += 1
         try:
-            yield
+            with self._local.limit(limits=1):
+                yield
         finally:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    with self._turn():
+                        self._limit.restore_original_limits()
+
+    def _turn(self) -> Any:
+        """A context that sets no limit, but gives up this thread's control of OpenBLAS on exit.
+
+        Whoever sets its limit shuts other threads out until then, and the fit that ends last
+        need not be the one that began first.
+        """
+        return self._shared.select(filepath=[]).limit()
+
+
+def _controllers() -> tuple[ThreadpoolController, ThreadpoolController]:
+    """The BLAS libraries with one limit for the process, and those with one for each thread."""
+    blas = ThreadpoolController().select(user_api="blas")
+    shared: list[str] = []
+    local: list[str] = []
+    for library in blas.info():
+        own = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
+        (local if own else shared).append(library["filepath"])
+    return blas.select(filepath=shared), blas.select(filepath=local)
 
 
 serial_blas = _SerialBlas()

@@ -7,6 +7,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, make_scorer, recall_score
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.semi_supervised import LabelSpreading
 
@@ -140,3 +141,34 @@ def test_impossible_requests_are_refused():
         hb.learning_curve(
             {"lr": LogisticRegression()}, X, y, cv=[([0, 1], [2])], groups=[0, 1] * 60
         )
+
+
+def test_each_scorer_gives_its_own_metric():
+    X, y = blobs(gap=1)[0], np.arange(120) % 2
+    scoring = {
+        "f1_score": make_scorer(f1_score),
+        "recall_score": make_scorer(recall_score),
+        "recall_score_2": make_scorer(recall_score, pos_label=0),
+    }
+    model, folds = LogisticRegression(), KFold(3)
+    table = hb.learning_curve({"lr": model}, X, y, cv=folds, scoring=list(scoring.values()))
+    for name, scorer in scoring.items():
+        expected = cross_val_score(model, X, y, cv=folds, scoring=scorer)
+        np.testing.assert_allclose(table.score[table.metric == name], expected)
+
+
+def test_the_multiprocessing_backend_gets_a_clear_error():
+    X, y, _ = blobs()
+    with joblib.parallel_config("multiprocessing"), pytest.raises(ValueError, match="'loky'"):
+        hb.learning_curve({"lr": LogisticRegression()}, X, y, n_jobs=2)
+
+
+def test_a_curve_does_not_miss_the_marker_that_it_removed():
+    class Builder(hb.HybridClassifier):
+        def fit(self, X, y):
+            self.classes_ = self._build(X, y, **self._options())._spec.classes
+            return self
+
+    X, y = blobs()[0], np.where(np.arange(120) < 30, np.arange(120) % 2, -1)
+    table = hb.learning_curve({"a": Builder(unlabeled_value=-1)}, X, y, cv=2, scoring=lambda *_: 0)
+    assert list(table.message) == ["", ""]
