@@ -8,20 +8,22 @@ from .blocks.categorical import Categorical
 from .blocks.counts import Counts
 from .blocks.discriminative import Discriminative
 from .blocks.gaussian import Gaussian
+from .blocks.group import Group
 from .blocks.mixture import Mixture
 from .blocks.student_t import StudentT
 from .builders import hybrid_model, jodig_model
-from .coupling import Distance
-from .diagnostics import SamplingWarning
-from .estimators import HybridClassifier, JoDiGClassifier, load
+from .core.coupling import Distance
+from .estimators.classifiers import HybridClassifier, JoDiGClassifier, load
 from .experiments.curves import learning_curve, validation_curve
 from .experiments.scoring import labeled_scorer
 from .experiments.unlabeled import compare_unlabeled
+from .model import Model
 from .plots.boundary import plot_boundary
 from .plots.coupling import plot_coupling
 from .plots.curves import plot_curve
 from .plots.effects import plot_effects
 from .plots.screening import plot_screening
+from .posterior.diagnosis import SamplingWarning
 from .priors import Prior
 
 __all__ = [
@@ -31,9 +33,11 @@ __all__ = [
     "Discriminative",
     "Distance",
     "Gaussian",
+    "Group",
     "HybridClassifier",
     "JoDiGClassifier",
     "Mixture",
+    "Model",
     "Prior",
     "SamplingWarning",
     "StudentT",

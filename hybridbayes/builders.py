@@ -1,25 +1,31 @@
 """`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .backend.blas import serial_blas
 from .blocks.assign import assign, check_blocks, keep_generative, named_columns
 from .blocks.base import Block
-from .coupling import Distance, check_coupling
+from .core.coupling import Coupling, Distance, check_coupling, is_learned
+from .core.evidence import check_label_noise
+from .core.joint import Joint
+from .core.parameters import complete
+from .core.screening import Screening, largest_correlation, screen
+from .core.spec import Spec
 from .data.columns import Column
 from .data.labels import read_class_prior
-from .data.training import Training, read_training
+from .data.options import check_fraction
+from .data.rows import Rows, read_rows
+from .data.table import as_frame
 from .model import Model
-from .options import check_fraction
 from .priors import Prior
-from .sampling.blas import serial_blas
-from .screening import Screening, largest_correlation, screen
-from .spec import Spec
 
+# A column with fewer cells than this, and mostly gaps, cannot tell its correlations.
+_FEW_CELLS = 30
 _LABEL_SAMPLINGS = ("random", "by_class")
 
 
@@ -35,6 +41,9 @@ def hybrid_model(
     unlabeled_value: Any = "auto",
     label_sampling: str = "random",
     class_prior: Mapping[Any, float] | None = None,
+    smooth: bool | str = "auto",
+    label_noise: float | str | Prior = 0,
+    keep_outliers: bool | Iterable[Hashable] = False,
 ) -> Model:
     """Build Minka's hybrid of a generative and a discriminative classifier.
 
@@ -42,14 +51,16 @@ def hybrid_model(
     ----------
     X : table of shape (row, column)
         A pandas or Polars frame, an array or a list of rows. Cells may be missing.
-    y : array-like of shape (row,)
-        Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows.
+    y : array-like of shape (row,), or DataFrame with a column for each rater
+        Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows. A set of classes
+        means one of them.
     coupling : float, "learn", Prior or Distance, default "learn"
         How tightly the classifier is tied to the feature model: 1 is generative and 0 is
         discriminative. With "learn" or a prior on [0, 1], the labels decide.
     blocks : list of Block, optional
         Which columns follow which family. Of those that no block names, continuous ones go to
         one Gaussian, unless many of their values are tied, and the rest are only conditioned on.
+        A `Group` gives its column's levels an intercept each.
     scaling : {"power", "standardize"}, default "power"
         Standardise continuous columns, or also apply Yeo-Johnson.
     priors : dict of str to Prior, optional
@@ -58,10 +69,18 @@ def hybrid_model(
         One more label that marks unlabeled rows, such as -1. "auto" refuses an ambiguous -1, and
         None makes it a class.
     label_sampling : {"random", "by_class"}, default "random"
-        "by_class" says that so many rows of each class were labelled, so that their counts say
+        "by_class" says that so many rows of each class were labeled, so that their counts say
         nothing about the population.
     class_prior : dict of class to float, optional
         The population's class proportions, if known.
+    smooth : bool or "auto", default "auto"
+        Whether boundaries may curve, along shapes found from all rows. "auto" lets them where
+        the coupling is learned.
+    label_noise : float, "learn" or Prior, default 0
+        The chance that a label is some other class than the true one.
+    keep_outliers : bool or list of columns, default False
+        Believe cells that lie far outside the rest of their column, which otherwise count as
+        missing.
 
     Returns
     -------
@@ -74,10 +93,9 @@ def hybrid_model(
     >>> list(model.priors)
     ['weight_scale']
     """
-    spec, training = _draft(
-        X, y, coupling, blocks, scaling, unlabeled_value, label_sampling, class_prior, _untied
-    )
-    return Model(_finish(spec, training).with_priors(priors), training, None)
+    options = _options(locals())
+    spec, rows = _draft(X, y, options, _untied)
+    return Model(Joint(complete(_finish(spec, rows), rows, priors), rows), None, options)
 
 
 @serial_blas()
@@ -93,6 +111,9 @@ def jodig_model(
     unlabeled_value: Any = "auto",
     label_sampling: str = "random",
     class_prior: Mapping[Any, float] | None = None,
+    smooth: bool | str = "auto",
+    label_noise: float | str | Prior = 0,
+    keep_outliers: bool | Iterable[Hashable] = False,
 ) -> Model:
     """Build Xue and Titterington's JoDiG: model only the columns that pass a test of their family.
 
@@ -108,7 +129,7 @@ def jodig_model(
         The assumptions to test. Continuous columns that no block names are tested as one Gaussian.
     scaling : {"standardize", "power"}, default "standardize"
         The tests see the scaled columns.
-    priors, unlabeled_value, label_sampling, class_prior
+    priors, unlabeled_value, label_sampling, class_prior, smooth, label_noise, keep_outliers
         As in `hybrid_model`.
 
     Returns
@@ -116,27 +137,15 @@ def jodig_model(
     Model
         Its ``partition`` says where each column went, and why.
     """
-    alpha = check_fraction("alpha", alpha)
-    draft, training = _draft(
-        X,
-        y,
-        coupling,
-        blocks,
-        scaling,
-        unlabeled_value,
-        label_sampling,
-        class_prior,
-        lambda _: True,
-    )
-    draft = draft.calibrated(
-        training.raw
-    )  # refuses values outside a support before they are tested
-    verdicts = screen(draft, training, alpha, named_columns(check_blocks(blocks)))
+    options, alpha = _options(locals()), check_fraction("alpha", alpha)
+    draft, rows = _draft(X, y, options, lambda _: True)
+    draft = draft.calibrated(rows.raw)  # refuses values outside a support before they are tested
+    verdicts = screen(draft, rows, alpha, named_columns(check_blocks(blocks)))
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
-    spec = _finish(replace(draft, blocks=tuple(kept)), training).with_priors(priors, draft.families)
+    spec = complete(_finish(replace(draft, blocks=tuple(kept)), rows), rows, priors, draft.families)
 
-    correlation = largest_correlation(spec, training)
+    correlation = largest_correlation(spec, rows)
     if correlation and correlation.high and not isinstance(spec.coupling, Prior) and spec.modelled:
         warnings.warn(
             "JoDiG takes the discriminative and generative columns to be independent within a "
@@ -144,7 +153,7 @@ def jodig_model(
             'twice, so the probabilities may be too sure. Try coupling="learn".',
             stacklevel=3,
         )
-    return Model(spec, training, Screening(verdicts, correlation))
+    return Model(Joint(spec, rows), Screening(verdicts, correlation), options)
 
 
 def _untied(column: Column) -> bool:
@@ -152,45 +161,71 @@ def _untied(column: Column) -> bool:
     return column.tied <= (0.9 if column.n_distinct >= 8 else 0.3)
 
 
+def _options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ("X", "y")}
+
+
 def _draft(
-    X: Any,
-    y: Any,
-    coupling: Any,
-    blocks: Any,
-    scaling: str,
-    unlabeled_value: Any,
-    label_sampling: str,
-    class_prior: Any,
-    suits_gaussian: Callable[[Column], bool],
-) -> tuple[Spec, Training]:
-    if not isinstance(label_sampling, str) or label_sampling not in _LABEL_SAMPLINGS:
-        raise ValueError(
-            f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {label_sampling!r}."
-        )
-    coupling, blocks = check_coupling(coupling), check_blocks(blocks)
-    schema, classes, training, n_empty = read_training(
-        X, y, unlabeled_value, scaling, named_columns(blocks)
+    X: Any, y: Any, options: Mapping[str, Any], suits_gaussian: Callable[[Column], bool]
+) -> tuple[Spec, Rows]:
+    sampling, class_prior = options["label_sampling"], options["class_prior"]
+    if not isinstance(sampling, str) or sampling not in _LABEL_SAMPLINGS:
+        raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
+    coupling, blocks = check_coupling(options["coupling"]), check_blocks(options["blocks"])
+    smooth = _check_smooth(options["smooth"], coupling)
+    schema, labels, rows = read_rows(
+        X,
+        y,
+        unlabeled_value=options["unlabeled_value"],
+        scaling=options["scaling"],
+        wanted=named_columns(blocks),
+        keep_outliers=options["keep_outliers"],
     )
+    n_cells = dict(zip(schema.columns, (~np.isnan(rows.raw)).sum(axis=0), strict=True))
+    enough = min(_FEW_CELLS, len(rows.raw) / 4)
+    blocks = assign(blocks, schema.features, lambda c: n_cells[c] >= enough and suits_gaussian(c))
     spec = Spec(
         schema,
-        classes,
-        label_counts=np.bincount(training.labeled().labels),
-        n_unlabeled=len(training.raw) - training.n_labeled,
-        n_empty=n_empty,
-        blocks=tuple(assign(blocks, schema.columns, suits_gaussian)),
+        labels.classes,
+        label_counts=rows.votes.sum(axis=0),
+        n_unlabeled=len(rows.raw) - rows.n_labeled,
+        n_empty=len(as_frame(X)) - len(rows.raw),
+        blocks=tuple(blocks),
         coupling=coupling,
-        # With known proportions the labelled counts add nothing, however they came about.
-        by_class=label_sampling == "by_class" or class_prior is not None,
-        class_prior=None if class_prior is None else read_class_prior(class_prior, classes),
+        # With known proportions the labeled counts add nothing, however they came about.
+        by_class=sampling == "by_class" or class_prior is not None,
+        class_prior=None if class_prior is None else read_class_prior(class_prior, labels.classes),
+        smooth=smooth,
+        label_noise=check_label_noise(
+            options["label_noise"], len(labels.classes), len(labels.raters)
+        ),
+        raters=labels.raters,
     )
-    return spec, training
+    return spec, rows
 
 
-def _finish(spec: Spec, training: Training) -> Spec:
+def _check_smooth(smooth: Any, coupling: Coupling) -> bool:
+    if isinstance(smooth, str) and smooth == "auto":
+        return is_learned(coupling)
+    if not isinstance(smooth, bool | np.bool_):
+        raise ValueError(f"smooth must be True, False or 'auto', not {smooth!r}.")
+    if smooth and coupling == 1:
+        raise ValueError(
+            "smooth=True needs a coupling below 1: at coupling=1 the classifier is the feature "
+            "model's, with no part of its own. Use coupling='learn'."
+        )
+    return bool(smooth)
+
+
+def _finish(spec: Spec, rows: Rows) -> Spec:
     if spec.by_class and spec.class_prior is None and not (spec.modelled and spec.n_unlabeled):
         raise ValueError(
             "With label_sampling='by_class', only unlabeled rows and a feature model (a coupling "
             "above 0 and a generative column) can tell the class proportions. Pass "
             "class_prior={class: share}."
         )
-    return spec.calibrated(training.raw)
+    if spec.by_class and not spec.label_counts.all():
+        raise ValueError(
+            "With label_sampling='by_class' or a class_prior, every class needs a label."
+        )
+    return spec.calibrated(rows.raw)

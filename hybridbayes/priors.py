@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
-from pymc.distributions.transforms import _default_transform
 
-from .sampling.graphs import PYTENSOR_LOCK, evaluate
+from .backend.graphs import building, constant, evaluate
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -87,12 +85,6 @@ class Prior:
         return f"{self.name}({', '.join(f'{key}={value:.3g}' for key, value in self._params)})"
 
 
-def constant(value: Any) -> pt.TensorVariable:
-    """A fixed value that is data to the compiler, so that changing it compiles nothing."""
-    value = np.asarray(value)
-    return pytensor.shared(value.astype("int64" if value.dtype.kind in "iu" else float, order="C"))
-
-
 def declare(
     prior: Prior, name: str, dims: tuple[str, ...] = (), **options: Any
 ) -> pt.TensorVariable:
@@ -107,19 +99,24 @@ def distribution(prior: Prior, size: int | None = None) -> pt.TensorVariable:
     return getattr(pm, prior.name).dist(**params, size=size)
 
 
+def support(prior: Prior) -> tuple[float, float]:
+    """The bounds of a prior's values, where ±1000 stands for none."""
+    with building(), pm.Model(model=None) as model:
+        rv = declare(prior, "value")
+        transform, points = model.rvs_to_transforms[rv], constant([-1e3, 0.0, 1e3])
+        points = transform.backward(points, *rv.owner.inputs) if transform else points
+        (low, _, high), logp = evaluate([points, pm.logp(rv, points[1])], {})
+    if not np.isfinite(logp):
+        raise ValueError("its density is not finite")
+    return float(low), float(high)
+
+
 def check_prior(prior: Any, what: str, lower: float = -np.inf, upper: float = np.inf) -> None:
     """Raise unless `prior` is a proper scalar prior whose support lies within the bounds."""
     if not isinstance(prior, Prior):
         raise ValueError(f"The prior for {what} must be an hb.Prior, not {prior!r}.")
     try:
-        with PYTENSOR_LOCK:
-            rv = distribution(prior)
-            transform = _default_transform(rv.owner.op, rv)
-            points = constant([-1e3, 0.0, 1e3])
-            points = transform.backward(points, *rv.owner.inputs) if transform else points
-            (low, _, high), logp = evaluate([points, pm.logp(rv, points[1])], {})
-        if not np.isfinite(logp):
-            raise ValueError("its density is not finite")
+        low, high = support(prior)
     except (TypeError, ValueError, NotImplementedError) as error:
         cause = str(error).splitlines()[0]
         raise ValueError(f"The prior {prior} for {what} is not valid: {cause}") from None

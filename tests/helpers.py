@@ -8,8 +8,8 @@ import pytensor.tensor as pt
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.sampling.graphs import evaluate
-from hybridbayes.trace import to_dataset
+from hybridbayes.backend.graphs import evaluate
+from hybridbayes.posterior.trace import from_draws, to_dataset
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
 
@@ -99,7 +99,7 @@ def as_draw(model, point):
 
 
 def as_idata(model, point):
-    return model._tree(constrained(model, point), 1)
+    return from_draws(model._joint, constrained(model, point), 1).idata
 
 
 def standardize(x):

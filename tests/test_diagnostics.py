@@ -121,7 +121,7 @@ def test_clusters_that_contradict_the_labels_are_reported():
 
 
 def test_a_rival_mode_is_reported():
-    """Four equal clusters, labelled on a diagonal: either axis may be what splits the classes."""
+    """Four equal clusters, labeled on a diagonal: either axis may be what splits the classes."""
     corners = np.tile([[0, 0], [1, 1], [0, 1], [1, 0]], (50, 1))
     noise = np.random.default_rng(0).normal(size=(25, 2)).repeat(8, axis=0)
     noise[np.arange(200) % 8 >= 4] = noise[np.arange(200) % 8 >= 4, ::-1]

@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
-from hybridbayes.sampling.graphs import INTERPRETED
+from hybridbayes.backend.graphs import INTERPRETED
 
 from .benchmarks.tables import log_loss
 from .helpers import (

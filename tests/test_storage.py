@@ -63,7 +63,7 @@ def test_a_new_process_gives_identical_probabilities_without_compiling(fitted, t
         "import sys, numpy, pandas, hybridbayes as hb\n"
         "clf = hb.load('fit.nc'); clf.diagnose()\n"
         "numpy.save('p.npy', clf.predict_proba(pandas.read_json('fit.json')))\n"
-        "assert not hb.sampling.native._COMPILED"
+        "assert not hb.backend.native._COMPILED"
     )
     subprocess.run([sys.executable, "-c", script], cwd=path.parent, check=True)
     expected = fitted.predict_proba(pd.read_json(path.with_suffix(".json")))

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.sampling.graphs import INTERPRETED
+from hybridbayes.backend.graphs import INTERPRETED
 
 from .helpers import at, blobs, constrained, random_point
 

@@ -7,6 +7,7 @@ from ..data.columns import Column, Kind
 from .base import Block
 from .discriminative import Discriminative
 from .gaussian import Gaussian
+from .group import Group
 from .low_rank import WIDEST_FULL
 
 
@@ -36,6 +37,7 @@ def assign(
 ) -> list[Block]:
     """Fill in the columns and the names. Columns that nobody wants go to x_D."""
     named, in_use = named_columns(blocks), [column.name for column in columns]
+    blocks = [block for block in blocks if not isinstance(block, Group)]
     free = [column for column in columns if column.name not in named and column.continuous]
     if all(block.columns is not None for block in blocks):
         free = [column for column in free if suits_gaussian(column)]

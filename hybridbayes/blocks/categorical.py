@@ -6,10 +6,11 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import linalg
 
-from ..algebra import contrasts
+from ..backend.graphs import constant
 from ..data.columns import Column
-from ..priors import Prior, constant
+from ..priors import Prior
 from .base import Block
+from .contrasts import contrasts
 from .family import Arrays, Family, Report, Scope, Statistic, Tensors
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import optimize, special, stats
 
-from ..priors import Prior, constant
+from ..backend.graphs import constant
+from ..priors import Prior
 from .base import Block
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors, class_means
 from .goodness import normal_scores, obstacle, shapiro_wilk

@@ -7,8 +7,8 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import optimize
 
+from ..backend.graphs import Evaluator, building, evaluate
 from ..priors import Prior
-from ..sampling.graphs import PYTENSOR_LOCK, Evaluator, evaluate
 from .family import Arrays, Family, Report, Scope, Tensors
 
 
@@ -50,7 +50,7 @@ class CustomFamily(Family):
         return {"stand_in": np.nanquantile(x, 0.5, axis=0, method="lower")}
 
     def check(self, x: np.ndarray) -> None:
-        with PYTENSOR_LOCK:
+        with building():
             params, rows = self._placeholders(), pt.matrix()
             cells = pt.as_tensor(self.block.log_density(rows, params))
         given = {params[key]: np.full(shape, 0.1) for key, shape in self._shapes.items()}
@@ -87,7 +87,7 @@ class CustomFamily(Family):
         """Maximise the weighted likelihood under the default priors, on a few hundred rows."""
         keep = np.flatnonzero(weights.any(axis=1))[:500]
         arrays = self.encode(x[keep]) | {"weights": weights[keep].T}
-        with PYTENSOR_LOCK:
+        with building():
             params, data = self._placeholders(), {key: pt.matrix() for key in arrays}
             loss = sum((value**2).sum() for value in params.values()) / 2
             loss -= (self.log_density(params, data)[0] * data["weights"]).sum()

@@ -5,7 +5,7 @@ scaled rows have precision R Rᵀ, and a mean μ is held as m = Rᵀ μ. The cla
 depend on the parameters of the covariance, which keeps NUTS's trajectories short.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,14 +13,16 @@ import pymc as pm
 import pytensor.tensor as pt
 from sklearn.covariance import ledoit_wolf
 
-from ..algebra import contrasts
-from ..priors import Prior, constant
+from ..backend.graphs import constant
+from ..backend.holes import index_holes, marginalize
+from ..priors import Prior
+from .contrasts import contrasts
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors, class_means
 from .goodness import brown_forsythe, shapiro_wilk
-from .missing import index_holes, marginalize
 from .wishart import check_wishart, declare_cholesky, pack
 
 LOG_2PI = float(np.log(2 * np.pi))
+_FARTHEST = 6.0  # standard deviations
 
 
 class Elliptical(Family):
@@ -34,7 +36,7 @@ class Elliptical(Family):
         return self.n_classes
 
     def calibrate(self, x: np.ndarray) -> Arrays:
-        values, vectors = np.linalg.eigh(ledoit_wolf(np.nan_to_num(x))[0])
+        values, vectors = np.linalg.eigh(total_covariance(x, lambda z: ledoit_wolf(z)[0]))
         # The symmetric root favours no order of the columns. The floor is for collinear ones.
         return {"whitening": vectors / np.sqrt(np.maximum(values, 1e-6)) @ vectors.T}
 
@@ -60,14 +62,14 @@ class Elliptical(Family):
         column = scope.dim("column", self.names)
         center = scope.variable("mean", column, name="center")
         separation = scope.variable("separation")
-        apart = pm.Normal(f"{self.name}_contrasts", 0, separation, dims=(contrast, column))
+        apart = pm.Normal(scope.claim("contrasts"), 0, separation, dims=(contrast, column))
         return center + constant(contrasts(self.n_means)) @ apart
 
     def declare_root(self, scope: Scope, *dims: str) -> Tensors:
         """R, and log|R|."""
         entry = scope.dim("entry", range(self.d * (self.d + 1) // 2))
         prior = scope.priors[f"{self.name}_precision"]
-        factor, log_det = declare_cholesky(f"{self.name}_cholesky", prior, self.d, (*dims, entry))
+        factor, log_det = declare_cholesky(scope.claim("cholesky"), prior, self.d, (*dims, entry))
         whitening = self.constants["whitening"]
         return {
             "root": constant(whitening) @ factor,
@@ -150,6 +152,13 @@ class Shared(Elliptical):
         terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept
         total = data["n_rows"] * params["log_det"] - (data["scatter"] * precision).sum() / 2
         return terms, total + data["offset"]
+
+
+def total_covariance(x: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The covariance of scaled rows, which neither far-off cells nor gaps may distort."""
+    cov = estimate(np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST))
+    # Filling gaps with the mean would make a nearly empty column look nearly constant.
+    return cov + np.diag(np.maximum(1 - np.diag(cov), 0))
 
 
 def correlated_noise(cov: np.ndarray, n_rows: int, rng: np.random.Generator) -> np.ndarray:

@@ -50,7 +50,17 @@ class Scope:
 
     def variable(self, key: str, *dims: str, name: str | None = None) -> TensorVariable:
         """Add a variable with the prior `key`, and by that name unless it has its own."""
-        return declare(self.priors[f"{self.name}_{key}"], f"{self.name}_{name or key}", dims)
+        return declare(self.priors[f"{self.name}_{key}"], self.claim(name or key), dims)
+
+    def claim(self, key: str) -> str:
+        """A variable's full name, which must be free."""
+        name = f"{self.name}_{key}"
+        if name in pm.modelcontext(None).named_vars:
+            raise ValueError(
+                f"The name {self.name!r} is taken: the model already has a variable {name!r}. "
+                "Give the block or group another name."
+            )
+        return name
 
 
 class Family:
@@ -140,7 +150,7 @@ class Family:
         raise NotImplementedError
 
     def test(self, groups: Mapping[Any, np.ndarray]) -> list[Outcome]:
-        """Test one column's assumption on each class's sorted, observed, labelled values."""
+        """Test one column's assumption on each class's sorted, observed, labeled values."""
         return []
 
 

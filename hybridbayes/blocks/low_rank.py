@@ -3,10 +3,11 @@
 import numpy as np
 import pytensor.tensor as pt
 
-from ..priors import Prior, constant
-from .elliptical import Elliptical
+from ..backend.graphs import constant
+from ..backend.holes import invert, marginalize
+from ..priors import Prior
+from .elliptical import Elliptical, total_covariance
 from .family import Arrays, Report, Scope, Tensors, class_means
-from .missing import marginalize
 
 MAX_RANK = 8
 # Past this width, a covariance matrix for every draw would take hundreds of megabytes.
@@ -21,8 +22,7 @@ class LowRank(Elliptical):
     positive = ("separation", "noise")
 
     def calibrate(self, x: np.ndarray) -> Arrays:
-        filled = np.nan_to_num(x)
-        values, vectors = np.linalg.eigh(filled.T @ filled / len(x))
+        values, vectors = np.linalg.eigh(total_covariance(x, lambda z: z.T @ z / len(z)))
         values, vectors = values[::-1], vectors[:, ::-1]
         # Keep the factors that rise above the largest eigenvalue of pure noise.
         above = int((values > (1 + np.sqrt(self.d / len(x))) ** 2).sum())
@@ -50,14 +50,14 @@ class LowRank(Elliptical):
         loadings = free - constant(axes) @ (constant(axes.T) @ free * upper)
         noise = scope.variable("noise", column)
         scaled = loadings / noise[:, None]
-        inner = constant(np.eye(len(scales))) + loadings.T @ scaled
+        inverse, log_det = invert(constant(np.eye(len(scales))) + loadings.T @ scaled)
         return {
             "mean": m * constant(rest) + m @ constant(axes * (scales - rest)) @ constant(axes.T),
             "loadings": loadings,
             "noise": noise,
             "scaled": scaled,
-            "inner": inner,
-            "removed": scaled @ pt.linalg.inv(inner),  # the precision is 1/noise − removed scaledᵀ
+            "log_det": pt.log(noise).sum() + log_det,
+            "removed": scaled @ inverse,  # the precision is 1/noise − removed scaledᵀ
         }
 
     def report(self, params: Tensors, scope: Scope) -> Report:
@@ -96,8 +96,7 @@ class LowRank(Elliptical):
         gain, lost = marginalize(rows, eta, data)
         terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept
         trace = (data["squares"] / noise).sum() - (data["scatter"] @ scaled * removed).sum()
-        log_det = pt.log(noise).sum() + pt.log(pt.linalg.det(params["inner"]))
-        return terms, data["offset"] - (trace + data["n_rows"] * log_det) / 2
+        return terms, data["offset"] - (trace + data["n_rows"] * params["log_det"]) / 2
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         axes, scales, rest = (self.constants[key] for key in ("axes", "scales", "rest"))

@@ -11,9 +11,11 @@ from scipy import optimize
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from ..algebra import contrasts, logsumexp
-from ..priors import Prior, constant
+from ..backend.graphs import constant
+from ..backend.softmax import logsumexp
+from ..priors import Prior
 from .base import Block
+from .contrasts import contrasts
 from .elliptical import Shared, correlated_noise
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors
 

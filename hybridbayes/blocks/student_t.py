@@ -7,12 +7,12 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import stats
 
+from ..backend.holes import marginalize
 from ..priors import Prior
 from .base import Block
 from .elliptical import Elliptical, correlated_noise
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors
 from .goodness import normal_scores, obstacle, shapiro_wilk
-from .missing import marginalize
 
 
 class StudentT(Block):
@@ -68,7 +68,7 @@ class _StudentT(Elliptical):
         return terms, (data["counts"] * level).sum() + data["n_rows"] * params["log_det"]
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
-        # Clipped, so that an outlier among the few labelled rows cannot place a class.
+        # Clipped, so that an outlier among the few labeled rows cannot place a class.
         low, high = np.nanquantile(x, [0.05, 0.95], axis=0)
         return super().start(np.clip(x, low, high), weights) | {"nu": np.array(8.0)}
 

@@ -8,7 +8,8 @@ import pytensor.tensor as pt
 from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
-from ..priors import Prior, constant
+from ..backend.graphs import constant
+from ..priors import Prior
 
 
 def check_wishart(prior: Any, what: str, d: int) -> None:

@@ -1,6 +1,7 @@
 """What fitting learns about one column, and how later tables are read by it."""
 
 import re
+import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from .scaling import Scaler
 
 MAX_LEVELS = 500
 
-type Kind = Literal["number", "category"]
+type Kind = Literal["number", "category", "group"]
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames)|.*[a-z]I[Dd]")
 
@@ -29,7 +30,10 @@ class Column:
 
     A number is wild outside `limits`, and a code like −999 outside `code_limits` too. The other
     training values cover `extent`, and a tenth of those that are not 0 are at most `small` in
-    size. Fits saved in formats 1 and 2 lack these four.
+    size.
+
+    A `grouping` column's levels are those with a label. Any other value gets a negative code of
+    its own.
     """
 
     name: Hashable
@@ -39,10 +43,11 @@ class Column:
     scaler: Scaler | None = None
     whole: bool = False
     levels: tuple[Any, ...] = ()
-    limits: Interval | None = None
+    limits: Interval = EVERYTHING
     code_limits: Interval = EVERYTHING
     extent: Interval | None = None
     small: float = 0.0
+    grouping: bool = False
 
     @property
     def continuous(self) -> bool:
@@ -54,6 +59,11 @@ class Column:
         if self.scaler is not None:
             return read_numbers(self.name, series), []
         cells = Cells.read(self.name, series)
+        if self.grouping:
+            known = {_spelling(level): code for code, level in enumerate(self.levels)}
+            texts = map(_spelling, cells.values)
+            places = [known.get(text, -1 - zlib.crc32(text.encode())) for text in texts]
+            return np.array([*places, np.nan])[cells.codes], []
         by_text = {str(level): code for code, level in enumerate(self.levels)}
         by_number = {as_number(level): code for code, level in enumerate(self.levels)}
         by_number.pop(None, None)
@@ -63,12 +73,7 @@ class Column:
 
     def wild(self, raw: np.ndarray) -> np.ndarray:
         """Which cells lie so far outside the training values that they count as missing."""
-        limits = self.limits
-        if limits is None and self.scaler is not None:
-            # Ties shrink the standard deviation, as of a rare flag, but not the honest range.
-            reach = 100 * self.scaler.sd / (1 - self.tied) ** 0.5
-            limits = (self.scaler.mean - reach, self.scaler.mean + reach)
-        return find_wild(raw, limits or EVERYTHING, self.code_limits)
+        return find_wild(raw, self.limits, self.code_limits)
 
     def scale(self, raw: np.ndarray) -> np.ndarray:
         """Numbers in the model's units; level codes as they are."""
@@ -94,6 +99,21 @@ def learn_column(
         if not cells.look_numeric():
             return _learn_categories(cells, wanted)
     return _learn_numbers(name, read_numbers(name, series), scaling, wanted, keep_outliers)
+
+
+def learn_groups(name: Hashable, labeled: pd.Series) -> Column:
+    """Describe a grouping column from its cells in the labeled rows."""
+    values = [v if isinstance(v, str | int) else float(v) for v in Cells.read(name, labeled).values]
+    levels = {_spelling(value): value for value in values}.values()
+    if not levels:
+        raise ValueError(f"Column {name!r} is a Group, but it is empty in every labeled row.")
+    ordered = tuple(sorted(levels, key=lambda value: (isinstance(value, str), value)))
+    return Column(name, np.nan, len(ordered), 0.0, levels=ordered, grouping=True)
+
+
+def _spelling(value: Any) -> str:
+    """One text for 7, 7.0 and "7", since a gap turns a column of integers into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _learn_numbers(

@@ -13,6 +13,10 @@ from .table import count_rows, take_rows, unmask
 
 MAX_CLASSES = 100
 
+_ONLY_PLAIN = (
+    "y has {}, which a fit can learn from, but this needs each label to be one known class. Pass "
+    "one column, with None where the class is not settled."
+)
 _NO_LABEL = re.compile(
     r"nan|<na>|#?n[/.]?a\.?|none|null|missing|unknown|(un|not[ _-]?)label+ed|no[ _-]?label|\?+"
     r"|(-9{2,}|9{3,})(\.0)?",
@@ -26,10 +30,17 @@ def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
     return np.array([*_hide_marker(values, unlabeled_value), None], dtype=object)[codes]
 
 
-def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
-    """Each row's position among the distinct labels (−1 if missing), and those labels."""
+def is_set(cell: Any) -> bool:
+    """Whether a label is vague: one of several classes."""
+    return isinstance(cell, set | frozenset)
+
+
+def as_cells(y: Any) -> np.ndarray:
+    """One column of labels as a vector, from whichever container."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if hasattr(y, "columns") and len(y.columns) > 1:
+        raise ValueError(_ONLY_PLAIN.format("a column for each of several raters"))
     y = y.to_arrow() if hasattr(type(y), "to_arrow") else unmask(y)
     if hasattr(type(y), "to_pylist"):  # Arrow: keep integers with nulls from becoming floats
         y = y.to_pandas(integer_object_nulls=True)
@@ -44,9 +55,18 @@ def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
         given = given[:, 0]
     if given.ndim != 1:
         raise ValueError(
-            f"y should be a 1d array with one label a row, not of shape {given.shape}."
+            f"y should be a 1d array with one label a row, not of shape {given.shape}. For "
+            "several raters, pass a DataFrame with a column for each."
         )
-    codes, uniques = pd.factorize(given.astype(object))
+    return given.astype(object)
+
+
+def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each row's position among the distinct labels (−1 if missing), and those labels."""
+    given = as_cells(y)
+    if any(map(is_set, given)):
+        raise ValueError(_ONLY_PLAIN.format("sets of classes"))
+    codes, uniques = pd.factorize(given)
     values = [None if plain(value) == "" else plain(value) for value in uniques]
     for value in values:
         if isinstance(value, complex):

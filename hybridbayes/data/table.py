@@ -11,13 +11,14 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from .cells import SEPARATORS, plain, wrong_separator
-from .columns import Column, Kind, learn_column
+from .columns import Column, Kind, learn_column, learn_groups
 from .scaling import SCALINGS
 from .surprises import Surprises
 
 MAX_COLUMNS = 2000
 # About how many cells are parsed at a time, however small the chunks that are handed out.
 _BATCH = 2**22
+_ALL = slice(None)
 
 
 def has_names(X: Any) -> bool:
@@ -73,6 +74,15 @@ def _refuse_joined_header(name: Hashable, cell: Any) -> None:
             raise wrong_separator(name, separator)
 
 
+def writable_index(index: pd.Index) -> pd.Index:
+    """The index if netCDF can hold it, and otherwise its entries as text."""
+    index = index.to_flat_index()
+    if not isinstance(index.dtype, np.dtype):
+        index = pd.Index(index.to_numpy(), tupleize_cols=False)
+    simple = isinstance(index.dtype, np.dtype) and index.dtype.kind in "biufmM"
+    return index if simple else pd.Index(list(map(str, index)), dtype=object)
+
+
 def count_rows(X: Any) -> int:
     """The length of anything that some estimator might take as X."""
     return X.shape[0] if hasattr(X, "shape") else len(X if isinstance(X, list) else as_frame(X))
@@ -101,6 +111,7 @@ class Schema:
         scaling: str,
         wanted: Mapping[Hashable, Kind | None],
         keep_outliers: bool | Iterable[Hashable] = False,
+        labeled: np.ndarray | slice = _ALL,
     ) -> Self:
         """Describe a training table. `wanted` holds the columns that the user's blocks name."""
         if not isinstance(scaling, str) or scaling not in SCALINGS:
@@ -115,14 +126,24 @@ class Schema:
                 raise ValueError(f"A block names column {asked!r}, which X does not have.")
         kept = _read_keep_outliers(keep_outliers, names)
         learned = {
-            name: learn_column(name, frame.iloc[:, j], scaling, wanted.get(name), name in kept)
+            name: learn_groups(name, frame.iloc[labeled, j])
+            if wanted.get(name) == "group"
+            else learn_column(name, frame.iloc[:, j], scaling, wanted.get(name), name in kept)
             for j, name in enumerate(names)
         }
         columns = tuple(column for column in learned.values() if isinstance(column, Column))
-        if not columns:
-            raise ValueError("Every column of X is constant or empty: there is nothing to learn.")
+        if all(column.grouping for column in columns):
+            raise ValueError(
+                f"Every column of X{' but its groups' if columns else ''} is constant or empty: "
+                "there is nothing to learn."
+            )
         ignored = tuple((name, why) for name, why in learned.items() if isinstance(why, str))
         return cls(names, has_names(X), scaling, columns, ignored)
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        """The columns in use, but for those that only group the rows."""
+        return tuple(column for column in self.columns if not column.grouping)
 
     def read(self, X: Any, tame: bool = True) -> np.ndarray:
         """The columns in use as a float matrix: raw numbers, level codes, NaN where missing.

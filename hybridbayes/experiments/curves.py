@@ -13,11 +13,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from threadpoolctl import threadpool_limits
 
-from ..classifier import Classifier
+from ..backend.blas import serial_blas
 from ..data.labels import check_pairing, encode_labels
+from ..data.options import check_count, check_seed
 from ..data.table import count_rows, take_rows
-from ..options import check_count, check_seed
-from ..sampling.blas import serial_blas
+from ..estimators.base import Classifier
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
 from .splits import Rows, plan

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
-from ..classifier import Classifier
 from ..data.labels import labeled_rows
+from ..estimators.base import Classifier
 
 
 def core_of(estimator: Any) -> Any:

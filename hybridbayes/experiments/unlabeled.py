@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..classifier import Classifier
-from ..diagnostics import SamplingWarning
-from ..display import Report, Section
-from ..model import Model
-from ..options import check_count, check_seed
+from ..core.joint import Joint
+from ..core.parameters import complete
+from ..data.display import Report, Section
+from ..data.options import check_count, check_seed
+from ..estimators.base import Classifier
+from ..inference import infer
+from ..inference.options import Options
+from ..posterior.diagnosis import SamplingWarning
 from .running import run_all
 
 _ARMS = ("with unlabeled", "without unlabeled")
@@ -35,7 +38,7 @@ class Comparison(Report):
         For each of the two fits: ``elpd``, its ``se``, ``elpd_diff`` and ``diff_se`` against the
         fit without, how many rows were ``refitted`` or stay ``flagged``, and ``converged``.
     pointwise : DataFrame
-        For each labelled row, in order, and each fit: ``elpd``, ``pareto_k``, ``refitted`` and
+        For each labeled row, in order, and each fit: ``elpd``, ``pareto_k``, ``refitted`` and
         ``flagged``. k is 0 where the weights vary too little to have a tail.
     """
 
@@ -75,7 +78,8 @@ def compare_unlabeled(
 ) -> Comparison:
     """Fit with and without the unlabeled rows, and compare how well each predicts the labels.
 
-    Both fits share the scaling and the partition. Each label is scored as if it were hidden, by
+    Both fits share the scaling and the partition, but the smooth part of each has its shapes from
+    its own rows. Each label is scored as if it were hidden, by
     PSIS-LOO, or by a refit where the Pareto k is too high for that.
 
     Parameters
@@ -97,18 +101,16 @@ def compare_unlabeled(
     if not isinstance(estimator, Classifier):
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
     max_refits = check_count("max_refits", max_refits, 0)
-    full = estimator._build(X, y, **estimator._options())
-    if not full._spec.n_unlabeled:
+    full = estimator._build(X, y, **estimator._options())._joint
+    if not full.spec.n_unlabeled:
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
-    priors = {k: v for k, v in (estimator._options()["priors"] or {}).items() if k in full.priors}
-    alone = replace(full._spec, n_unlabeled=0).with_priors(priors)
-    models = full, Model(alone, full._training.labeled(), None)
+    priors = estimator._options()["priors"] or {}
+    priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
+    labeled = full.rows.labeled()
+    models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
     options = estimator._sampler_options()
-    progressbar = options["progressbar"]
-    options |= {
-        "random_state": check_seed(options["random_state"]).integers(2**31),
-        "progressbar": False,
-    }
+    progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
+    options = replace(options, random_state=seed, progressbar=False)
 
     fits = run_all(_loo, [(model, options) for model in models], n_jobs, progressbar)
     elpd, k, doubtful, converged = map(np.array, zip(*fits, strict=True))
@@ -135,8 +137,9 @@ def compare_unlabeled(
     return result
 
 
-def _loo(model: Model, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    idata, diagnosis = model._sample(*options.values())
+def _loo(joint: Joint, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    posterior, diagnosis = infer(joint, options)
+    idata = posterior.idata
     pointwise = idata["log_likelihood"]["label"].stack(sample=("chain", "draw")).to_numpy()
     # Weights within a factor of e have no tail to fit, and plain importance sampling is safe.
     elpd = np.log(pointwise.shape[1]) - special.logsumexp(-pointwise, axis=1)
@@ -150,12 +153,9 @@ def _loo(model: Model, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray,
     return elpd, k, ~(k <= limit), diagnosis.ok
 
 
-def _refit(model: Model, options: dict[str, Any], row: int) -> tuple[float, bool]:
-    training = model._training
-    hidden = Model(model._spec, training.hiding(row), None)
-    idata, diagnosis = hidden._sample(*options.values())
-    draws = hidden._draws(idata)
-    scores = hidden._predictor.log_likelihood(draws, training.raw[[row]], training.labels[[row]])
+def _refit(joint: Joint, options: Options, row: int) -> tuple[float, bool]:
+    posterior, diagnosis = infer(Joint(joint.spec, joint.rows.hiding(row)), options)
+    scores = posterior.log_likelihood(joint.rows.take(np.array([row])))
     return float(special.logsumexp(scores) - np.log(scores.size)), diagnosis.ok
 
 

@@ -10,10 +10,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from sklearn.utils.validation import check_is_fitted
 
-from ..classifier import Classifier
 from ..data.labels import check_pairing, read_labels
-from ..options import check_fraction
-from ..prediction import thin
+from ..data.options import check_fraction
+from ..estimators.base import Classifier
 from .canvas import LITERAL, add_legend, get_axes
 
 _GRID = 80
@@ -50,7 +49,7 @@ def plot_boundary(
     """
     check_is_fitted(estimator)
     model, prob = estimator.model_, check_fraction("prob", prob)
-    schema = model._spec.schema
+    schema = model._joint.spec.schema
     numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
     columns = list(numeric)[:2] if columns is None else list(columns)
     if len(set(columns)) != 2 or not set(columns) <= set(numeric):
@@ -59,11 +58,11 @@ def plot_boundary(
     raw, codes = _points(estimator, X, y)
 
     # Counts and users' families may be undefined off their data, so their grid stays on it.
-    free = {n for f in model._spec.families if f.scaled for n in f.names}
+    free = {n for f in model._joint.spec.families if f.scaled for n in f.names}
     across, up = (_axis(raw[:, numeric[name]], name in free) for name in columns)
     grid = np.tile([column.reference for column in schema.columns], (len(across) * len(up), 1))
     grid[:, pair] = np.reshape(np.meshgrid(across, up), (2, -1)).T
-    p = model._predictor.probabilities(thin(model._draws(estimator.idata_), 400), grid)
+    p = estimator._posterior().thin(400).probabilities(grid)
     mean = p.mean(axis=0).reshape(-1, len(up), len(across))
     wins = np.array([(p.argmax(axis=1) == k).mean(axis=0) for k in range(len(mean))])
 
@@ -97,8 +96,8 @@ def plot_boundary(
 
 def _points(estimator: Classifier, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     if X is None:
-        return estimator.model_._training.raw, estimator.model_._training.labels
-    raw = estimator.model_._spec.schema.read(X)
+        return estimator.model_._joint.rows.raw, estimator.model_._joint.rows.classes
+    raw = estimator.model_._joint.spec.schema.read(X)
     labels = np.full(len(raw), None) if y is None else read_labels(y, estimator.unlabeled_value)
     check_pairing(X, y, len(raw), len(labels))
     return raw, pd.Index(estimator.classes_, dtype=object).get_indexer(labels)

@@ -5,10 +5,10 @@ import pymc as pm
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from ..classifier import Classifier
-from ..coupling import Distance
+from ..backend.graphs import INTERPRETED, building
+from ..core.coupling import Distance
+from ..estimators.base import Classifier
 from ..priors import Prior, distribution
-from ..sampling.graphs import INTERPRETED, PYTENSOR_LOCK
 from .canvas import get_axes
 
 
@@ -27,12 +27,12 @@ def plot_coupling(estimator: Classifier, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
     """
     check_is_fitted(estimator)
-    coupling = estimator.model_._spec.coupling
+    coupling = estimator.model_._joint.spec.coupling
     name, prior = ("sigma", coupling.sigma) if isinstance(coupling, Distance) else ("rho", coupling)
     if not isinstance(prior, Prior):
         raise ValueError("This fit's coupling is fixed. Fit with coupling='learn' to plot it.")
     after = estimator.idata_["posterior"][name].to_numpy().ravel()
-    with PYTENSOR_LOCK:
+    with building():
         before = pm.draw(distribution(prior, 200_000), random_seed=0, mode=INTERPRETED)
 
     ax = get_axes(ax)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .canvas import LITERAL, add_legend, get_axes
 
-_NAMES = {"n_labeled": "labelled rows", "n_unlabeled": "unlabeled rows"}
+_NAMES = {"n_labeled": "labeled rows", "n_unlabeled": "unlabeled rows"}
 
 
 def plot_curve(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..classifier import Classifier
+from ..estimators.base import Classifier
 from .canvas import LITERAL, add_legend, get_axes
 
 

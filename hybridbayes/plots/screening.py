@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from scipy import stats
 from sklearn.utils.validation import check_is_fitted
 
-from ..classifier import Classifier
+from ..estimators.base import Classifier
 from .canvas import LITERAL, add_legend, get_axes
 
 _PER_ROW, _MOST = 4, 24
@@ -18,7 +18,7 @@ _PER_ROW, _MOST = 4, 24
 def plot_screening(
     estimator: Classifier, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a normal Q-Q plot of each numeric column's labelled rows, marked with its verdict.
+    """Draw a normal Q-Q plot of each numeric column's labeled rows, marked with its verdict.
 
     Each class is centred on its own mean and all share one scale, so a class that bends away
     from the line is not normal, and one with another slope has another spread.
@@ -40,7 +40,7 @@ def plot_screening(
     model = estimator.model_
     if model._screening is None:
         raise ValueError("Only a JoDiGClassifier screens its columns.")
-    labeled, schema = model._training.labeled(), model._spec.schema
+    labeled, schema = model._joint.rows.labeled(), model._joint.spec.schema
     verdicts = {verdict.column: verdict for verdict in model._screening.verdicts}
     numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
     if columns is None:

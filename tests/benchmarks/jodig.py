@@ -63,7 +63,7 @@ def gaussian(n, seed):
 
 
 def real(table, multiple, seed):
-    """Labelled rows only, as in the paper, and at least two for each class."""
+    """Labeled rows only, as in the paper, and at least two for each class."""
     X, y = load(table)
     data = split(table, max(multiple * X.shape[1], 2 * len(set(y))), seed)
     shown = pd.notna(data.y)

@@ -1,4 +1,4 @@
-"""Seven scikit-learn classifiers, each with and without Yeo-Johnson."""
+"""Ten scikit-learn classifiers, each with and without Yeo-Johnson."""
 
 import warnings
 
@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.gaussian_process import GaussianProcessClassifier
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PowerTransformer, StandardScaler
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from sklearn.svm import SVC
 
 from .tables import log_loss
 
@@ -22,6 +25,9 @@ SUPERVISED = {
     "LDA": lambda: LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
     "naive Bayes": GaussianNB,
     "forest": lambda: RandomForestClassifier(random_state=0),
+    "extra trees": lambda: ExtraTreesClassifier(random_state=0),
+    "SVC": lambda: SVC(probability=True, random_state=0),
+    "Gaussian process": lambda: GaussianProcessClassifier(ConstantKernel() * RBF(3.0)),
 }
 SEMI_SUPERVISED = {
     "self-training": lambda: SelfTrainingClassifier(LogisticRegression(max_iter=1000)),
@@ -29,18 +35,20 @@ SEMI_SUPERVISED = {
 }
 
 
+def encoder_for(power=False):
+    steps = [SimpleImputer(), StandardScaler(), *([PowerTransformer()] if power else [])]
+    return make_column_transformer(
+        (make_pipeline(*steps), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+
+
 def peer_losses(split):
     labeled = pd.notna(split.y)
     classes, codes = np.unique(split.truth, return_inverse=True)
     losses = {}
-    for suffix, power in [("", []), (", power", [PowerTransformer()])]:
-        encoder = make_column_transformer(
-            (
-                make_pipeline(SimpleImputer(), StandardScaler(), *power),
-                make_column_selector(dtype_include="number"),
-            ),
-            remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-        )
+    for suffix, power in [("", False), (", power", True)]:
+        encoder = encoder_for(power)
         with warnings.catch_warnings(action="ignore"):
             X, X_test = encoder.fit_transform(split.X), encoder.transform(split.X_test)
             fits = {

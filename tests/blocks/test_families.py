@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import integrate, linalg, optimize, special
 
 import hybridbayes as hb
-from hybridbayes.sampling.graphs import Evaluator
+from hybridbayes.backend.graphs import Evaluator
 
 from ..helpers import (
     as_draw,

@@ -5,7 +5,7 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.blocks.wishart import declare_cholesky
-from hybridbayes.sampling.graphs import INTERPRETED, evaluate
+from hybridbayes.backend.graphs import INTERPRETED, evaluate
 
 
 def declared(d, **params):

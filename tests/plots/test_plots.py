@@ -92,7 +92,7 @@ def test_learning_curve(ax):
     assert ax.collections[0].get_paths()[0].vertices[:, 1].min() == pytest.approx(
         (scores.mean() - scores.sem()).min()
     )
-    assert {ODD, "labelled rows"} <= set(texts(ax))
+    assert {ODD, "labeled rows"} <= set(texts(ax))
 
 
 def test_validation_curve_over_mixed_values(ax):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hybridbayes.sampling.blas import serial_blas
+from hybridbayes.backend.blas import serial_blas
 
 
 def limits():

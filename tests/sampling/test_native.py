@@ -6,7 +6,7 @@ from numba.core import event
 from numba.core.dispatcher import ObjModeLiftedWith
 
 import hybridbayes as hb
-from hybridbayes.sampling.target import Target
+from hybridbayes.backend.target import Target
 
 from ..helpers import at, blobs, quick_fit, random_point
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.sampling.nuts import Chains
-from hybridbayes.sampling.target import Target
+from hybridbayes.backend.nuts import Chains
+from hybridbayes.backend.target import Target
 
 
 def chains(table, spread=0.1, **options):

@@ -1,0 +1,1 @@
+"""Questions that an analyst puts to a posterior."""

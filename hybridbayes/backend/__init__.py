@@ -1,0 +1,1 @@
+"""Evaluating graphs fast and running NUTS: all that touches other libraries' internals."""

@@ -1,0 +1,199 @@
+"""NUTS, by nutpie."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from tqdm import tqdm
+
+from .density import Density
+
+# nutpie's names for what ArviZ and PyMC call by the names on the right.
+_STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "step_size": "step_size",
+    "n_steps": "n_steps",
+    "depth": "tree_depth",
+    "mean_tree_accept": "acceptance_rate",
+    "maxdepth_reached": "reached_max_treedepth",
+}
+_OVER_A_STRIDE: dict[str, Callable[..., np.ndarray]] = {
+    "diverging": np.any,
+    "reached_max_treedepth": np.any,
+    "n_steps": np.sum,
+}
+
+# Correlated columns give correlated weights, which a low-rank mass matrix undoes. With nutpie's
+# default gamma it stalls once there are more parameters than draws in a tuning window, and for
+# large models it costs more than it saves.
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0, "mass_matrix_gamma": 1.0}
+_LOW_RANK_UP_TO = 300
+_POLL_MS = 20
+
+
+class Chains:
+    """Chains that stop when they have enough draws, and can then go on. Use it in a `with`.
+
+    `start` maps a chain's seed to its first point. nutpie pauses a whole sampler or none of it,
+    so each chain has its own. A chain runs a little past what was asked for before it pauses,
+    but what is returned depends on the seed alone.
+    """
+
+    def __init__(
+        self,
+        density: Density,
+        start: Callable[[int], np.ndarray],
+        *,
+        draws: int,
+        tune: int,
+        chains: int,
+        target_accept: float,
+        seed: int,
+        progressbar: bool,
+        longest_stride: int,
+    ) -> None:
+        self._density, self._start = density, start
+        self._draws, self._tune, self._progressbar = draws, tune, progressbar
+        self._seeds = np.random.default_rng(seed).integers(2**63, size=chains).tolist()
+        self._options = {
+            "draws": draws * longest_stride,
+            "tune": tune,
+            "target_accept": target_accept,
+            **(_LOW_RANK if density.size <= _LOW_RANK_UP_TO else {}),
+        }
+        self._chains: list[_Chain] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for chain in self._chains:
+            chain.cancel()
+
+    def run(self, stride: int, label: str = "Sampling") -> tuple[np.ndarray, xr.Dataset]:
+        """The draws as (chain, draw, coordinate), and the sampler's statistics.
+
+        Only the last of every `stride` iterations is kept, with the divergences and steps of
+        them all.
+        """
+        for chain in self._chains:
+            chain.resume()
+        for seed in self._seeds[len(self._chains) :]:
+            model = _for_nutpie(self._density.copy(), self._start)
+            self._chains.append(_Chain(model, seed, self._options))
+        try:
+            self._wait(self._tune + self._draws * stride, label)
+        finally:
+            self._density.raise_error()  # nutpie knows only that the density failed
+
+        runs = [chain.read(self._draws * stride) for chain in self._chains]
+        points = np.concatenate([run[0][:, stride - 1 :: stride] for run in runs])
+        stats = _thin(xr.concat([run[1] for run in runs], "chain"), stride)
+        stats.attrs = {
+            "inference_library": "nutpie",
+            "tuning_steps": self._tune,
+            "target_accept": self._options["target_accept"],
+            "stride": stride,
+        }
+        return points, stats
+
+    def _wait(self, goal: int, label: str) -> None:
+        def done() -> int:
+            return sum(min(chain.iterations, goal) for chain in self._chains)
+
+        running, total, hidden = self._chains, goal * len(self._chains), not self._progressbar
+        with tqdm(desc=label, total=total, initial=done(), disable=hidden, mininterval=1) as bar:
+            while running:
+                time.sleep(_POLL_MS / 1000)
+                running = [chain for chain in running if not chain.stop_at(goal)]
+                bar.update(done() - bar.n)
+
+
+class _Chain:
+    """One chain, running in a thread of nutpie's."""
+
+    def __init__(self, model: Any, seed: int, options: dict[str, Any]) -> None:
+        import nutpie
+
+        self._total, self._trace = options["tune"] + options["draws"], None
+        # The callback must not hold `self`, or the sampler would own itself.
+        self._counts = counts = [0]
+
+        def count(progress: list[Any]) -> None:
+            counts[0] = progress[0].finished_draws
+
+        self._sampler = nutpie.sample(
+            model,
+            chains=1,
+            cores=1,
+            seed=seed,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=count,
+            progress_rate=_POLL_MS,
+            blocking=False,
+            **options,
+        )
+
+    @property
+    def iterations(self) -> int:
+        """How many have been made at least, tuning included."""
+        return self._counts[0] if self._trace is None else self._total
+
+    def stop_at(self, goal: int) -> bool:
+        """Pause if that many iterations have been made, and say whether they have."""
+        if self._trace is None:
+            with suppress(TimeoutError):  # any other error is the chain's own
+                self._trace = self._sampler.wait(timeout=0.001)
+        reached = self.iterations >= goal
+        if reached and self._trace is None:
+            self._sampler.pause()
+        return reached
+
+    def resume(self) -> None:
+        if self._trace is None:
+            self._sampler.resume()
+
+    def cancel(self) -> None:
+        if self._trace is None:
+            self._sampler.cancel()
+
+    def read(self, draws: int) -> tuple[np.ndarray, xr.Dataset]:
+        """The first draws after tuning, and their statistics."""
+        trace = self._sampler.inspect() if self._trace is None else self._trace
+        stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
+        return trace["posterior"]["point"].to_numpy()[:, :draws], stats.isel(draw=slice(draws))
+
+
+def _for_nutpie(density: Density, start: Callable[[int], np.ndarray]) -> Any:
+    from nutpie.compile_pymc import CompiledPyMCModel
+
+    return CompiledPyMCModel(
+        compiled_logp_func=density.play,
+        compiled_expand_func=density.expand,
+        initial_point_func=start,
+        user_data=density.table,
+        shared_data={},
+        shared_var_keys={},
+        n_expanded=density.size,
+        shape_info=(["point"], [slice(0, density.size)], [(density.size,)]),
+        logp_func=density,
+        expand_func=None,
+        dims={},
+        _n_dim=density.size,
+        _shapes={"point": (density.size,)},
+        _coords={},
+    )
+
+
+def _thin(stats: xr.Dataset, stride: int) -> xr.Dataset:
+    kept = stats.isel(draw=slice(stride - 1, None, stride))
+    for name, combine in _OVER_A_STRIDE.items():
+        grouped = stats[name].to_numpy().reshape(*kept[name].shape, stride)
+        kept[name] = kept[name].copy(data=combine(grouped, axis=-1))
+    return kept.assign_coords({dim: np.arange(kept.sizes[dim]) for dim in ("chain", "draw")})

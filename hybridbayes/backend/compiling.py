@@ -1,0 +1,103 @@
+"""Python functions as C functions, compiled by Numba once on a machine."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, register_jitable
+
+# For the helpers of a loop. NumPy's error model leaves out checks that block vectorising.
+fast = register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
+
+# What a routine returns if it ran to its end. One that raised returns 0.
+DONE = 1
+ROUTINE = "int64(int64)"
+# A routine's argument is the address of a table with an address and three lengths for each array.
+OPERAND = 4
+
+
+@cache
+def c_function(function: Callable[..., Any], signature: str = ROUTINE) -> Any:
+    """Compile, or load from Numba's disk cache."""
+    with _interrupt_afterwards():
+        try:
+            return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+        except (RuntimeError, OSError):  # no folder can be written
+            return numba.cfunc(signature, error_model="numpy")(function)
+
+
+@contextmanager
+def _interrupt_afterwards() -> Iterator[None]:
+    """Hold Ctrl-C back, because LLVM's callbacks swallow it or turn it into another error."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual or signal.SIG_DFL)
+        if received:
+            signal.raise_signal(signal.SIGINT)
+
+
+def operands(address: int, shape: tuple[int, ...]) -> list[Any]:
+    """One array's entries in a routine's table."""
+    return [address, *shape, *[1] * (OPERAND - 1 - len(shape))]
+
+
+def _pointer_to(kind: Any) -> Any:
+    @intrinsic
+    def pointer(typing: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            cast = builder.bitcast if address == types.voidptr else builder.inttoptr
+            return cast(arguments[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(kind)(address), generate
+
+    return pointer
+
+
+doubles, integers = _pointer_to(types.float64), _pointer_to(types.int64)
+
+
+@intrinsic
+def call(typing: Any, function: Any, arguments: Any) -> Any:
+    """Call the C function at an address with a tuple of addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * len(arguments))
+        given = [builder.extract_value(values[1], i) for i in range(len(arguments))]
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), given)
+
+    return types.int64(function, arguments), generate
+
+
+@fast
+def matrix(table: int, position: int) -> np.ndarray:
+    """A routine's operand as a matrix of floats."""
+    entry = integers(table + 8 * OPERAND * position)
+    return numba.carray(doubles(entry[0]), (entry[1], entry[2]))
+
+
+@fast
+def index_matrix(table: int, position: int) -> np.ndarray:
+    """A routine's operand as a matrix of integers."""
+    entry = integers(table + 8 * OPERAND * position)
+    return numba.carray(integers(entry[0]), (entry[1], entry[2]))
+
+
+@fast
+def store(table: int, position: int, values: np.ndarray) -> None:
+    """Copy a result into a routine's operand."""
+    out = doubles(integers(table)[OPERAND * position])
+    for i in range(values.size):
+        out[i] = values.flat[i]

@@ -1,0 +1,154 @@
+"""A PyMC model's log density and gradient as a C function that runs without the GIL."""
+
+import copy
+import ctypes
+import math
+import sys
+from collections.abc import Hashable, Sequence
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pymc as pm
+import pytensor
+from pytensor.graph import Apply, Variable, rewrite_graph
+from pytensor.graph.traversal import toposort
+
+from . import machine
+from .compiling import c_function
+from .graphs import building, fingerprint, with_explicit_inputs
+from .kernel import Kernel
+from .tape import Tape
+from .tracing import Tracer
+
+_ADDRESS = ctypes.c_void_p
+_CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)
+
+
+class _Graph(NamedTuple):
+    """A log density, its gradients and any extras. `used` picks its data among the model's."""
+
+    inputs: list[Variable]
+    nodes: list[Apply]
+    outputs: list[Variable]
+    used: list[int]
+
+
+_GRAPHS: dict[Hashable, _Graph] = {}
+
+
+class Density:
+    """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
+
+    `extras` are computed along with it. `work` is roughly a gradient's nanoseconds, reckoned from
+    sizes alone, so that no decision depends on timing.
+    """
+
+    def __init__(
+        self, model: pm.Model, examples: Sequence[np.ndarray], extras: Sequence[Variable] = ()
+    ) -> None:
+        self.size = sum(example.size for example in examples)
+        self.play, self.expand = compile_machine()
+        self._call = _CALL(self.play.address)
+        with building():
+            graph, data = _derive(model, extras)
+            tape = Tape()
+            point, gradient = tape.new([self.size]), tape.new([self.size])
+            ends = np.cumsum([example.size for example in examples])[:-1]
+
+            def split(flat: Any) -> list[Any]:
+                parts = zip(np.split(flat.view, ends), examples, strict=True)
+                return [flat.seen_as(part.reshape(example.shape)) for part, example in parts]
+
+            given = dict(zip(graph.inputs, [*split(point), *data], strict=True))
+            tracer = Tracer(tape, given, dict(zip(graph.inputs, examples, strict=False)))
+            for node in graph.nodes:
+                tracer.trace(node)
+        value, *results = (tracer[output] for output in graph.outputs)
+        for part, result in zip(split(gradient), results, strict=False):
+            tape.map(machine.F.Identity, [result], part)
+        others = map(tape.copy, [value, *results[len(examples) :]])
+        self._linked = tape.link([point, gradient, *others])
+        self.work, self.called_back = self._linked.work, tracer.called_back
+        self._errors = tracer.errors
+        self.table, self._memory = self._linked.load()
+
+    def copy(self) -> Self:
+        """The same density for another thread."""
+        other = copy.copy(self)
+        other.table, other._memory = self._linked.load()
+        return other
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log density and its gradient; −inf and zeros where they are not finite."""
+        point = np.ascontiguousarray(point, dtype=float).reshape(self.size)
+        value, gradient = np.empty(1), np.empty(self.size)
+        status = self._call(
+            self.size, *(a.ctypes.data for a in (point, gradient, value, self.table))
+        )
+        if status == machine.FAILED:
+            self.raise_error()
+            raise MemoryError("The log density could not allocate its arrays.")
+        return (-np.inf, np.zeros(self.size)) if status else (float(value[0]), gradient)
+
+    def extras(self) -> list[np.ndarray]:
+        """Their values at the last point."""
+        return [
+            self._memory[start : start + math.prod(shape)].reshape(shape).copy()
+            for start, shape in self._linked.places
+        ]
+
+    def raise_error(self) -> None:
+        """Raise what an operation raised while the tape was playing, if one did."""
+        if self._errors:
+            error, self._errors[:] = self._errors[0], []
+            raise error
+
+
+def compile_machine(announce: bool = False) -> tuple[Any, Any]:
+    """Compile all that any model needs, unless the disk cache has it."""
+    expand = c_function(machine.copy, machine.COPY)
+    if announce and not expand.cache_hits:
+        _announce()
+    for kind in _kernels(Kernel):
+        c_function(kind.routine)
+    return c_function(machine.play, machine.PLAY), expand
+
+
+@cache
+def _announce() -> None:
+    print("Compiling, once on this machine. Later fits of any model reuse it.", file=sys.stderr)
+
+
+def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
+    return (
+        [kind]
+        if "routine" in vars(kind)
+        else [k for s in kind.__subclasses__() for k in _kernels(s)]
+    )
+
+
+def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[np.ndarray]]:
+    """The model's graph and data. Deriving is slow, so a structure is derived only once."""
+    observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    transformed = [
+        transform.backward(value, *rv.owner.inputs) if transform else value
+        for rv, value in zip(model.free_RVs, model.value_vars, strict=True)
+        for transform in [model.rvs_to_transforms[rv]]
+    ]
+    parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
+    structure, shared = fingerprint(parts, model.value_vars)
+    key = structure, len(model.potentials), len(extras)
+    if key not in _GRAPHS:
+        outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
+        data = fingerprint(outputs, model.value_vars)[1]
+        outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
+        rewrites = ["local_remove_check_parameter", "canonicalize", "stabilize"]
+        logp, *others = rewrite_graph(outputs, include=rewrites)
+        free = inputs[: len(model.value_vars)]
+        gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
+        outputs = rewrite_graph([logp, *gradients, *others], include=["canonicalize"])
+        used = [shared.index(variable) for variable in data]
+        _GRAPHS[key] = _Graph(inputs, list(toposort(outputs)), outputs, used)
+    graph = _GRAPHS[key]
+    return graph, [np.asarray(shared[i].get_value(borrow=True)) for i in graph.used]

@@ -1,0 +1,119 @@
+"""PyTensor graphs as values: recognised by their structure, and evaluated with NumPy."""
+
+import threading
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pytensor
+from pytensor.compile import SharedVariable
+from pytensor.compile.mode import Mode
+from pytensor.graph import Constant, Variable, clone_replace, vectorize_graph
+from pytensor.graph.traversal import toposort
+
+INTERPRETED = Mode(linker="py", optimizer="merge")
+
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """For all work on graphs: one thread at a time, since PyTensor's settings are global."""
+    with _LOCK, pytensor.config.change_flags(floatX="float64"):
+        yield
+
+
+def constant(value: Any) -> Any:
+    """A fixed value that is data to a graph, so that changing it leaves the structure alone."""
+    value = np.asarray(value)
+    return pytensor.shared(value.astype("int64" if value.dtype.kind in "iu" else float, order="C"))
+
+
+def fingerprint(
+    outputs: Sequence[Variable], inputs: Sequence[Variable]
+) -> tuple[Hashable, list[SharedVariable]]:
+    """A key that is equal for graphs that differ only in names and in their data, and that data."""
+    seen: dict[Variable, Hashable] = {v: ("input", i, v.type) for i, v in enumerate(inputs)}
+    shared: list[SharedVariable] = []
+
+    def identify(variable: Variable) -> Hashable:
+        if isinstance(variable, Constant):
+            data = np.asarray(variable.data)
+            return variable.type, repr(data) if data.dtype == object else data.tobytes()
+        if variable not in seen:
+            seen[variable] = ("shared", len(shared), variable.type)
+            shared.append(variable)
+        return seen[variable]
+
+    nodes = []
+    for position, node in enumerate(toposort(outputs, blockers=inputs)):
+        nodes.append((node.op, tuple(map(identify, node.inputs))))
+        seen.update({output: (position, i) for i, output in enumerate(node.outputs)})
+    key = (tuple(v.type for v in inputs), tuple(nodes), tuple(map(identify, outputs)))
+    return key, shared
+
+
+def with_explicit_inputs(
+    outputs: Sequence[Variable], inputs: Sequence[Variable]
+) -> tuple[list[Variable], list[Variable]]:
+    """Copy a graph onto new inputs, so that it holds on to nobody's data."""
+    fresh = [variable.type() for variable in inputs]
+    return clone_replace(list(outputs), dict(zip(inputs, fresh, strict=True))), fresh
+
+
+_FUNCTIONS: dict[Hashable, tuple[Any, threading.Lock]] = {}
+
+
+class Evaluator:
+    """Runs a graph for many draws at once with NumPy, so that nothing has to be compiled.
+
+    Values of the `drawn` inputs, and all results, have a leading axis of draws.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[Variable],
+        drawn: Sequence[Variable] = (),
+        fixed: Sequence[Variable] = (),
+    ) -> None:
+        with building():
+            structure, shared = fingerprint(outputs, [*drawn, *fixed])
+            key = (structure, len(drawn))
+            if key not in _FUNCTIONS:
+                function = _interpret(outputs, drawn, [*fixed, *shared])
+                _FUNCTIONS[key] = function, threading.Lock()
+        self._function, self._lock = _FUNCTIONS[key]
+        self._shared = [variable.get_value(borrow=True) for variable in shared]
+        self._ndims = [output.ndim for output in outputs]
+
+    def __call__(
+        self, drawn: Sequence[np.ndarray] = (), fixed: Sequence[np.ndarray] = ()
+    ) -> list[np.ndarray]:
+        with self._lock, np.errstate(all="ignore"):
+            results = self._function(*drawn, *fixed, *self._shared)
+        n_draws = len(drawn[0]) if len(drawn) else 1
+        return [
+            result if result.ndim > ndim else np.repeat(result[None], n_draws, axis=0)
+            for result, ndim in zip(results, self._ndims, strict=True)
+        ]
+
+
+def evaluate(outputs: Sequence[Variable], given: Mapping[Variable, np.ndarray]) -> list[np.ndarray]:
+    """Run a graph once."""
+    results = Evaluator(outputs, fixed=list(given))(fixed=list(given.values()))
+    return [result[0] for result in results]
+
+
+def _interpret(
+    outputs: Sequence[Variable], drawn: Sequence[Variable], fixed: Sequence[Variable]
+) -> Any:
+    outputs, inputs = with_explicit_inputs(outputs, [*drawn, *fixed])
+    stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[: len(drawn)]}
+    return pytensor.function(
+        [*stacked.values(), *inputs[len(drawn) :]],
+        vectorize_graph(outputs, stacked),
+        mode=INTERPRETED,
+        on_unused_input="ignore",
+        allow_input_downcast=True,
+    )

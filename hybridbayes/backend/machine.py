@@ -1,0 +1,204 @@
+"""The one compiled function that plays any tape.
+
+Compiling a model's own graph takes a minute, and again for each new kind of model. A tape is a
+list of integers instead, so only this file and the kernels are ever compiled.
+
+A tape opens with the addresses of itself, the point, the gradient and the value, and ends with a 0.
+Each instruction between gives its own length, its kind, and its operands:
+
+MAP     function, outer and inner length, then address and two strides of the result and 3 inputs
+GATHER  length, and the addresses of the result, the source and the positions in the source
+SCATTER the same, but adding to the result at the positions
+GEMM    BLAS's routine and its 13 arguments; GEMV likewise, with 11
+CALL    a routine and the table of its arrays
+"""
+
+import math
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from .compiling import DONE, call, doubles, fast, integers
+
+HEADER = 4
+MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
+
+# The functions of a MAP, by PyTensor's names. Those up to Switch have loops of their own.
+Function = IntEnum(  # type: ignore[misc]
+    "Function",
+    "Identity Add Sub Mul TrueDiv Neg Sqr Switch Exp Log Log1p Sqrt Reciprocal Abs Sign Pow "
+    "Maximum Minimum EQ NEQ LT LE GT GE Sigmoid Softplus Expm1 Sinh Cosh Tanh GammaLn Psi IsNan "
+    "IsInf Erf Erfc",
+)
+F: Any = Function
+
+# For nutpie, a positive status is a divergence and a negative one an error.
+NOT_FINITE, FAILED = 3, -1
+PLAY = "int64(uint64, CPointer(float64), CPointer(float64), CPointer(float64), voidptr)"
+COPY = "int64(uint64, uint64, CPointer(float64), CPointer(float64), voidptr)"
+
+exact = register_jitable(error_model="numpy")
+
+
+@exact
+def _digamma(x: float) -> float:
+    total = 0.0
+    if x <= 0:
+        total, x = -math.pi / math.tan(math.pi * x), 1 - x
+    while x < 12:
+        total, x = total - 1 / x, x + 1
+    r = 1 / (x * x)
+    series = r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r * (1 / 240 - r / 132))))
+    return total + math.log(x) - 0.5 / x - series
+
+
+@exact
+def _apply(code: int, a: float, b: float) -> float:
+    if code == F.Exp:
+        return math.exp(a)
+    if code == F.Log:
+        return math.log(a)
+    if code == F.Log1p:
+        return math.log1p(a)
+    if code == F.Sqrt:
+        return math.sqrt(a)
+    if code == F.Reciprocal:
+        return 1 / a
+    if code == F.Abs:
+        return abs(a)
+    if code == F.Sign:
+        return np.sign(a)
+    if code == F.Pow:
+        return a**b
+    if code == F.Maximum:
+        return a if a > b or a != a else b
+    if code == F.Minimum:
+        return a if a < b or a != a else b
+    if code == F.EQ:
+        return 1.0 * (a == b)
+    if code == F.NEQ:
+        return 1.0 * (a != b)
+    if code == F.LT:
+        return 1.0 * (a < b)
+    if code == F.LE:
+        return 1.0 * (a <= b)
+    if code == F.GT:
+        return 1.0 * (a > b)
+    if code == F.GE:
+        return 1.0 * (a >= b)
+    if code == F.Sigmoid:
+        return 1 / (1 + math.exp(-a))
+    if code == F.Softplus:
+        return (a if a > 0 else 0.0) + math.log1p(math.exp(-abs(a)))
+    if code == F.Expm1:
+        return math.expm1(a)
+    if code == F.Sinh:
+        return math.sinh(a)
+    if code == F.Cosh:
+        return math.cosh(a)
+    if code == F.Tanh:
+        return math.tanh(a)
+    if code == F.GammaLn:
+        return math.lgamma(a)
+    if code == F.Psi:
+        return _digamma(a)
+    if code == F.IsNan:
+        return 1.0 * math.isnan(a)
+    if code == F.IsInf:
+        return 1.0 * math.isinf(a)
+    if code == F.Erf:
+        return math.erf(a)
+    return math.erfc(a)
+
+
+@fast
+def _total(a: Any, n: int, step: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += a[i * step]
+    return total
+
+
+@exact
+def _map(line: Any) -> None:
+    code, n = line[2], line[4]
+    o, p, q, r = line[7], line[10], line[13], line[16]
+    for j in range(line[3]):
+        out, a = doubles(line[5] + 8 * j * line[6]), doubles(line[8] + 8 * j * line[9])
+        b, c = doubles(line[11] + 8 * j * line[12]), doubles(line[14] + 8 * j * line[15])
+        if code == F.Add and o == 0 and line[5] == line[8]:
+            out[0] += _total(b, n, q)
+        elif code == F.Add:
+            for i in range(n):
+                out[i * o] = a[i * p] + b[i * q]
+        elif code == F.Mul and q == 0:
+            factor = b[0]
+            for i in range(n):
+                out[i * o] = a[i * p] * factor
+        elif code == F.Mul:
+            for i in range(n):
+                out[i * o] = a[i * p] * b[i * q]
+        elif code == F.Identity:
+            for i in range(n):
+                out[i * o] = a[i * p]
+        elif code == F.Sub:
+            for i in range(n):
+                out[i * o] = a[i * p] - b[i * q]
+        elif code == F.TrueDiv:
+            for i in range(n):
+                out[i * o] = a[i * p] / b[i * q]
+        elif code == F.Neg:
+            for i in range(n):
+                out[i * o] = -a[i * p]
+        elif code == F.Sqr:
+            for i in range(n):
+                out[i * o] = a[i * p] * a[i * p]
+        elif code == F.Switch:
+            for i in range(n):
+                out[i * o] = b[i * q] if a[i * p] else c[i * r]
+        else:
+            for i in range(n):
+                out[i * o] = _apply(code, a[i * p], b[i * q])
+
+
+def play(size: int, point: Any, gradient: Any, value: Any, address: int) -> int:
+    """The log density and its gradient at a point, in the form that nutpie calls."""
+    tape = integers(address)
+    start, at = tape[0], HEADER
+    given, slope, height = doubles(tape[1]), doubles(tape[2]), doubles(tape[3])
+    for i in range(size):
+        given[i] = point[i]
+    while tape[at]:
+        x = integers(start + 8 * at)
+        if x[1] == MAP:
+            _map(x)
+        elif x[1] == GATHER:
+            out, source, positions = doubles(x[3]), doubles(x[4]), integers(x[5])
+            for k in range(x[2]):
+                out[k] = source[positions[k]]
+        elif x[1] == SCATTER:
+            out, source, positions = doubles(x[3]), doubles(x[4]), integers(x[5])
+            for k in range(x[2]):
+                out[positions[k]] += source[k]
+        elif x[1] == GEMM:
+            tail = (x[9], x[10], x[11], x[12], x[13], x[14], x[15])
+            call(x[2], (x[3], x[4], x[5], x[6], x[7], x[8], *tail))
+        elif x[1] == GEMV:
+            call(x[2], (x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11], x[12], x[13]))
+        elif call(x[2], (start + 8 * (at + 3),)) != DONE:
+            return FAILED
+        at += x[0]
+    value[0] = check = height[0]
+    for i in range(size):
+        gradient[i] = slope[i]
+        check += slope[i]
+    return 0 if math.isfinite(check) else NOT_FINITE
+
+
+def copy(size: int, n_out: int, point: Any, out: Any, address: int) -> int:
+    """What nutpie stores of a draw: the point as it is."""
+    for i in range(size):
+        out[i] = point[i]
+    return 0

@@ -1,0 +1,1 @@
+"""The model: its specification, equations and terms."""

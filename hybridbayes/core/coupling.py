@@ -1,0 +1,118 @@
+"""The prior that ties θ, which classifies, to θ′, which models the features."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Transform
+
+from ..backend.graphs import constant
+from ..priors import Prior, check_prior, declare
+
+# A feature model tends to be about right or misleading, so both ends get weight. 0 gets more,
+# because generative logits are often far too large, and a useful ρ is then very small.
+LEARNED = Prior("Beta", alpha=0.2, beta=0.7)
+# If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
+_SHORT_OF_1 = 1 - 1e-13
+
+
+@dataclass(frozen=True)
+class Distance:
+    """The plain Gaussian tie θ ~ Normal(w(θ′), σ²), as a value for ``coupling=``.
+
+    Parameters
+    ----------
+    sigma : float or Prior
+        How far each standardised weight may stray from the one that the feature model implies.
+        With a prior it is learned, and the draws hold it as ``sigma``.
+    """
+
+    sigma: float | Prior
+
+    def __post_init__(self) -> None:
+        if isinstance(self.sigma, Prior):
+            check_prior(self.sigma, "sigma", lower=0)
+        elif not (isinstance(self.sigma, numbers.Real) and 0 <= float(self.sigma) < np.inf):
+            raise ValueError(f"sigma must be a number from 0 up or a Prior, not {self.sigma!r}.")
+        else:
+            object.__setattr__(self, "sigma", float(self.sigma))
+
+
+type Coupling = float | Prior | Distance
+
+
+def check_coupling(coupling: Any) -> Coupling:
+    """The `coupling=` option as a fixed ρ, a prior on ρ, or a distance."""
+    if isinstance(coupling, str) and coupling == "learn":
+        return LEARNED
+    if isinstance(coupling, Prior):
+        check_prior(coupling, "coupling", lower=0, upper=1)
+    if isinstance(coupling, Prior | Distance):
+        return coupling
+    number = isinstance(coupling, numbers.Real) and not isinstance(coupling, bool)
+    if not (number and 0 <= coupling <= 1):
+        raise ValueError(
+            "coupling must be a number from 0 to 1, 'learn', an hb.Prior on [0, 1] or an "
+            f"hb.Distance, not {coupling!r}."
+        )
+    return float(coupling)
+
+
+class _ShortTails(Transform):
+    """logit ρ = u √(1 + u² / 4).
+
+    A prior with weight at the ends of [0, 1] has long, flat tails in logit ρ, which NUTS crosses
+    slowly. In u they are as short as a Gaussian's.
+    """
+
+    name = "tails"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        logit = pt.log(value) - pt.log(_SHORT_OF_1 - value)
+        return logit * pt.sqrt(2 / (1 + pt.sqrt(1 + logit**2)))
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return _SHORT_OF_1 * pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        stretch = pt.sqrt(1 + value**2 / 4)
+        logit = value * stretch
+        return pt.log((1 + value**2 / 2) / stretch) - pt.softplus(logit) - pt.softplus(-logit)
+
+
+class Tie(NamedTuple):
+    """How much of the logits is θ′'s, and how much θ's own."""
+
+    generative: Any
+    own: Any
+
+
+def declare_tie(coupling: Coupling) -> Tie:
+    """Add ρ or σ to the current model if it is learned."""
+    if isinstance(coupling, Distance):
+        sigma = coupling.sigma
+        own = declare(sigma, "sigma") if isinstance(sigma, Prior) else constant(sigma)
+        return Tie(constant(1.0), own)
+    if not isinstance(coupling, Prior):
+        return Tie(constant(coupling), constant(np.sqrt(1 - coupling**2)))
+    options = {"default_transform": _ShortTails()} if coupling.name == "Beta" else {}
+    rho = declare(coupling, "rho", **options)
+    # The tiny term keeps the gradient finite where ρ rounds to 1.
+    return Tie(rho, pt.sqrt(pt.maximum(1 - rho**2, 1e-30)))
+
+
+def is_learned(coupling: Coupling) -> bool:
+    """Whether the labels decide how tight the tie is."""
+    return isinstance(coupling.sigma if isinstance(coupling, Distance) else coupling, Prior)
+
+
+def describe_coupling(coupling: Coupling) -> str:
+    """The coupling in words."""
+    if isinstance(coupling, Distance):
+        relation = "~" if isinstance(coupling.sigma, Prior) else "="
+        return f"Gaussian distance, sigma {relation} {coupling.sigma}"
+    if isinstance(coupling, Prior):
+        return f"learned, rho ~ {coupling}"
+    return {0: "0 (discriminative)", 1: "1 (generative)"}.get(coupling, f"fixed, rho = {coupling}")  # type: ignore[call-overload]

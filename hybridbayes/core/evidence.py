@@ -1,0 +1,129 @@
+"""What a label says about its row's class: log p(label | class), for equation 4."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Interval
+from pytensor.tensor.random.op import RandomVariable
+
+from ..backend.graphs import constant
+from ..priors import Prior, check_prior, declare, support
+from .equations import log_label_probability
+from .spec import Spec
+
+# Most sets of labels are nearly clean, and a wrong label is hard to tell from a hard row.
+LEARNED_NOISE = Prior("Beta", alpha=0.5, beta=8)
+# Raters' confusion is read through `rater_confusion`.
+UNWATCHED = ("raters_skill", "raters_habits", "rater_skill", "rater_habits")
+
+_IMPOSSIBLE = -1e30  # −inf would make gradients NaN
+# The log odds that a typical rater is right, and the sd of those and of the other log odds.
+_SKILL, _SKILL_SD, _HABIT_SD = 1.7, 0.7, 0.3
+
+
+class Truncation(Interval):
+    """Bounds that cut off a part of a variable's prior."""
+
+
+def check_label_noise(noise: Any, n_classes: int, n_raters: int) -> float | Prior:
+    """The `label_noise=` option as a rate or a prior."""
+    limit = 1 - 1 / n_classes
+    noise = LEARNED_NOISE if isinstance(noise, str) and noise == "learn" else noise
+    if isinstance(noise, Prior):
+        check_prior(noise, "label_noise", lower=0)
+    number = isinstance(noise, numbers.Real) and not isinstance(noise, bool)
+    if not (
+        support(noise)[0] < limit if isinstance(noise, Prior) else number and 0 <= noise < limit
+    ):
+        raise ValueError(
+            f"label_noise must be 'learn', an hb.Prior or a rate from 0 to below {limit:.3g}, "
+            f"where labels of {n_classes} classes say nothing, not {noise!r}."
+        )
+    if noise and n_raters:
+        raise ValueError(
+            "label_noise cannot be set with several raters, because each rater's errors are "
+            "learned already. Leave it at 0."
+        )
+    return noise if isinstance(noise, Prior) else float(noise)
+
+
+def declare_confusion(spec: Spec) -> Any:
+    """p(answer | class) as (rater, class, answer), or None if labels are always right."""
+    k, noise = len(spec.classes), spec.label_noise
+    if spec.raters:
+        return _declare_raters(spec)
+    if not noise:
+        return None
+    if isinstance(noise, Prior):
+        low, high = map(constant, np.clip(support(noise), 0, 1 - 1 / k))
+        truncated = Truncation(bounds_fn=lambda *_: (low, high))
+        rate = declare(noise, "label_noise", default_transform=truncated)
+    else:
+        rate = constant(noise)
+    return constant(np.eye(k)[None]) + rate * constant((1 - k * np.eye(k)[None]) / (k - 1))
+
+
+def _declare_raters(spec: Spec) -> Any:
+    """Each log odds is a part that all raters share plus the rater's own."""
+    k, square = len(spec.classes), ("class_", "given")
+    names = (
+        spec.raters
+        if len({isinstance(r, str) for r in spec.raters}) == 1
+        else map(str, spec.raters)
+    )
+    pm.modelcontext(None).add_coords({"rater": list(names), "given": spec.classes.tolist()})
+    skill = pm.Normal("raters_skill") + pm.Normal("rater_skill", dims="rater")
+    habits = pm.Normal("raters_habits", dims=square) + pm.Normal(
+        "rater_habits", dims=("rater", *square)
+    )
+    # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
+    right = pt.softplus(constant(_SKILL + np.log(k - 1)) + _SKILL_SD * skill)
+    odds = pt.exp(right[:, None, None] * constant(np.eye(k)) + _HABIT_SD * habits)
+    return odds / odds.sum(axis=2, keepdims=True)
+
+
+def report_confusion(spec: Spec, confusion: Any) -> None:
+    """Add `rater_confusion`, if there are raters."""
+    if spec.raters:
+        pm.Deterministic("rater_confusion", confusion, dims=("rater", "class_", "given"))
+
+
+def log_evidence(confusion: Any, allowed: Any) -> Any:
+    """As (class, label), from the (rater, answer, label) answers that each label allows."""
+    if confusion is None:
+        return _IMPOSSIBLE * (1 - allowed[0])
+    return pt.log(confusion @ allowed).sum(axis=0)
+
+
+class _LabelRV(RandomVariable):
+    name = "label"
+    signature = "(k,n),(k,a)->(n)"
+    dtype = "int64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, logits: np.ndarray, evidence: np.ndarray, size: Any) -> np.ndarray:
+        """Plain labels, which come first among the answers."""
+        shares = np.exp(logits - logits.max(axis=-2, keepdims=True))
+        with np.errstate(divide="ignore"):
+            logits = np.log(np.exp(evidence[..., : logits.shape[-2]]).mT @ shares)
+        shape = logits.shape if size is None else (*size, *logits.shape[-2:])
+        return (logits + rng.gumbel(size=shape)).argmax(axis=-2)
+
+
+class Label(pm.Discrete):
+    """Equation 4 as a distribution. `pm.Categorical` would round small probabilities to zero."""
+
+    rv_op = _LabelRV()
+
+    @classmethod
+    def dist(cls, logits: Any, evidence: Any, **kwargs: Any) -> Any:
+        return super().dist([logits, evidence], **kwargs)
+
+    def support_point(rv: Any, size: Any, logits: Any, evidence: Any) -> Any:
+        return logits.argmax(axis=0)
+
+    def logp(label: Any, logits: Any, evidence: Any) -> Any:
+        return log_label_probability(logits, evidence[:, label])

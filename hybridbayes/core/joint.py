@@ -1,0 +1,90 @@
+"""Equation 5, the joint q, as a PyMC model."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import pymc as pm
+
+from ..backend.graphs import building, constant
+from ..backend.kernel import teach_pytensor
+from ..data.rows import Rows
+from .evidence import UNWATCHED, Label, log_evidence
+from .parameters import Parameters, declare_parameters
+from .prediction import Predictor
+from .reported import add_reported
+from .spec import Spec
+from .terms import terms_of
+from .terms.base import Term
+
+
+def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Parameters:
+    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4."""
+    params = declare_parameters(spec, terms)
+    in_sample = [term for term in terms if term.in_sample]
+    logits = params.logits(lambda term, own: term.observe(own, rows), in_sample)
+    evidence = log_evidence(params.confusion, constant(rows.answers.transpose(1, 2, 0)))
+    pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
+    observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
+    Label("label", logits, evidence, observed=observed, dims="labeled_row")
+    return params
+
+
+class Joint:
+    """A spec with its training rows, which a fit that was saved without them lacks."""
+
+    def __init__(self, spec: Spec, rows: Rows | None) -> None:
+        self.spec, self._rows = spec, rows
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether `rows` is there."""
+        return self._rows is not None
+
+    @property
+    def rows(self) -> Rows:
+        """The training rows."""
+        if self._rows is None:
+            raise ValueError(
+                "This needs the training rows, and the fit was saved without them. Save it with "
+                "include_data=True, or fit again."
+            )
+        return self._rows
+
+    @cached_property
+    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str]]:
+        rows = self.rows
+        teach_pytensor()
+        with building(), pm.Model(model=None) as model:
+            params = declare_joint(self.spec, terms_of(self.spec), rows)
+            of_features = add_reported(self.spec, params, rows.raw)
+        return model, frozenset(model.named_vars), of_features | self.predictor.of_features
+
+    @property
+    def pymc(self) -> pm.Model:
+        """The model's one definition. Users may add to it."""
+        return self._built[0]
+
+    @property
+    def added(self) -> list[str]:
+        """The random variables and potentials that the user has added."""
+        variables = [*self.pymc.basic_RVs, *self.pymc.potentials]
+        return [variable.name for variable in variables if variable.name not in self._built[1]]
+
+    @property
+    def of_features(self) -> frozenset[str]:
+        """The names of θ′'s variables."""
+        return self._built[2]
+
+    @property
+    def unwatched(self) -> set[str]:
+        """The variables whose mixing shows in others."""
+        return {*UNWATCHED, *(name for term in terms_of(self.spec) for name in term.unwatched)}
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The same equations, for new rows."""
+        return Predictor(self.spec)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"spec": self.spec, "_rows": self._rows}

@@ -1,0 +1,17 @@
+"""The parts of θ's logits."""
+
+from ..spec import Spec
+from .base import Term
+from .features import Features
+from .gathering import Gathering
+from .groups import Groups
+from .linear import Linear
+from .smooth import Smooth
+
+# In the order in which they are declared. A term may use what an earlier one declared.
+KINDS: list[type[Term]] = [Linear, Smooth, Groups, Gathering, Features]
+
+
+def terms_of(spec: Spec) -> list[Term]:
+    """The terms that a model has."""
+    return [term for kind in KINDS if (term := kind(spec)).applies]

@@ -1,0 +1,100 @@
+"""`Term`, one part of θ's logits."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ...backend.graphs import constant
+from ...blocks.contrasts import contrasts
+from ...blocks.family import Arrays, Tensors
+from ...data.rows import Rows
+from ...priors import Prior, check_prior
+from ..spec import Spec
+
+type Params = dict[str, Any]
+
+
+class Term:
+    """A subclass says when it `applies`, and writes `declare` and `design`.
+
+    `declare` returns ``{"weights": ...}`` of shape (class, entry), and `design` is (entry, row).
+    Their product is the term's logits. A term that is no such product for some rows overrides
+    the methods from `encode` on.
+    """
+
+    name: ClassVar[str]
+    # Which factor of the tie scales it, if any.
+    side: ClassVar[Literal["generative", "own", "free"]] = "own"
+    of_features: ClassVar[bool] = False  # whether its variables belong to θ′
+    in_weights: ClassVar[bool] = False  # whether the reported `weights` include it
+    in_sample: ClassVar[bool] = True  # whether it holds for the labeled rows too
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.constants = spec.term_constants.get(self.name, {})
+
+    @property
+    def applies(self) -> bool:
+        """Whether the model has this term."""
+        raise NotImplementedError
+
+    @property
+    def unwatched(self) -> tuple[str, ...]:
+        """Variables that matter only through others that the diagnosis watches, as it does all."""
+        return ()
+
+    @property
+    def basis(self) -> Any:
+        """Hᵀ, which turns contrasts into values for the classes."""
+        return constant(contrasts(len(self.spec.classes)))
+
+    def default_priors(self) -> dict[str, Prior]:
+        """The priors that users may replace."""
+        return {}
+
+    def check_prior(self, name: str, prior: Prior) -> None:
+        """Raise if a user's prior cannot stand in for the default, which is that of a scale."""
+        check_prior(prior, name, lower=0)
+
+    def calibrate(self, rows: Rows) -> Arrays:
+        """The `constants`. They are saved with a fit, so they must hold no row."""
+        return {}
+
+    def declare(self, earlier: Mapping[str, Params]) -> Params:
+        """Add the term's variables to the current PyMC model."""
+        raise NotImplementedError
+
+    def report(self, params: Params) -> None:
+        """Add deterministic variables that people can read."""
+
+    def design(self, raw: np.ndarray) -> np.ndarray:
+        """What the weights multiply."""
+        raise NotImplementedError
+
+    def encode(self, raw: np.ndarray) -> Arrays:
+        """What `logits` needs of some rows."""
+        return {"design": self.design(raw)}
+
+    def logits(self, params: Params, rows: Tensors) -> Any:
+        """The term's (class, row) logits."""
+        return params["weights"] @ rows["design"]
+
+    def observe(self, params: Params, rows: Rows) -> Any:
+        """The labeled rows' logits. Any other factor of the likelihood is added here too."""
+        return self.logits(params, constants(self.encode(rows.labeled().raw)))
+
+    def irregular(self, raw: np.ndarray) -> np.ndarray:
+        """The rows whose logits are not the weights times the design."""
+        return np.zeros(len(raw), dtype=bool)
+
+    def predict(
+        self, draws: Arrays, raw: np.ndarray, by_graph: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Such rows' (draw, class, row) logits. `by_graph` evaluates `logits` for every draw."""
+        return by_graph(raw)
+
+
+def constants(arrays: Arrays) -> Tensors:
+    """Encoded rows as data of a graph."""
+    return {key: constant(value) for key, value in arrays.items()}

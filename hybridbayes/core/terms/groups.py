@@ -1,0 +1,91 @@
+"""An intercept for each site, patient or batch."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ...blocks.contrasts import contrasts
+from ...blocks.family import Arrays, Scope, Tensors
+from ...priors import Prior
+from .base import Params, Term
+
+# Contrasts are orthonormal, so this makes an sd that of the log odds between any two classes.
+_TO_LOG_ODDS = 0.5**0.5
+_POOL = 2**20
+
+
+class Groups(Term):
+    """Only levels with a label have parameters. The labels say nothing about the others."""
+
+    name = "groups"
+    side = "free"
+
+    @property
+    def _columns(self) -> dict[str, int]:
+        """Each grouping column's position, by the prefix of its variables."""
+        columns = enumerate(self.spec.schema.columns)
+        return {str(column.name).replace("/", "_"): j for j, column in columns if column.grouping}
+
+    @property
+    def applies(self) -> bool:
+        return bool(self._columns)
+
+    @property
+    def unwatched(self) -> tuple[str, ...]:
+        return tuple(f"{name}_offsets" for name in self._columns)
+
+    def default_priors(self) -> dict[str, Prior]:
+        return {f"{name}_sd": Prior("HalfNormal", sigma=1.5) for name in self._columns}
+
+    def declare(self, earlier: Mapping[str, Params]) -> Params:
+        intercepts = {}
+        for name, j in self._columns.items():
+            scope = Scope(name, self.spec.priors)
+            level = scope.dim("level", self.spec.schema.columns[j].levels)
+            offsets = pm.Normal(scope.claim("offsets"), dims=("contrast", level))
+            intercepts[name] = self.basis @ (_TO_LOG_ODDS * scope.variable("sd") * offsets)
+        return {"intercepts": intercepts}
+
+    def report(self, params: Params) -> None:
+        for name, value in params["intercepts"].items():
+            claimed = Scope(name, {}).claim("intercept")
+            pm.Deterministic(claimed, value, dims=("class_", f"{name}_level"))
+
+    def encode(self, raw: np.ndarray) -> Arrays:
+        # −1 picks a column of zeros, for a labeled row whose level is missing.
+        codes = {name: raw[:, j] for name, j in self._columns.items()}
+        return {name: np.where(x >= 0, x, -1).astype(int) for name, x in codes.items()}
+
+    def logits(self, params: Params, rows: Tensors) -> Any:
+        return sum(
+            pt.concatenate([value, pt.zeros_like(value[:, :1])], axis=1)[:, rows[name]]
+            for name, value in params["intercepts"].items()
+        )
+
+    def irregular(self, raw: np.ndarray) -> np.ndarray:
+        return np.ones(len(raw), dtype=bool)
+
+    def predict(
+        self, draws: Arrays, raw: np.ndarray, by_graph: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        total: Any = 0.0
+        for name, j in self._columns.items():
+            drawn, codes = draws[f"{name}_offsets"], np.nan_to_num(raw[:, j], nan=-1).astype(int)
+            offsets = drawn[:, :, codes.clip(0)]
+            # A new level's name picks its draws, so they do not depend on the other rows.
+            steps = np.arange(drawn[..., 0].size).reshape(*drawn.shape[:2], 1)
+            picks = zlib.crc32(name.encode()) + codes[codes < 0] + steps
+            offsets[:, :, codes < 0] = _population()[picks % _POOL]
+            total = total + _TO_LOG_ODDS * draws[f"{name}_sd"][:, None, None] * offsets
+        return contrasts(len(self.spec.classes)) @ total
+
+
+@cache
+def _population() -> np.ndarray:
+    # Unlike a Generator's, a RandomState's stream is the same in every release of NumPy.
+    return np.random.RandomState(0).standard_normal(_POOL)

@@ -1,0 +1,68 @@
+"""The distribution of ε, and the scale on which NUTS crosses it."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Transform
+from pytensor.tensor.random.op import RandomVariable
+
+_KNEE = 20.0
+
+
+class _HeavyTailedRV(RandomVariable):
+    name = "heavy_tailed"
+    signature = "(k,n),()->(k,n)"
+    dtype = "float64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, center: np.ndarray, nu: np.ndarray, size: Any) -> np.ndarray:
+        shape = center.shape if size is None else (*size, *center.shape[-2:])
+        nu = np.asarray(nu)[..., None, None]
+        precision = rng.gamma(nu / 2, 2 / nu, (*shape[:-2], 1, shape[-1]))
+        precision[..., 0] = 1
+        return center + rng.normal(size=shape) / np.sqrt(precision)
+
+
+class HeavyTailed(pm.Continuous):
+    """A unit normal for the intercept, and a spherical Student-t for each other term's contrasts.
+
+    That gives each term a scale of its own, integrated out because sampling it makes funnels. A
+    t for each contrast by itself would make predictions depend on the order of the classes.
+    """
+
+    rv_op = _HeavyTailedRV()
+
+    @classmethod
+    def dist(cls, center: Any, nu: Any, **kwargs: Any) -> Any:
+        return super().dist([center, nu], **kwargs)
+
+    def support_point(rv: Any, size: Any, center: Any, nu: Any) -> Any:
+        return center
+
+    def logp(value: Any, center: Any, nu: Any) -> pt.TensorVariable:
+        k, squares = value.shape[0], ((value - center) ** 2).sum(axis=0)
+        normal = -(squares + k * np.log(2 * np.pi)) / 2
+        student = pt.gammaln((nu + k) / 2) - pt.gammaln(nu / 2) - k / 2 * pt.log(nu * np.pi)
+        student -= (nu + k) / 2 * pt.log1p(squares / nu)
+        return pt.switch(pt.eq(pt.arange(squares.shape[0]), 0), normal, student).sum()
+
+
+class ShortTails(Transform):
+    """ε = c sinh(u / c), which is linear up to about c and logarithmic beyond.
+
+    NUTS crosses a polynomial tail slowly. A smaller c crosses it faster but diverges, because
+    the likelihood's curvature in u then grows along the tail.
+    """
+
+    name = "tails"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return _KNEE * pt.arcsinh(value / _KNEE)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return _KNEE * pt.sinh(value / _KNEE)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.log(pt.cosh(value / _KNEE)).sum(axis=(-2, -1))

@@ -1,0 +1,79 @@
+"""s ⊙ ε, the weights on T that θ adds to those of the feature model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from ...backend.graphs import constant
+from ...blocks.family import Arrays
+from ...data.rows import Rows
+from ...priors import Prior, declare
+from ..coupling import Distance
+from .base import Params, Term
+from .heavy_tails import HeavyTailed, ShortTails
+from .widths import narrowing, prior_factors
+
+# Often a few columns decide the class, and heavy tails let their weights alone be large.
+WEIGHT_NU = 1.5
+_INTERCEPT_SCALE = 2.0
+_SPREAD, _DOUBT, _POWER = 1.0, 0.8, 1.2
+
+
+class Linear(Term):
+    """Under a `Distance`, σ is the only scale."""
+
+    name = "linear"
+    in_weights = True
+
+    @property
+    def applies(self) -> bool:
+        return self.spec.has_own_weights
+
+    @property
+    def unwatched(self) -> tuple[str, ...]:
+        return ("epsilon", "weight_scale")
+
+    def default_priors(self) -> dict[str, Prior]:
+        if isinstance(self.spec.coupling, Distance):
+            return {}
+        scale = _SPREAD * narrowing(prior_factors(self.spec.families)) ** _POWER
+        return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=_DOUBT)}
+
+    def calibrate(self, rows: Rows) -> Arrays:
+        factors = prior_factors(self.spec.families)
+        if isinstance(self.spec.coupling, Distance):
+            # σ means the same for every standardised weight, save those that few rows show.
+            sizes = np.concatenate([family.constants["t_size"] for family in self.spec.families])
+            factors = np.minimum(1, 2 * sizes)
+        return {"factors": factors}
+
+    def declare(self, earlier: Mapping[str, Params]) -> Params:
+        spec, dims = self.spec, ("contrast", "term")
+        pm.modelcontext(None).add_coord("term", ["intercept", *spec.statistic_names])
+        if spec.weight_nu is None:
+            epsilon = pm.Normal("epsilon", dims=dims)
+        else:
+            center = constant(np.zeros((len(spec.classes) - 1, 1 + len(spec.statistics))))
+            nu = constant(spec.weight_nu)
+            epsilon = HeavyTailed("epsilon", center, nu, dims=dims, default_transform=ShortTails())
+        return {"weights": self.basis @ (self._declare_scales() * epsilon)}
+
+    def _declare_scales(self) -> Any:
+        """S for each entry of T: fixed for the intercept, and learned for each block and order."""
+        spec, factors = self.spec, self.constants["factors"]
+        if "weight_scale" not in spec.priors:
+            return constant(np.r_[1.0, factors])
+        groups = [
+            f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics
+        ]
+        distinct = list(dict.fromkeys(groups))
+        pm.modelcontext(None).add_coord("weight_group", distinct)
+        scales = declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
+        owners = constant([0, *map(distinct.index, groups)])
+        fixed = constant(np.r_[_INTERCEPT_SCALE, 0 * factors])
+        return scales[owners] * constant(np.r_[0.0, factors]) + fixed
+
+    def design(self, raw: np.ndarray) -> np.ndarray:
+        return self.spec.standardized(raw)

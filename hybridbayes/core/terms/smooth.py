@@ -1,0 +1,155 @@
+"""The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pymc as pm
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from ...backend.graphs import constant
+from ...blocks.family import Arrays
+from ...data.rows import Rows
+from ...priors import Prior, declare
+from .base import Params, Term
+from .widths import prior_factors
+
+KERNELS = ("broad", "narrow", "clusters")
+_N_SHAPES = 40  # of each kernel
+_N_NEIGHBOURS = 4
+# A landmark is the mean of at least this many rows, so that a saved fit holds no row.
+_FEWEST_ROWS = 3
+_MOST_LANDMARKS, _MOST_ROWS = 500, 6000
+_FARTHEST = 4.0  # standard deviations, so that no one column decides who is a neighbour
+_AMPLITUDE = Prior("LogNormal", mu=-1.5, sigma=1.5)
+_LEVEL, _SLOW = 0.5, 1.01
+
+
+class Smooth(Term):
+    """Each kernel's leading eigenfunctions, with a total variance of 1 and one amplitude.
+
+    They are found on landmarks, and reach any row through its similarity to those.
+    """
+
+    name = "smooth"
+
+    @property
+    def applies(self) -> bool:
+        return self.spec.smooth
+
+    @property
+    def unwatched(self) -> tuple[str, ...]:
+        return ("bends",)
+
+    def default_priors(self) -> dict[str, Prior]:
+        return {"amplitude": _AMPLITUDE}
+
+    def _points(self, raw: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(stretch)
+        points = self.spec.standardized(raw)[1 + used].T * stretch[used]
+        return points.clip(-_FARTHEST, _FARTHEST)
+
+    def calibrate(self, rows: Rows) -> Arrays:
+        # Another level is as far off as a typical other value of a number.
+        kinds = [
+            (entry.order == 1) * (_LEVEL if entry.is_level else 1)
+            for _, entry in self.spec.statistics
+        ]
+        stretch = prior_factors(self.spec.families) * kinds
+        points = _in_fixed_order(self._points(rows.raw, stretch))
+        landmarks = _landmarks(points)
+        among, to_rows = _distances(landmarks, landmarks), _distances(points, landmarks)
+        reach = max(float(to_rows.mean()), 1e-12)
+        projections = [*map(_leading, _bells(among, reach)), _slow_modes(among)]
+        found: Arrays = {"stretch": stretch, "landmarks": landmarks, "reach": np.array(reach)}
+        for kernel, near, projection in zip(
+            KERNELS, _similarities(to_rows, reach), projections, strict=True
+        ):
+            spread = np.sqrt((near @ projection).var(axis=0).sum())
+            found[kernel] = projection / spread if spread > 1e-9 else 0 * projection
+            found[f"{kernel}_mean"] = near.mean(axis=0) @ found[kernel]
+        return found
+
+    def declare(self, earlier: Mapping[str, Params]) -> Params:
+        sizes = [self.constants[kernel].shape[1] for kernel in KERNELS]
+        pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
+        amplitude = declare(self.spec.priors["amplitude"], "amplitude", ("kernel",))
+        bends = pm.Normal("bends", dims=("contrast", "bend"))
+        owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
+        return {"weights": self.basis @ (amplitude[owners] * bends)}
+
+    def design(self, raw: np.ndarray) -> np.ndarray:
+        known = self.constants
+        points, parts = self._points(raw, known["stretch"]), []
+        for start in range(0, max(len(points), 1), 128):  # so many stay in the cache
+            distances = _distances(points[start : start + 128], known["landmarks"])
+            pairs = zip(KERNELS, _similarities(distances, float(known["reach"])), strict=True)
+            parts.append(np.hstack([near @ known[k] - known[f"{k}_mean"] for k, near in pairs]))
+        return np.vstack(parts).T
+
+
+def _in_fixed_order(points: np.ndarray) -> np.ndarray:
+    """Some of the points, chosen alike whatever the order of the rows and columns."""
+    size = np.abs(points)
+    order = np.lexsort([size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)])
+    points = points[order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).astype(int)]]
+    size = np.abs(points)
+    keys = [*points.round(6).T, size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)]
+    return points[np.lexsort(keys)]
+
+
+def _landmarks(points: np.ndarray) -> np.ndarray:
+    count = int(np.clip(len(points) // _FEWEST_ROWS, 1, _MOST_LANDMARKS))
+    # Repeated rows leave some centres empty. More threads would round differently each time.
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quiet, threadpool_limits(1, "openmp"):
+        search = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)
+    sizes = np.bincount(search.labels_, minlength=count)
+    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, sizes.max()))
+    return np.array([points[search.labels_ == k].mean(axis=0) for k in kept])
+
+
+def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Squared, as (point, landmark)."""
+    result = points @ (-2 * landmarks.T)
+    result += (landmarks**2).sum(axis=1)
+    result += (points**2).sum(axis=1)[:, None]
+    return result
+
+
+def _bells(distances: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    broad = np.exp(distances * (-1 / reach))
+    return broad, np.square(np.square(broad))
+
+
+def _nearest(distances: np.ndarray, count: int) -> np.ndarray:
+    """Weights on the nearest landmarks that fall to 0 at the next, so that they never jump."""
+    rank = min(count, distances.shape[1] - 1)
+    weights = np.partition(distances, rank, axis=1)[:, [rank]] + 1e-6 - distances
+    np.maximum(weights, 0, out=weights)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
+def _similarities(distances: np.ndarray, reach: float) -> list[np.ndarray]:
+    return [*_bells(distances, reach), _nearest(distances, _N_NEIGHBOURS)]
+
+
+def _leading(kernel: np.ndarray) -> np.ndarray:
+    """Nyström's projection on a kernel's leading eigenfunctions, which keep their decay."""
+    values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in np.linalg.eigh(kernel))
+    kept = values > 1e-6 * values[0]
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _slow_modes(distances: np.ndarray) -> np.ndarray:
+    """Those of a random walk between neighbouring landmarks, which seldom leaves a cluster."""
+    rank = min(_N_NEIGHBOURS, len(distances) - 1)
+    links = distances <= np.sort(distances, axis=1)[:, [rank]] + 1e-9
+    links = (links | links.T) & ~np.eye(len(links), dtype=bool)
+    root = np.sqrt(np.maximum(links.sum(axis=1), 1))[:, None]
+    found = np.linalg.eigh(links / root / root.T)
+    values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in found)
+    return vectors / root / np.sqrt(_SLOW - values)

@@ -1,0 +1,95 @@
+"""The training rows, in the order that the model wants them."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .answers import Labels, read_answers
+from .columns import Kind
+from .labels import check_pairing
+from .table import Schema, as_frame
+from .wrappers import warn_about_wrappers
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Raw values and the evidence on each row's class, the labeled rows first.
+
+    `labels` and `answers` are as in `Labels`. `index` is the user's, and `positions` says where
+    each row stood in the user's table.
+    """
+
+    raw: np.ndarray
+    labels: np.ndarray
+    answers: np.ndarray
+    index: pd.Index
+    positions: np.ndarray
+
+    @cached_property
+    def n_labeled(self) -> int:
+        """How many rows have a label."""
+        return int((self.labels >= 0).sum())
+
+    @property
+    def plain(self) -> bool:
+        """Whether every label is one class, from one source."""
+        return self.answers.shape[:2] == (self.answers.shape[2], 1)
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """(labeled row, class) shares. Each rater who answered has one vote, split over a set."""
+        spoken = self.answers & ~self.answers.all(axis=2, keepdims=True)
+        votes = (spoken / np.maximum(spoken.sum(axis=2, keepdims=True), 1)).sum(axis=1)
+        return (votes / votes.sum(axis=1, keepdims=True))[self.labels[: self.n_labeled]]
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """Each row's class by the majority of its votes, and −1 where there is none."""
+        best = np.where(
+            self.votes.max(axis=1, initial=0) > 0.5 + 1e-9, self.votes.argmax(axis=1), -1
+        )
+        return np.pad(best, (0, len(self.raw) - len(best)), constant_values=-1)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Some of the rows, which must still have the labeled ones first."""
+        raw, labels, index = self.raw[rows], self.labels[rows], self.index[rows]
+        return replace(self, raw=raw, labels=labels, index=index, positions=self.positions[rows])
+
+    def labeled(self) -> Self:
+        """The labeled rows alone."""
+        return self.take(slice(self.n_labeled))
+
+    def hiding(self, rows: Any) -> Self:
+        """The same rows, with these unlabeled too."""
+        labels = self.labels.copy()
+        labels[rows] = -1
+        return replace(self, labels=labels).take(np.argsort(labels < 0, kind="stable"))
+
+
+def read_rows(
+    X: Any,
+    y: Any,
+    *,
+    unlabeled_value: Any,
+    scaling: str,
+    wanted: Mapping[Hashable, Kind | None],
+    keep_outliers: bool | Iterable[Hashable],
+) -> tuple[Schema, Labels, Rows]:
+    """The schema, the labels, and all rows but the unlabeled ones that are empty."""
+    index = as_frame(X).index
+    labels = read_answers(y, unlabeled_value)
+    warn_about_wrappers(labels.classes, labels.codes)
+    check_pairing(X, y, len(index), len(labels.codes))
+    labeled = labels.codes >= 0
+    schema = Schema.learn(X, scaling, wanted, keep_outliers, np.flatnonzero(labeled))
+    raw = schema.read(X)
+    order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~np.isnan(raw).all(axis=1))]
+    return (
+        schema,
+        labels,
+        Rows(raw[order], labels.codes[order], labels.answers, index[order], order),
+    )

@@ -1,0 +1,3 @@
+from . import fast
+
+sample = fast.sample

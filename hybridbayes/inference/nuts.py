@@ -1,0 +1,39 @@
+"""NUTS over all of θ and θ′: the reference."""
+
+import numpy as np
+import xarray as xr
+
+from ..backend.target import Target
+from ..core.joint import Joint
+from ..posterior.posterior import Posterior
+from ..posterior.trace import from_draws
+from .cost import announce_if_long, sampling_work
+from .options import Fit, Options
+from .running import run
+from .starts import Starts
+
+
+def sample(joint: Joint, options: Options, name: str = "nuts") -> Fit:
+    """Start together at the mode that the labels lead to, or apart."""
+    target = Target(joint.pymc, joint.added)
+    work = sampling_work(target.density.work, target.density.size, options)
+    could_be_fast = options.inference == "nuts" and joint.spec.modelled and not joint.added
+    announce_if_long(work, options, *(["inference='fast'"] if could_be_fast else []))
+    starts = Starts(joint.spec, joint.rows, target)
+    mode = starts.climb(starts.from_labels())[0] if options.init == "mode" else None
+
+    def start(rng: np.random.Generator) -> np.ndarray:
+        return starts.at_random(rng) if mode is None else mode
+
+    def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
+        return from_draws(joint, target.unflatten(points), options.chains, stats)
+
+    return run(target.density, start, finish, options, {"inference": name})
+
+
+def find_map(joint: Joint) -> Posterior:
+    """The mode that the labels lead to, as one draw."""
+    target = Target(joint.pymc, joint.added)
+    starts = Starts(joint.spec, joint.rows, target)
+    point, _ = starts.climb(starts.from_labels(), max_steps=5000)
+    return from_draws(joint, target.unflatten(point[None]), 1)

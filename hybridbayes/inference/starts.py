@@ -1,0 +1,50 @@
+"""Where climbs and chains start."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import special
+
+from ..backend.target import Target
+from ..core.spec import Spec
+from ..core.terms.features import Features
+from ..data.rows import Rows
+
+_MOST_ROWS = 5000  # enough to place a start
+
+
+class Starts:
+    """Each is made from a guess at every row's class."""
+
+    def __init__(self, spec: Spec, rows: Rows, target: Target) -> None:
+        n, n_labeled = len(rows.raw), rows.n_labeled
+        self._rows = rows.take(np.r_[:n_labeled, n_labeled : n : max(1, n // _MOST_ROWS)])
+        self._spec, self._target, self.held = spec, target, Features(spec).scales
+
+    def _start(self, weights: np.ndarray) -> np.ndarray:
+        point: dict[str, np.ndarray] = {}
+        for family in self._spec.modelled:
+            values = family.start(self._spec.view(family, self._rows.raw), weights)
+            point |= {f"{family.name}_{key}": value for key, value in values.items()}
+        return self._target.flatten(point)
+
+    def climb(self, start: np.ndarray, max_steps: int = 300) -> tuple[np.ndarray, float]:
+        """The mode above a point, and its log density."""
+        return self._target.climb(start, self.held, max_steps)
+
+    def from_labels(self) -> np.ndarray:
+        """A start fitted to the labeled rows alone."""
+        votes = self._rows.votes
+        return self._start(np.pad(votes, [(0, len(self._rows.raw) - len(votes)), (0, 0)]))
+
+    def near(self, draw: Mapping[str, np.ndarray]) -> np.ndarray:
+        """A start at a draw, but with the held variables where every other start has them."""
+        usual = self._target.unflatten(self.from_labels()[None])
+        return self._target.flatten({**draw, **{name: usual[name][0] for name in self.held}})
+
+    def at_random(self, rng: np.random.Generator) -> np.ndarray:
+        """A start from a split of the rows along random directions."""
+        t = self._spec.standardized(self._rows.raw)[1:].T
+        scores = t @ rng.normal(size=(t.shape[1], len(self._spec.classes)))
+        weights = special.softmax(3 * scores / scores.std(axis=0).clip(1e-9), axis=1)
+        return self._start(weights)

@@ -1,0 +1,95 @@
+"""From each older saved format to the next, so that nothing else need know of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..blocks.base import Block
+from ..core.coupling import Distance
+from ..core.spec import Spec
+from ..data.answers import plain_answers
+from ..posterior.trace import constant_data
+from .schema import decode, encode
+
+type State = dict[str, Any]
+
+
+def upgrade(
+    state: State, idata: xr.DataTree, version: int, blocks: tuple[type[Block], ...]
+) -> None:
+    """Bring a file's JSON state and its draws up to the current format, in place."""
+    for step in _STEPS[version - 1 :]:
+        step(state, idata, blocks)
+
+
+def _records(item: Any, tag: str) -> Iterator[State]:
+    """The fields of every record with this tag."""
+    if isinstance(item, dict) and item.get("type") == tag:
+        yield item["value"]
+    elif isinstance(item, dict | list):
+        for part in item.values() if isinstance(item, dict) else item:
+            yield from _records(part, tag)
+
+
+def _add(fields: State, **values: Any) -> None:
+    fields.update({name: encode(value) for name, value in values.items()})
+
+
+def _from_1(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """Its ε was normal."""
+    _add(state["spec"]["value"], weight_nu=None)
+
+
+def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """It had no limits for wild cells, no smooth part, only plain labels, and only full NUTS."""
+    everything = (-np.inf, np.inf)
+    for column in _records(state["spec"], "Column"):
+        limits = everything
+        if scaler := decode(column["scaler"]):
+            # The training range was not kept. Ties shrink the sd, but not the honest range.
+            reach = 100 * scaler.sd / (1 - column["tied"]) ** 0.5
+            limits = (scaler.mean - reach, scaler.mean + reach)
+        _add(column, limits=limits, code_limits=everything, extent=None, small=0.0, grouping=False)
+
+    fields = state["spec"]["value"]
+    _add(fields, smooth=False, label_noise=0.0, raters=(), term_constants={})
+    spec = decode(state["spec"], blocks)
+    state["spec"] = encode(_with_factors_of_2(spec))
+
+    added = {"smooth": False, "label_noise": 0, "keep_outliers": False, "inference": "nuts"}
+    state["params"]["value"] += map(list, added.items())
+    in_force = () if spec.uses_features else ("coupling=0",)
+    _add(state["diagnosis"]["value"], inference="nuts", approximation_error=None, logit_shares=())
+    _add(state["diagnosis"]["value"], rivals_sought=True, in_force=in_force)
+
+    if "constant_data" in idata.children:  # the user's index was not kept
+        raw = idata["constant_data"]["x"].to_numpy()
+        answers, positions = plain_answers(len(spec.classes)), np.arange(len(raw))
+        idata["constant_data"] = constant_data(raw, answers, pd.Index(positions), positions)
+
+
+def _with_factors_of_2(spec: Spec) -> Spec:
+    """Its priors scaled only the weights of levels and of quadratic terms."""
+    spreads = np.concatenate([family.constants["t_sd"] for family in spec.families])
+    own = [
+        2 * spread if entry.is_level else 1 if entry.order == 1 else family.d**-0.5
+        for spread, (family, entry) in zip(spreads, spec.statistics, strict=True)
+    ]
+    linear = np.ones(len(own)) if isinstance(spec.coupling, Distance) else np.array(own, float)
+    beta = np.ones(1 + sum(len(family.statistics()) for family in spec.conditioned))
+    return replace(
+        spec,
+        constants={
+            name: known | {"t_size": np.ones(len(known["t_sd"]))}
+            for name, known in spec.constants.items()
+        },
+        term_constants={"linear": {"factors": linear}, "features": {"factors": beta}},
+    )
+
+
+# The step from version n is at n − 1.
+_STEPS: list[Callable[[State, xr.DataTree, tuple[type[Block], ...]], None]] = [_from_1, _from_2]

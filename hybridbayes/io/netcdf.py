@@ -1,0 +1,90 @@
+"""Draws and a JSON state, to and from one netCDF file. Nothing here knows about estimators."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+FORMAT_VERSION = 3
+_READABLE = range(1, FORMAT_VERSION + 1)
+
+_VERSION, _STATE = "hybridbayes_format", "hybridbayes_state"
+_CHECKSUM = "hybridbayes_checksum"
+
+
+def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
+    """Write beside `path` and then swap, so that a failure leaves an earlier file whole."""
+    tree = idata.copy()
+    tree.attrs = {_VERSION: FORMAT_VERSION, _STATE: json.dumps(state)}
+    tree.attrs[_CHECKSUM] = _checksum(tree)
+    # In memory first, because HDF5 crashes the process when the disk fills up under it.
+    content = io.BytesIO()
+    tree.to_netcdf(content, engine="h5netcdf")
+    try:
+        _swap_in(Path(path).expanduser().resolve(), content.getbuffer())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+
+
+def _swap_in(path: Path, content: memoryview) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+        draft = Path(folder, "fit.nc")
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+def _checksum(tree: xr.DataTree) -> str:
+    """A digest of the state and of every array, whichever dtype netCDF hands it back in."""
+    digest = hashlib.sha256(tree.attrs[_STATE].encode())
+    for node in sorted(tree.subtree, key=lambda node: node.path):
+        for name in sorted(node.variables, key=str):
+            variable = node.variables[name]
+            digest.update(json.dumps([node.path, name, variable.dims, variable.shape]).encode())
+            values = variable.to_numpy()
+            values = np.array(values.tolist()) if values.dtype == object else values
+            if values.dtype.kind in "biuf":
+                digest.update(values.astype("<f8").tobytes())
+            else:
+                digest.update(json.dumps(values.astype(str).tolist()).encode())
+    return digest.hexdigest()
+
+
+def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any, int]:
+    """The draws, wholly in memory, the state and the format's version."""
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with xr.open_datatree(file, engine="h5netcdf", phony_dims="sort") as opened:
+                version = opened.attrs.get(_VERSION)
+                if version in _READABLE:
+                    tree = opened.load().copy()
+                    state = json.loads(tree.attrs[_STATE])
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise ValueError(
+                f"{path} is not a saved hybridbayes fit, or it is truncated or damaged: {error}"
+            ) from error
+    if version is None:
+        raise ValueError(f"{path} is a netCDF file, but not a saved hybridbayes fit.")
+    if version not in _READABLE:
+        raise ValueError(
+            f"{path} has format version {version}, which is newer than this release's "
+            f"{FORMAT_VERSION}. Upgrade hybridbayes."
+        )
+    if version >= 3 and tree.attrs.get(_CHECKSUM) != _checksum(tree):
+        raise ValueError(
+            f"{path} is damaged: its contents have changed since it was saved. Restore it from a "
+            "copy, or fit again."
+        )
+    tree.attrs = {}
+    return tree, state, int(version)

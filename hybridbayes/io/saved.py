@@ -1,0 +1,56 @@
+"""A whole fit, to and from a file."""
+
+import os
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from ..blocks.base import Block
+from ..core.joint import Joint
+from ..core.screening import Screening
+from ..posterior.diagnosis import Diagnosis
+from ..posterior.posterior import Posterior
+from ..posterior.trace import rows_from
+from . import netcdf
+from .migrations import upgrade
+from .schema import UnknownBlockError, decode, encode
+
+_WITHOUT_ROWS = ("posterior", "sample_stats")
+
+
+class Saved(NamedTuple):
+    """Which estimator it was, with what parameters, and what it found."""
+
+    kind: str
+    params: dict[str, Any]
+    posterior: Posterior
+    screening: Screening | None
+    diagnosis: Diagnosis
+
+
+def save(path: str | os.PathLike[str], saved: Saved, *, include_data: bool) -> None:
+    """Write a fit."""
+    state = saved._asdict()
+    posterior = state.pop("posterior")
+    if include_data:
+        posterior.rows  # noqa: B018 - raises if the rows are gone
+    groups = {
+        n: g for n, g in posterior.idata.children.items() if include_data or n in _WITHOUT_ROWS
+    }
+    plain = {key: encode(value) for key, value in (state | {"spec": posterior.spec}).items()}
+    netcdf.write(path, xr.DataTree.from_dict(groups), plain)
+
+
+def read(path: str | os.PathLike[str], block_types: tuple[type[Block], ...]) -> Saved:
+    """Read a fit of any format."""
+    idata, plain, version = netcdf.read(path)
+    try:
+        upgrade(plain, idata, version, block_types)
+        state = {key: decode(value, block_types) for key, value in plain.items()}
+        return Saved(
+            posterior=Posterior(Joint(state.pop("spec"), rows_from(idata)), idata), **state
+        )
+    except UnknownBlockError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{path} is a damaged hybridbayes fit: {error!r}") from error

@@ -1,0 +1,126 @@
+"""The values that make up a fit, to and from plain JSON.
+
+The tags and fields listed here are the saved format. Changing one needs a new version and a step
+in `migrations`.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..blocks.base import Block
+from ..blocks.categorical import Categorical
+from ..blocks.counts import Counts
+from ..blocks.discriminative import Discriminative
+from ..blocks.gaussian import Gaussian
+from ..blocks.group import Group
+from ..blocks.mixture import Mixture
+from ..blocks.student_t import StudentT
+from ..core.coupling import Distance
+from ..core.screening import Correlation, Screening, Verdict
+from ..core.spec import Spec
+from ..data.columns import Column
+from ..data.scaling import Scaler
+from ..data.table import Schema
+from ..posterior.diagnosis import Diagnosis
+from ..priors import Prior
+
+# Loading builds these types and the user's block_types, and nothing else that a file may name.
+RECORDS: dict[str, tuple[type, str]] = {
+    "Column": (
+        Column,
+        "name reference n_distinct tied scaler whole levels limits code_limits extent small "
+        "grouping",
+    ),
+    "Correlation": (Correlation, "value discriminative generative high"),
+    "Diagnosis": (
+        Diagnosis,
+        "max_rhat min_ess divergences feature_rhat feature_ess notes inference "
+        "approximation_error logit_shares rivals_sought in_force",
+    ),
+    "Distance": (Distance, "sigma"),
+    "Scaler": (Scaler, "mean sd power power_mean power_sd"),
+    "Schema": (Schema, "names named scaling columns ignored"),
+    "Screening": (Screening, "verdicts correlation"),
+    "Spec": (
+        Spec,
+        "schema classes label_counts n_unlabeled n_empty blocks coupling by_class class_prior "
+        "priors constants weight_nu smooth label_noise raters term_constants",
+    ),
+    "Verdict": (Verdict, "column block test p_value reason"),
+}
+_BLOCKS = (Categorical, Counts, Discriminative, Gaussian, Group, Mixture, StudentT)
+
+
+class UnknownBlockError(ValueError):
+    """A saved fit uses a block whose class was not supplied."""
+
+
+def encode(value: Any) -> Any:
+    """Scalars and lists stay as they are; all else becomes {"type": tag, "value": content}."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, list):
+        return [encode(item) for item in value]
+    tag, content = _split(value)
+    return {"type": tag, "value": content}
+
+
+def _split(value: Any) -> tuple[str, Any]:
+    if isinstance(value, tuple):
+        return "tuple", encode(list(value))
+    if isinstance(value, Mapping | pd.Series):
+        return "dict", [[encode(key), encode(item)] for key, item in value.items()]
+    if isinstance(value, np.ndarray):
+        data = encode(value.tolist()) if value.dtype == object else value.tolist()
+        return "array", {"dtype": value.dtype.str, "data": data}
+    if isinstance(value, Prior):
+        return "Prior", value.to_dict()
+    if isinstance(value, Block):
+        tag = "Block" if type(value) in _BLOCKS else "UserBlock"
+        fields = {key: encode(item) for key, item in vars(value).items()}
+        return tag, {"class": type(value).__name__, "fields": fields}
+    for tag, (kind, names) in RECORDS.items():
+        if type(value) is kind:
+            return tag, {name: encode(getattr(value, name)) for name in names.split()}
+    raise ValueError(
+        f"{value!r} cannot be saved. A block's attributes must be numbers, strings, arrays, or "
+        "lists, tuples and dicts of them."
+    )
+
+
+def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
+    """The inverse of `encode`."""
+    known: dict[str, dict[str, type[Block]]] = {
+        "Block": {kind.__name__: kind for kind in _BLOCKS},
+        "UserBlock": {kind.__name__: kind for kind in block_types},
+    }
+
+    def build(item: Any) -> Any:
+        if not isinstance(item, dict):
+            return [build(part) for part in item] if isinstance(item, list) else item
+        tag, content = item["type"], item["value"]
+        if tag in ("tuple", "dict"):
+            return tuple(build(content)) if tag == "tuple" else dict(build(content))
+        if tag == "array":
+            return np.array(content["data"], dtype=content["dtype"])
+        if tag == "Prior":
+            return Prior.from_dict(content)
+        if tag in known:
+            name = content["class"]
+            if name not in known[tag]:
+                raise UnknownBlockError(
+                    f"This fit uses a block of class {name!r}. Define or import that class and "
+                    f"pass it: hb.load(path, block_types=[{name}])."
+                )
+            block = object.__new__(known[tag][name])
+            vars(block).update({key: build(part) for key, part in content["fields"].items()})
+            return block
+        kind, names = RECORDS[tag]
+        return kind(**{name: build(content[name]) for name in names.split()})
+
+    return build(state)

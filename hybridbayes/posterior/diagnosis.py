@@ -1,0 +1,139 @@
+"""Whether a fit can be trusted, and what to try when it cannot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..data.display import Report, Section
+
+MAX_RHAT = 1.01
+MIN_ESS = 400
+MAX_APPROXIMATION_ERROR = 0.03
+
+_ROUTES = {
+    "nuts": "nuts: all of the model was sampled",
+    "fast": "fast: the feature model was approximated, and the rest was sampled",
+}
+
+
+class SamplingWarning(ConvergenceWarning):
+    """A fit failed a check, so its draws may not describe the posterior."""
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(Report):
+    """The checks of one fit. Print it to read them in words.
+
+    Attributes
+    ----------
+    max_rhat, min_ess : float
+        The worst R-hat and bulk ESS over predicted probabilities and the model's variables,
+        yours included, except the feature model's.
+    divergences : int
+        Divergent transitions after tuning.
+    feature_rhat, feature_ess : float or None
+        The same for the feature model. They do not count towards `ok`.
+    notes : tuple of (str, str)
+        Findings about the model rather than the chains, each after its topic.
+    inference : {"nuts", "fast"}
+        The route that gave the draws.
+    approximation_error : float or None
+        For the fast route, about how far its approximation may move a probability.
+    logit_shares : tuple of (str, float)
+        How much of the logits' spread over the rows comes from each part of the model.
+    rivals_sought : bool or None
+        Whether other modes were looked for. None until the slower checks have run.
+    in_force : tuple of str
+        Settings that would otherwise be advised.
+    """
+
+    max_rhat: float
+    min_ess: float
+    divergences: int
+    feature_rhat: float | None = None
+    feature_ess: float | None = None
+    notes: tuple[tuple[str, str], ...] = ()
+    inference: str = "nuts"
+    approximation_error: float | None = None
+    logit_shares: tuple[tuple[str, float], ...] = ()
+    rivals_sought: bool | None = None
+    in_force: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether R-hat, ESS and any approximation are within their limits, and nothing diverged."""
+        return not self._problems()
+
+    def _problems(self) -> list[tuple[str, str]]:
+        problems = []
+        if np.isnan(self.max_rhat) or np.isnan(self.min_ess):
+            problems.append(("too few draws to check", "Try more draws."))
+        if self.max_rhat > MAX_RHAT:
+            advice = "Try more draws and a longer tune."
+            if self.max_rhat > 1.05 and "coupling=0" not in self.in_force:
+                advice += (
+                    " If that fails, the chains are in different modes: label more rows, move "
+                    "skewed or tied columns to hb.Discriminative, or set coupling=0."
+                )
+            problems.append((f"chains disagree (R-hat {self.max_rhat:.3f})", advice))
+        if self.min_ess < MIN_ESS:
+            problems.append((f"few effective draws (ESS {self.min_ess:.0f})", "Try more draws."))
+        if self.divergences:
+            advice = "Try a target_accept nearer 1, such as 0.995."
+            if "target_accept=0.995" in self.in_force:
+                advice = "Steps are small already. Try a longer tune, or narrower priors."
+            problems.append((f"divergences ({self.divergences})", advice))
+        if not (self.approximation_error or 0) <= MAX_APPROXIMATION_ERROR:
+            what = f"poor approximation of the feature model (error {self.approximation_error:.3f})"
+            problems.append((what, "Try inference='nuts', which is slower, or coupling=0."))
+        return problems
+
+    def _warning(self) -> SamplingWarning:
+        found = " ".join(
+            f"{what[0].upper()}{what[1:]}. {advice}" for what, advice in self._problems()
+        )
+        return SamplingWarning(f"Do not trust this fit yet. {found} See diagnose().")
+
+    def _headline(self) -> str:
+        if not self.ok:
+            return "Do not trust this fit yet: it fails a check."
+        return "The chains pass every check" + (", but read the notes." if self.notes else ".")
+
+    def _sections(self) -> list[Section]:
+        checks = [
+            ("inference", _ROUTES.get(self.inference, self.inference)),
+            ("largest R-hat", f"{self.max_rhat:.3f} (limit {MAX_RHAT})"),
+            ("smallest bulk ESS", f"{self.min_ess:.0f} (at least {MIN_ESS})"),
+            ("divergences", str(self.divergences)),
+        ]
+        if self.approximation_error is not None:
+            error = f"{self.approximation_error:.3f} (limit {MAX_APPROXIMATION_ERROR})"
+            checks.append(("approximation error", error))
+        return [
+            ("What to try", self._problems()),
+            ("Notes", self.notes),
+            ("Weights, coupling and predictions", checks),
+            ("Where the logits come from", [(n, f"{share:.0%}") for n, share in self.logit_shares]),
+            ("Feature model", self._feature_lines()),
+        ]
+
+    def _feature_lines(self) -> list[tuple[str, str]]:
+        if self.feature_rhat is None:
+            return []
+        lines = [
+            ("largest R-hat", f"{self.feature_rhat:.3f}"),
+            ("smallest bulk ESS", f"{self.feature_ess:.0f}"),
+        ]
+        if "init='dispersed'" not in self.in_force:
+            scope = (
+                "Chains that start together describe one mode, the one that the labels lead "
+                "to; init='dispersed' starts them apart. Near rho = 0 the feature model's "
+                "clusters may swap classes, which harms no prediction."
+            )
+            lines.append(("scope", scope))
+        if not self.rivals_sought:
+            lines.append(
+                ("other modes", "They were not looked for, since that would be slow here.")
+            )
+        return lines

@@ -1,0 +1,193 @@
+"""`Posterior`, a model with its draws."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+from joblib import cpu_count
+from scipy import special
+
+from ..backend.blas import serial_blas
+from ..backend.softmax import logsumexp_and_softmax
+from ..blocks.family import Arrays
+from ..core.joint import Joint
+from ..core.terms.base import Term
+from ..data.rows import Rows
+
+# Whose logits: θ's for a row of the population or of the labeled sample, or those of θ′ alone
+# ("features"); or the part of θ's that the terms with these names give.
+type View = str | Collection[str]
+
+# Log odds at a time: few, to stay in the cache, but many where each batch costs a pass of a graph.
+_BLOCK, _GRAPH_BLOCK = 2**18, 2**23
+
+
+class Posterior:
+    """A joint and a DataTree of its draws, or at most `n_draws` of them. Rows are raw matrices."""
+
+    def __init__(self, joint: Joint, idata: xr.DataTree, n_draws: int | None = None) -> None:
+        self.joint, self.spec, self.idata, self._most = joint, joint.spec, idata, n_draws
+        groups = [name for name in ("posterior", "prior") if name in getattr(idata, "children", ())]
+        if not groups:
+            raise ValueError("idata must be a DataTree with a posterior or a prior group.")
+        self.dataset = idata[groups[0]].to_dataset().transpose("chain", "draw", ...)
+        every = joint.predictor.stack(self.dataset)
+        total = self.dataset.sizes["chain"] * self.dataset.sizes["draw"]
+        kept = slice(None) if n_draws is None else evenly(total, n_draws)
+        self.n_draws = min(total, n_draws or total)
+        self.draws: Arrays = {name: values[kept] for name, values in every.items()}
+
+    @property
+    def rows(self) -> Rows:
+        """The training rows, if they were kept."""
+        return self.joint.rows
+
+    def thin(self, n_draws: int | None) -> Self:
+        """At most so many of the draws, evenly spaced."""
+        fewer = n_draws is not None and n_draws < self.n_draws
+        return type(self)(self.joint, self.idata, n_draws) if fewer else self
+
+    @cached_property
+    def _weights(self) -> tuple[Arrays, Arrays]:
+        return self.joint.predictor.weights(self.draws)
+
+    def _terms(self, view: View) -> list[Term]:
+        terms = self.joint.predictor.terms
+        if view in ("population", "sample"):
+            return [term for term in terms if term.in_sample or view == "population"]
+        return [term for term in terms if term.name in ([view] if isinstance(view, str) else view)]
+
+    def reduce(
+        self,
+        function: Callable[[np.ndarray], np.ndarray],
+        raw: np.ndarray,
+        view: View = "population",
+    ) -> np.ndarray:
+        """Apply a function to blocks of rows, and join its results along their last axis.
+
+        It gets the (draw, class, row) log odds against the first class, which is left out, and
+        may overwrite them. Its result has the rows on its last axis.
+        """
+        self.spec.check(raw)
+        terms, (factors, weights) = self._terms(view), self._weights
+        if view == "features":
+            factors = dict.fromkeys(factors, np.ones(self.n_draws))
+        shape = (self.n_draws, len(self.spec.classes) - 1)
+        linear = [term for term in terms if term.name in weights]
+        odds = [_odds(weights[t.name]) * factors[t.name][:, None, None] for t in linear]
+        stacked = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2)
+        stacked = stacked.reshape(shape[0] * shape[1], stacked.shape[2])
+        masks = {term.name: term.irregular(raw) for term in terms}
+
+        def work(job: tuple[np.ndarray, int]) -> np.ndarray:
+            rows, step = job
+            part = raw[rows]
+            designs = [term.design(part) * ~masks[term.name][rows] for term in linear]
+            design, results = np.vstack([np.zeros((0, len(rows))), *designs]), []
+            for start in range(0, max(len(rows), 1), step):
+                block = slice(start, start + step)
+                values = (stacked @ design[:, block]).reshape(*shape, len(rows[block]))
+                for term in terms:
+                    if (odd := masks[term.name][rows[block]]).any():
+                        logits = self.joint.predictor.logits(term, self.draws, part[block][odd])
+                        where = slice(None) if odd.all() else odd
+                        values[:, :, where] += _odds(logits) * factors[term.name][:, None, None]
+                with np.errstate(over="ignore"):
+                    results.append(function(values))
+            return np.concatenate(results, axis=-1)
+
+        slow = np.any([np.zeros(len(raw), dtype=bool), *masks.values()], axis=0)
+        jobs = []
+        for rows, most in (np.flatnonzero(~slow), _BLOCK), (np.flatnonzero(slow), _GRAPH_BLOCK):
+            step = int(np.clip(most // len(stacked), 64, 4096))
+            length = 4096 // step * step
+            jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
+        jobs = jobs or [(np.arange(0), 1)]
+        with serial_blas(), ThreadPoolExecutor(min(len(jobs), cpu_count())) as pool:
+            joined = np.concatenate(list((pool.map if len(jobs) > 1 else map)(work, jobs)), axis=-1)
+        if not slow.any() or slow.all():
+            return joined
+        return joined[..., np.argsort(np.concatenate([rows for rows, _ in jobs]))]
+
+    def logits(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
+        """(draw, class, row), 0 for the first class."""
+        return self.reduce(with_first, raw, view)
+
+    def probabilities(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
+        """(draw, class, row)."""
+        return self.reduce(softmax, raw, view)
+
+    def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
+        """The (row, class) probabilities averaged over the draws."""
+        return self.reduce(_mean_probability, raw, view).T
+
+    def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
+        """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
+        return self.reduce(lambda odds: _probability_interval(odds, prob), raw).transpose(2, 0, 1)
+
+    def evidence(self, rows: Rows) -> np.ndarray:
+        """log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
+        return self.joint.predictor.evidence(self.draws, rows.answers)[:, :, rows.labels]
+
+    def log_likelihood(self, rows: Rows) -> np.ndarray:
+        """Equation 4 for labeled rows, as (draw, row)."""
+        logits = self.logits(rows.raw, "sample")
+        return (
+            logsumexp_and_softmax(logits + self.evidence(rows))[0]
+            - logsumexp_and_softmax(logits)[0]
+        )
+
+
+def evenly(n: int, most: int) -> np.ndarray:
+    """At most `most` positions spread over range(n)."""
+    return np.linspace(0, n - 1, min(n, most)).astype(int)
+
+
+def central_interval(values: np.ndarray, prob: float) -> np.ndarray:
+    """The mean and the equal-tailed bounds over the first axis, stacked on a new last one."""
+    bounds = np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+    return np.stack([values.mean(axis=0), *bounds], axis=-1)
+
+
+def with_first(odds: np.ndarray) -> np.ndarray:
+    """Log odds against the first class as logits of all classes."""
+    return np.concatenate([np.zeros_like(odds[:, :1]), odds], axis=1)
+
+
+def softmax(odds: np.ndarray) -> np.ndarray:
+    """The probabilities of all classes."""
+    return logsumexp_and_softmax(with_first(odds))[1]
+
+
+def _odds(logits: np.ndarray) -> np.ndarray:
+    return logits[:, 1:] - logits[:, :1]
+
+
+def _mean_probability(odds: np.ndarray) -> np.ndarray:
+    if odds.max(initial=0) > 700:  # exp would overflow
+        return softmax(odds).mean(axis=0)
+    ratios = np.exp(odds, out=odds)
+    first = (ratios[:, 0] if ratios.shape[1] == 1 else ratios.sum(axis=1)) + 1
+    np.reciprocal(first, out=first)
+    return np.vstack([first.sum(axis=0), np.einsum("dkn,dn->kn", ratios, first)]) / len(odds)
+
+
+def _probability_interval(odds: np.ndarray, prob: float) -> np.ndarray:
+    """As (class, 3, row). Two classes share one ordering, which is that of their log odds."""
+    binary = odds.shape[1] == 1
+    ordered = np.array((odds if binary else softmax(odds)).transpose(1, 2, 0), order="C")
+    bounds = []
+    for place in np.array([1 - prob, 1 + prob]) / 2 * (len(odds) - 1):
+        # One partition is several times as fast as `np.quantile`, whose result this is.
+        below = int(place)
+        ordered.partition(below)
+        pair = np.stack(
+            [ordered[..., below], ordered[..., min(below + 1, len(odds) - 1) :].min(-1)]
+        )
+        pair = special.expit(np.concatenate([-pair, pair], axis=1)) if binary else pair
+        bounds.append(pair[0] + (place - below) * (pair[1] - pair[0]))
+    lower, upper = np.sort(bounds, axis=0)
+    return np.stack([_mean_probability(odds), lower, upper], axis=1)

@@ -1,0 +1,96 @@
+"""Draws of a model's free variables, made into a DataTree that ArviZ reads."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from ..backend.graphs import Evaluator, building
+from ..core.joint import Joint
+from ..data.rows import Rows
+from ..data.table import writable_index
+from .posterior import Posterior
+
+_BATCH = 2**19  # free values at a time
+# ArviZ cannot fit a tail to equal weights, so log likelihoods this near 0 are spread over it.
+_CERTAIN = 1e-10
+
+
+def to_dataset(model: pm.Model, free: Mapping[str, np.ndarray], n_chains: int) -> xr.Dataset:
+    """The free variables, given with one axis of draws, and the deterministics that follow."""
+    with building():
+        evaluator = Evaluator(model.deterministics, model.free_RVs)
+    inputs = [free[rv.name] for rv in model.free_RVs]
+    n_draws = len(inputs[0])
+    step = int(np.clip(_BATCH // sum(array[0].size for array in inputs), 1, 500))
+    values: dict[str, np.ndarray] = {}
+    for start in range(0, n_draws, step):
+        results = evaluator([array[start : start + step] for array in inputs])
+        for variable, result in zip(model.deterministics, results, strict=True):
+            if not start:
+                values[variable.name] = np.empty((n_draws, *result.shape[1:]), result.dtype)
+            values[variable.name][start : start + step] = result
+
+    variables, coords = {}, {"chain": np.arange(n_chains), "draw": np.arange(n_draws // n_chains)}
+    for name, array in {**values, **free}.items():
+        named = model.named_vars_to_dims.get(name) or [None] * (array.ndim - 1)
+        dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named)]
+        variables[name] = ("chain", "draw", *dims), array.reshape(n_chains, -1, *array.shape[1:])
+        for dim, length in zip(dims, array.shape[1:], strict=True):
+            coords[dim] = np.array(model.coords.get(dim) or range(length))
+    return xr.Dataset(variables, coords)
+
+
+def from_draws(
+    joint: Joint, free: Mapping[str, np.ndarray], n_chains: int, stats: xr.Dataset | None = None
+) -> Posterior:
+    """The posterior with all its groups."""
+    idata = xr.DataTree.from_dict({"posterior": to_dataset(joint.pymc, free, n_chains)})
+    if stats is not None:
+        idata["sample_stats"] = stats
+    return with_rows(Posterior(joint, idata))
+
+
+def with_rows(posterior: Posterior) -> Posterior:
+    """Add the groups that hold the training rows, or something for each of them."""
+    idata, rows, n_chains = posterior.idata, posterior.rows, posterior.dataset.sizes["chain"]
+    pointwise = posterior.log_likelihood(rows.labeled())
+    spread = -_CERTAIN * np.random.default_rng(0).random((len(pointwise), 1))
+    pointwise = np.where(pointwise > -_CERTAIN, spread, pointwise).reshape(
+        n_chains, -1, rows.n_labeled
+    )
+
+    labeled = {"labeled_row": np.arange(rows.n_labeled)}
+    coords = {dim: posterior.dataset[dim].to_numpy() for dim in ("chain", "draw")} | labeled
+    idata["log_likelihood"] = xr.Dataset({"label": (tuple(coords), pointwise)}, coords)
+    idata["observed_data"] = xr.Dataset({"label": ("labeled_row", rows.labeled().labels)}, labeled)
+    idata["constant_data"] = constant_data(rows.raw, rows.answers, rows.index, rows.positions)
+    return posterior
+
+
+def constant_data(
+    raw: np.ndarray, answers: np.ndarray, index: pd.Index, positions: np.ndarray
+) -> xr.Dataset:
+    """All of the training rows but their labels."""
+    return xr.Dataset(
+        {
+            "x": (("row", "column"), raw),
+            "answers": (("label_code", "source", "allowed"), answers),
+            "row_name": ("row", writable_index(index).to_numpy()),
+            "row_position": ("row", positions),
+        }
+    )
+
+
+def rows_from(idata: xr.DataTree) -> Rows | None:
+    """The training rows in a DataTree, or None if they were left out."""
+    if "constant_data" not in idata.children:
+        return None
+    data, labels = idata["constant_data"], idata["observed_data"]["label"].to_numpy()
+    raw, answers, index, positions = (
+        data[name].to_numpy() for name in ("x", "answers", "row_name", "row_position")
+    )
+    labels = np.pad(labels, (0, len(raw) - len(labels)), constant_values=-1)
+    return Rows(raw, labels, answers, pd.Index(index), positions)

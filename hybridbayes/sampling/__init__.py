@@ -1,1 +1,0 @@
-"""Compile once, start, run NUTS. Nothing here knows about classifiers."""

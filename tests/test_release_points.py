@@ -1,0 +1,52 @@
+"""The release before the core's redesign, at fixed points of every family and kind of coupling.
+
+Never write the fixture again: it holds that release's specs, in saved format 2, and its numbers.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from hybridbayes.answers import probabilities
+from hybridbayes.backend.target import Target
+from hybridbayes.core.joint import Joint
+from hybridbayes.data.answers import plain_answers
+from hybridbayes.data.rows import Rows
+from hybridbayes.io.migrations import upgrade
+from hybridbayes.io.schema import decode
+from hybridbayes.posterior.trace import from_draws
+
+from .helpers import Poisson
+
+with gzip.open(Path(__file__).parent / "fixtures/format_2_points.json.gz") as file:
+    CASES = json.load(file)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [n if "shared" in n else pytest.param(n, marks=pytest.mark.slow) for n in CASES],
+)
+def test_density_and_predictions_are_the_releases(name):
+    case = CASES[name]
+    state = case["state"] | {"diagnosis": {"value": {}}}
+    upgrade(state, xr.DataTree(), 2, (Poisson,))
+    spec, positions = decode(state["spec"], [Poisson]), np.arange(len(case["raw"]))
+    answers, index = plain_answers(len(spec.classes)), pd.Index(positions)
+    rows = Rows(np.array(case["raw"]), np.array(case["labels"]), answers, index, positions)
+    joint = Joint(spec, rows)
+
+    target = Target(joint.pymc)
+    assert {rv.name for rv in joint.pymc.free_RVs} == set(case["point"])
+    point = np.concatenate([np.ravel(case["point"][rv.name]) for rv in joint.pymc.free_RVs])
+    assert target.density(point)[0] == pytest.approx(case["log_density"], rel=1e-11)
+    assert not target.density.called_back
+
+    posterior = from_draws(joint, target.unflatten(point[None]), 1)
+    p = probabilities.mean(posterior, pd.DataFrame(case["rows"]), None)
+    np.testing.assert_allclose(p, case["probabilities"], rtol=1e-9)
+    np.testing.assert_allclose(posterior.dataset["weights"][0, 0], case["weights"], atol=1e-9)
