@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
+import pyarrow
 import xarray as xr
 from tqdm import tqdm
 
@@ -92,8 +93,8 @@ class Chains:
             self._density.raise_error()  # nutpie knows only that the density failed
 
         runs = [chain.read(self._draws * stride) for chain in self._chains]
-        points = np.concatenate([run[0][:, stride - 1 :: stride] for run in runs])
-        stats = _thin(xr.concat([run[1] for run in runs], "chain"), stride)
+        points = np.stack([run.pop("point")[stride - 1 :: stride] for run in runs])
+        stats = _thin({name: np.stack([run[name] for run in runs]) for name in runs[0]}, stride)
         stats.attrs = {
             "inference_library": "nutpie",
             "tuning_steps": self._tune,
@@ -120,7 +121,8 @@ class _Chain:
     def __init__(self, model: Any, seed: int, options: dict[str, Any]) -> None:
         import nutpie
 
-        self._total, self._trace = options["tune"] + options["draws"], None
+        self._tune, self._total = options["tune"], options["tune"] + options["draws"]
+        self._trace: Any = None
         # The callback must not hold `self`, or the sampler would own itself.
         self._counts = counts = [0]
 
@@ -132,7 +134,7 @@ class _Chain:
             chains=1,
             cores=1,
             seed=seed,
-            save_warmup=False,
+            return_raw_trace=True,
             progress_bar=False,
             progress_callback=count,
             progress_rate=_POLL_MS,
@@ -149,7 +151,7 @@ class _Chain:
         """Pause if that many iterations have been made, and say whether they have."""
         if self._trace is None:
             with suppress(TimeoutError):  # any other error is the chain's own
-                self._trace = self._sampler.wait(timeout=0.001)
+                self._trace = self._sampler.wait(timeout=0).get_arrow_trace()
         reached = self.iterations >= goal
         if reached and self._trace is None:
             self._sampler.pause()
@@ -163,11 +165,12 @@ class _Chain:
         if self._trace is None:
             self._sampler.cancel()
 
-    def read(self, draws: int) -> tuple[np.ndarray, xr.Dataset]:
-        """The first draws after tuning, and their statistics."""
-        trace = self._sampler.inspect() if self._trace is None else self._trace
-        stats = trace["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
-        return trace["posterior"]["point"].to_numpy()[:, :draws], stats.isel(draw=slice(draws))
+    def read(self, draws: int) -> dict[str, np.ndarray]:
+        """The first draws after tuning, as ``point``, and their statistics."""
+        trace = self._trace or self._sampler.inspect().get_arrow_trace()
+        points, stats = (pyarrow.record_batch(part[0]).slice(self._tune, draws) for part in trace)
+        found = {name: stats[key].to_numpy(zero_copy_only=False) for key, name in _STATS.items()}
+        return found | {"point": points["point"].flatten().to_numpy().reshape(draws, -1)}
 
 
 def _for_nutpie(density: Density, start: Callable[[int], np.ndarray]) -> Any:
@@ -191,9 +194,11 @@ def _for_nutpie(density: Density, start: Callable[[int], np.ndarray]) -> Any:
     )
 
 
-def _thin(stats: xr.Dataset, stride: int) -> xr.Dataset:
-    kept = stats.isel(draw=slice(stride - 1, None, stride))
-    for name, combine in _OVER_A_STRIDE.items():
-        grouped = stats[name].to_numpy().reshape(*kept[name].shape, stride)
-        kept[name] = kept[name].copy(data=combine(grouped, axis=-1))
-    return kept.assign_coords({dim: np.arange(kept.sizes[dim]) for dim in ("chain", "draw")})
+def _thin(stats: dict[str, np.ndarray], stride: int) -> xr.Dataset:
+    kept = {}
+    for name, values in stats.items():
+        grouped = values.reshape(len(values), -1, stride)
+        combine = _OVER_A_STRIDE.get(name)
+        kept[name] = ("chain", "draw"), combine(grouped, axis=-1) if combine else grouped[..., -1]
+    dataset = xr.Dataset(kept)
+    return dataset.assign_coords({dim: np.arange(size) for dim, size in dataset.sizes.items()})

@@ -41,6 +41,12 @@ class Target:
         """Which coordinates belong to these variables."""
         return np.concatenate([np.full(v.size, name in names) for name, v in self._origin.items()])
 
+    def smallest_variables(self, most: int) -> np.ndarray:
+        """Which coordinates belong to the smallest variables that have at most so many in all."""
+        names = sorted(self._origin, key=lambda name: self._origin[name].size)
+        count = (np.cumsum([self._origin[name].size for name in names]) <= most).sum()
+        return self.mask(names[:count])
+
     def flatten(self, point: Mapping[str, np.ndarray]) -> np.ndarray:
         """Join variables' values. Those left out, or outside their prior, are centred at 0."""
         given, outputs = {}, {}

@@ -1,91 +1,90 @@
 """The feature model as a Gaussian about its mode."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
-import pymc as pm
-from scipy import linalg
+from scipy import linalg, special
 
-from ..backend.graphs import building, constant
-from ..backend.softmax import logsumexp
-from ..backend.target import Target
 from ..blocks.contrasts import contrasts
-from ..core.parameters import declare_terms
-from ..core.spec import Spec
-from ..core.terms import terms_of
-from ..data.rows import Rows
-from .starts import Starts
+from .feature_mode import FeatureMode
 
 _NUDGE = 1e-6
-MODE = "A"
+# Past this many parameters, those of the largest variables are taken to be independent.
+_WIDEST = 6000
+# A direction is sampled if the labels may say this much about it, where the prior says 1.
+_INFORMED, _FEWEST_DIRECTIONS, _MOST_DIRECTIONS = 0.1, 4, 120
+_TIES = (1.0, 0.3, 0.1)
 
 
-def features_target(spec: Spec, rows: Rows, pull: float = 0.0) -> Target:
-    """θ′ under its prior and equation 6. The labeled rows' logits, in contrasts, come with it."""
-    with building(), pm.Model(model=None) as model:
-        terms = [term for term in terms_of(spec) if term.of_features]
-        declared, _ = declare_terms(spec, terms)
-        logits = sum(t.observe(declared[t.name], rows) for t in terms if t.in_sample)
-        pm.Potential(
-            "pull",
-            constant(pull) * ((constant(rows.votes.T) * logits).sum() - logsumexp(logits).sum()),
-        )
-        return Target(model, extras=[constant(contrasts(len(spec.classes)).T) @ logits])
-
-
-@dataclass(frozen=True, eq=False)
 class Expansion:
-    """θ′ = center + root⁻ᵀ u with u ~ Normal(0, I), and labeled logits = level + slopes u."""
+    """θ′ is linear in u ~ Normal(0, I), and the labeled rows' logits are `level` + `slopes` u.
 
-    target: Target
-    center: np.ndarray
-    root: np.ndarray
-    level: np.ndarray
-    slopes: np.ndarray
-    ridge: float
+    This stands for θ′'s prior and equation 6 only, since the labels' factor is sampled. `concave`
+    says whether their curvature was positive.
+    """
 
-    @classmethod
-    def of(cls, spec: Spec, rows: Rows, target: Target) -> Self:
-        """Climb from the labels' start, and measure the curvature there."""
-        starts = Starts(spec, rows, target)
-        point = starts.from_labels()
-        if MODE in "AD":
-            point = features_target(spec, rows, 1.0).climb(point, starts.held, 100)[0]
-        if MODE in "BD":
-            point = features_target(spec, rows.take(slice(rows.n_labeled, None))).climb(
-                point, starts.held, 300
-            )[0]
-        point = target.climb(point, starts.held, 300)[0]
-        point = target.climb(point, (), 1000, at_least=starts.held)[0]
-
-        density, held = target.density, target.mask(starts.held)
+    def __init__(self, mode: FeatureMode) -> None:
+        self.target, point = mode.target, mode.point
+        density, scales = self.target.density, self.target.mask(mode.scales)
         gradient = density(point)[1]
         level = density.extras()[0]
-        curvature = np.empty((len(point), len(point)))
-        slopes = np.empty((len(point), level.size))
+
+        self._dense = self.target.smallest_variables(_WIDEST) & ~scales
+        curvature, diagonal = np.empty((self._dense.sum(),) * 2), np.empty(len(point))
+        slopes, line = np.empty((len(point), level.size)), np.cumsum(self._dense) - 1
         for i in range(len(point)):
             nudged = point.copy()
             nudged[i] += _NUDGE
-            curvature[i] = (gradient - density(nudged)[1]) / _NUDGE
-            slopes[i] = (density.extras()[0] - level).ravel() / _NUDGE
-        for i in np.flatnonzero(held):
-            own, curvature[i], curvature[:, i] = curvature[i, i], 0, 0
-            curvature[i, i] = own
-        root, ridge = _root(curvature)
-        return cls(
-            target, point, root, level, linalg.solve_triangular(root, slopes, lower=True).T, ridge
-        )
+            change = (gradient - density(nudged)[1]) / _NUDGE
+            slopes[i], diagonal[i] = (density.extras()[0] - level).ravel() / _NUDGE, change[i]
+            if self._dense[i]:
+                curvature[line[i]] = change[self._dense]
+        self._root, self.concave = _cholesky(curvature)
+        self._spreads = np.maximum(diagonal[~self._dense], 0.25) ** -0.5
+
+        # The point is the mode of a little more than is expanded, so some gradient remains.
+        self.slopes, self._point = self._whiten(slopes).T, point
+        self._shift = self._whiten((gradient * ~scales)[:, None])[:, 0]
+        self.level = level + (self.slopes @ self._shift).reshape(level.shape)
+        self.directions = _informed(level, self.slopes, mode.rows.votes)
+
+    def _whiten(self, gradients: np.ndarray) -> np.ndarray:
+        """Columns of derivatives by θ′ as derivatives by u, in place."""
+        dense = self._dense
+        gradients[dense] = linalg.solve_triangular(self._root, gradients[dense], lower=True)
+        gradients[~dense] *= self._spreads[:, None]
+        return gradients
 
     def points(self, u: np.ndarray) -> np.ndarray:
         """θ′ for each row of u."""
-        return self.center + linalg.solve_triangular(self.root, u.T, lower=True, trans="T").T
+        u, dense = u + self._shift, self._dense
+        u[:, dense] = linalg.solve_triangular(self._root, u[:, dense].T, lower=True, trans="T").T
+        u[:, ~dense] *= self._spreads
+        u += self._point
+        return u
 
 
-def _root(curvature: np.ndarray) -> tuple[np.ndarray, float]:
-    ridge = 0.0
+def _cholesky(curvature: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Its factor, after adding what makes it positive, and whether nothing had to be added."""
+    ridge, diagonal = 0.0, np.diag(curvature).copy()
     while True:
+        np.fill_diagonal(curvature, diagonal + ridge)
         try:
-            return linalg.cholesky(curvature + ridge * np.eye(len(curvature)), lower=True), ridge
+            return linalg.cholesky(curvature, lower=True), not ridge
         except linalg.LinAlgError:
-            ridge = max(4 * ridge, 0.25)
+            ridge = max(4 * ridge, 1.0)
+
+
+def _informed(level: np.ndarray, slopes: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Orthonormal directions of u that the labels may narrow or pull, the strongest first."""
+    basis = contrasts(votes.shape[1])
+    information, pulls = 0.0, []
+    for tie in _TIES:
+        p = special.softmax(tie * basis @ level, axis=0).T
+        fisher = p[:, :, None] * (np.eye(len(basis)) - p[:, None, :])
+        information += tie**2 * basis.T @ fisher @ basis
+        pulls.append(tie * ((votes - p) @ basis).T.ravel() @ slopes)
+    values, vectors = np.linalg.eigh(information)
+    by_row = slopes.reshape(*level.shape, -1).swapaxes(0, 1)
+    weighted = (vectors * np.sqrt(values.clip(0))[:, None, :]).mT @ by_row
+    stacked = np.vstack([weighted.reshape(slopes.shape), *pulls])
+    _, sizes, directions = np.linalg.svd(stacked, full_matrices=False)
+    return directions[: np.clip((sizes**2 > _INFORMED).sum(), _FEWEST_DIRECTIONS, _MOST_DIRECTIONS)]

@@ -17,11 +17,15 @@ from ..data.rows import Rows
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from . import nuts
-from .expansion import Expansion, features_target
+from .approximation import approximation_error
+from .cost import announce_if_long, sampling_work
+from .expansion import Expansion
+from .feature_mode import FeatureMode
 from .options import Fit, Options
 from .running import run
 
-_MOST_DIRECTIONS = 100
+_DIRECTIONS = "z"
+_CLIMBS = 500  # about as many gradients find the mode
 
 
 class _Linearised(Term):
@@ -36,39 +40,51 @@ class _Linearised(Term):
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("direction", range(self._slopes.shape[1]))
-        return {"z": pm.Normal("z", dims="direction")}
+        return {"z": pm.Normal(_DIRECTIONS, dims="direction")}
 
     def observe(self, params: Params, rows: Rows) -> Any:
         level = constant(self._level)
         return self.basis @ (level + (constant(self._slopes) @ params["z"]).reshape(level.shape))
 
 
-def sample(joint: Joint, options: Options) -> Fit:
+def sample(joint: Joint, options: Options, mode: FeatureMode | None = None) -> Fit:
+    """Sample θ and the directions of θ′ that the labels inform, and draw the rest given those."""
     spec, rows = joint.spec, joint.rows
-    if not spec.modelled:
-        return nuts.sample(joint, options, "fast")
-    expansion = Expansion.of(spec, rows, features_target(spec, rows))
-    return sample_expansion(joint, options, expansion)
+    if joint.added or options.init == "dispersed":
+        cause = f"{joint.added[0]!r} was added to the model" if joint.added else "init='dispersed'"
+        raise ValueError(f"{cause}, which needs inference='nuts' or 'auto', not 'fast'.")
+    if not spec.modelled:  # there is nothing to approximate
+        return nuts.sample(joint, options, name="fast")
+    mode = mode or FeatureMode(spec, rows)
+    announce_if_long(_work(joint, mode, options), options, "fewer rows")
+    return sample_expansion(joint, options, Expansion(mode))
+
+
+def _work(joint: Joint, mode: FeatureMode, options: Options) -> float:
+    size, spec = mode.target.density.size, joint.spec
+    own = joint.predictor.n_values - size
+    of_labels = spec.n_labeled * (100 * len(spec.classes) + 0.5 * own)
+    return (size + _CLIMBS) * mode.target.density.work + sampling_work(of_labels, own, options)
 
 
 def sample_expansion(joint: Joint, options: Options, expansion: Expansion) -> Fit:
-    spec, rows = joint.spec, joint.rows
-    _, sizes, directions = np.linalg.svd(expansion.slopes, full_matrices=False)
-    directions = directions[: int(np.clip((sizes > 1e-2).sum(), 1, _MOST_DIRECTIONS))]
+    """The second stage, whose cost does not depend on the unlabeled rows."""
+    spec, directions = joint.spec, expansion.directions
     terms = [term for term in terms_of(spec) if not term.of_features]
     terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T))
     with building(), pm.Model(model=None) as model:
-        declare_joint(spec, terms, rows.labeled())
+        declare_joint(spec, terms, joint.rows.labeled())
     target = Target(model)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
-        free = target.unflatten(points)
-        u = np.random.default_rng(options.random_state).normal(
-            size=(len(points), len(expansion.center))
-        )
-        u += (free.pop("z") - u @ directions.T) @ directions
+        free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
+        z, u = free.pop(_DIRECTIONS), rng.normal(size=(len(points), directions.shape[1]))
+        u += (z - u @ directions.T) @ directions
         free |= expansion.target.unflatten(expansion.points(u))
-        return from_draws(joint, free, options.chains, stats)
+        posterior = from_draws(joint, free, options.chains, stats)
+        error = approximation_error(posterior, expansion, z)
+        posterior.idata["sample_stats"].attrs["approximation_error"] = error
+        return posterior
 
     origin = target.flatten({})
     return run(target.density, lambda _: origin, finish, options, {"inference": "fast"})

@@ -8,22 +8,29 @@ from ..core.joint import Joint
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from .cost import announce_if_long, sampling_work
+from .feature_mode import FeatureMode
 from .options import Fit, Options
 from .running import run
 from .starts import Starts
 
 
-def sample(joint: Joint, options: Options, name: str = "nuts") -> Fit:
-    """Start together at the mode that the labels lead to, or apart."""
+def sample(joint: Joint, options: Options, mode: FeatureMode | None = None, name: str = "nuts") -> Fit:
+    """Start the chains together at a mode, or apart."""
     target = Target(joint.pymc, joint.added)
     work = sampling_work(target.density.work, target.density.size, options)
     could_be_fast = options.inference == "nuts" and joint.spec.modelled and not joint.added
     announce_if_long(work, options, *(["inference='fast'"] if could_be_fast else []))
     starts = Starts(joint.spec, joint.rows, target)
-    mode = starts.climb(starts.from_labels())[0] if options.init == "mode" else None
+    if options.init == "dispersed":
+        point = None
+    elif joint.spec.modelled and FeatureMode.is_free(joint.spec):
+        mode = mode or FeatureMode(joint.spec, joint.rows)
+        point = target.flatten({k: v[0] for k, v in mode.target.unflatten(mode.point[None]).items()})
+    else:
+        point = starts.climb(starts.from_labels())[0]
 
     def start(rng: np.random.Generator) -> np.ndarray:
-        return starts.at_random(rng) if mode is None else mode
+        return starts.at_random(rng) if point is None else point
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return from_draws(joint, target.unflatten(points), options.chains, stats)

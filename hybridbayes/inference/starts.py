@@ -21,7 +21,8 @@ class Starts:
         self._rows = rows.take(np.r_[:n_labeled, n_labeled : n : max(1, n // _MOST_ROWS)])
         self._spec, self._target, self.held = spec, target, Features(spec).scales
 
-    def _start(self, weights: np.ndarray) -> np.ndarray:
+    def from_weights(self, weights: np.ndarray) -> np.ndarray:
+        """A start fitted to rows with these (row, class) weights."""
         point: dict[str, np.ndarray] = {}
         for family in self._spec.modelled:
             values = family.start(self._spec.view(family, self._rows.raw), weights)
@@ -35,7 +36,7 @@ class Starts:
     def from_labels(self) -> np.ndarray:
         """A start fitted to the labeled rows alone."""
         votes = self._rows.votes
-        return self._start(np.pad(votes, [(0, len(self._rows.raw) - len(votes)), (0, 0)]))
+        return self.from_weights(np.pad(votes, [(0, len(self._rows.raw) - len(votes)), (0, 0)]))
 
     def near(self, draw: Mapping[str, np.ndarray]) -> np.ndarray:
         """A start at a draw, but with the held variables where every other start has them."""
@@ -43,8 +44,11 @@ class Starts:
         return self._target.flatten({**draw, **{name: usual[name][0] for name in self.held}})
 
     def at_random(self, rng: np.random.Generator) -> np.ndarray:
-        """A start from a split of the rows along random directions."""
+        """A start that owes nothing to the labels."""
+        return self.from_weights(self.random_split(rng))
+
+    def random_split(self, rng: np.random.Generator) -> np.ndarray:
+        """Weights that split the rows along random directions."""
         t = self._spec.standardized(self._rows.raw)[1:].T
         scores = t @ rng.normal(size=(t.shape[1], len(self._spec.classes)))
-        weights = special.softmax(3 * scores / scores.std(axis=0).clip(1e-9), axis=1)
-        return self._start(weights)
+        return special.softmax(3 * scores / scores.std(axis=0).clip(1e-9), axis=1)

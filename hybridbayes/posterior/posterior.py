@@ -54,6 +54,10 @@ class Posterior:
     def _weights(self) -> tuple[Arrays, Arrays]:
         return self.joint.predictor.weights(self.draws)
 
+    def factor(self, term: str) -> np.ndarray:
+        """What the tie multiplies a term by, in each draw."""
+        return self._weights[0][term]
+
     def _terms(self, view: View) -> list[Term]:
         terms = self.joint.predictor.terms
         if view in ("population", "sample"):

@@ -16,9 +16,9 @@ from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
 
 # Often a few columns decide the class, and heavy tails let their weights alone be large.
-WEIGHT_NU = 1.5
+WEIGHT_NU = 4.0
 _INTERCEPT_SCALE = 2.0
-_SPREAD, _DOUBT, _POWER = 1.0, 0.8, 1.2
+_SPREAD, _DOUBT, _POWER = 0.8, 0.8, 1.0
 
 
 class Linear(Term):

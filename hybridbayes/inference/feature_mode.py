@@ -1,0 +1,106 @@
+"""The mode of θ′ that a fit describes.
+
+The features' density is a mixture and has many modes. If the labels alone chose among them, they
+would choose one that agrees with them by chance, and then vouch for it a second time when the
+coupling is learned. So the labels only propose a mode, and the features may overrule them.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+from scipy import optimize, special
+
+from ..backend.graphs import building, constant
+from ..backend.target import Target
+from ..blocks.contrasts import contrasts
+from ..core.coupling import is_learned
+from ..core.equations import log_label_probability
+from ..core.evidence import log_evidence
+from ..core.parameters import declare_terms
+from ..core.spec import Spec
+from ..core.terms import terms_of
+from ..data.rows import Rows
+from .starts import Starts
+
+_N_RIVALS, _STEPS = 5, 150
+# About the most log probability that labels gain from a feature model which agrees with them,
+# since θ's own weights can take its place.
+_MARGIN = 10.0
+_MOST_ROWS = 3000  # enough to choose a mode
+_RATER_ERROR = 0.2
+
+
+def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
+    """θ′ under its prior and equation 6, and under the labels too with a `tie` above 0.
+
+    Its extra is the labeled rows' generative logits, in contrasts.
+    """
+    k = len(spec.classes)
+    with building(), pm.Model(model=None) as model:
+        terms = [term for term in terms_of(spec) if term.of_features]
+        declared, _ = declare_terms(spec, terms)
+        logits = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
+        if tie:
+            confusion = np.eye(k) + _RATER_ERROR / k if spec.raters or spec.label_noise else None
+            allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
+            evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
+            pm.Potential("labels", log_label_probability(constant(tie) * logits, evidence).sum())
+        return Target(model, extras=[constant(contrasts(k).T) @ logits])
+
+
+class FeatureMode:
+    """θ′ by itself, and the point at which it is expanded or chains start."""
+
+    def __init__(self, spec: Spec, rows: Rows) -> None:
+        self.spec, self.rows, self.target = spec, rows, features_target(spec, rows)
+
+    @staticmethod
+    def is_free(spec: Spec) -> bool:
+        """Whether the labels can let go of θ′. Under a fixed tie they hold it to themselves."""
+        return is_learned(spec.coupling)
+
+    @cached_property
+    def scales(self) -> list[str]:
+        """The variables that have a spurious mode at 0."""
+        return Starts(self.spec, self.rows, self.target).held
+
+    @cached_property
+    def point(self) -> np.ndarray:
+        """The mode. Hierarchical scales may rise from their start, but not collapse."""
+        spec, rows, target = self.spec, self.rows, self.target
+        if self.is_free(spec):
+            start = self._choose()
+        else:
+            tie = spec.coupling if isinstance(spec.coupling, float) else 1.0
+            target = features_target(spec, rows, tie)
+            starts = Starts(spec, rows, target)
+            start = starts.climb(starts.from_labels(), _STEPS)[0]
+        return target.climb(start, max_steps=1000, at_least=self.scales)[0]
+
+    def _choose(self) -> np.ndarray:
+        spec, n = self.spec, self.rows.n_labeled
+        step = max(1, len(self.rows.raw) // _MOST_ROWS)
+        rows = self.rows.take(np.r_[:n, n : len(self.rows.raw) : step])
+        target = self.target if step == 1 else features_target(spec, rows)
+        starts, rng = Starts(spec, rows, target), np.random.default_rng(0)
+
+        # With few rows for the columns, a cluster bends towards its own members. Climbing without
+        # the labeled rows first keeps them from holding their places for that reason alone.
+        point = starts.from_labels()
+        if len(rows.raw) > 2 * n:
+            unlabeled = features_target(spec, rows.take(slice(n, None)))
+            point = unlabeled.climb(point, starts.held, _STEPS)[0]
+        point, height = starts.climb(point, _STEPS)
+
+        splits = [starts.random_split(rng) for _ in range(_N_RIVALS)]
+        rivals = [starts.climb(starts.from_weights(split), _STEPS) for split in splits]
+        best = int(np.argmax([rival[1] for rival in rivals]))
+        if not rivals[best][1] > height + _MARGIN:
+            return point
+        # Its clusters have no names yet. Give them those that most labels agree with.
+        target.density(rivals[best][0])
+        shares = special.softmax(contrasts(len(spec.classes)) @ target.density.extras()[0], axis=0)
+        order = optimize.linear_sum_assignment((shares @ rows.votes).T, maximize=True)[1]
+        named, reached = starts.climb(starts.from_weights(splits[best][:, order]), _STEPS)
+        return named if reached > height + _MARGIN else point
