@@ -18,13 +18,14 @@ from .widths import prior_factors
 
 KERNELS = ("broad", "narrow", "clusters")
 _N_SHAPES = 40  # of each kernel
-_N_NEIGHBOURS = 4
+# Each landmark is linked to so many others, and each row is placed by so many landmarks.
+_N_LINKS, _N_NEIGHBOURS = 4, 6
 # A landmark is the mean of at least this many rows, so that a saved fit holds no row.
 _FEWEST_ROWS = 3
 _MOST_LANDMARKS, _MOST_ROWS = 500, 6000
-_FARTHEST = 4.0  # standard deviations, so that no one column decides who is a neighbour
+_FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
 _AMPLITUDE = Prior("LogNormal", mu=-1.5, sigma=1.5)
-_LEVEL, _SLOW = 0.5, 1.01
+_LEVEL = 0.5
 
 
 class Smooth(Term):
@@ -106,9 +107,14 @@ def _landmarks(points: np.ndarray) -> np.ndarray:
     quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
     with quiet, threadpool_limits(1, "openmp"):
         search = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)
-    sizes = np.bincount(search.labels_, minlength=count)
-    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, sizes.max()))
-    return np.array([points[search.labels_ == k].mean(axis=0) for k in kept])
+    landmarks = []
+    for k, distances in enumerate(_distances(search.cluster_centers_, points)):
+        members = np.flatnonzero(search.labels_ == k)
+        if len(members) < _FEWEST_ROWS:
+            members = np.sort(np.argsort(distances.round(9), kind="stable")[:_FEWEST_ROWS])
+        landmarks.append(points[members].mean(axis=0))
+    first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
+    return np.array(landmarks)[np.sort(first)]
 
 
 def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
@@ -146,10 +152,10 @@ def _leading(kernel: np.ndarray) -> np.ndarray:
 
 def _slow_modes(distances: np.ndarray) -> np.ndarray:
     """Those of a random walk between neighbouring landmarks, which seldom leaves a cluster."""
-    rank = min(_N_NEIGHBOURS, len(distances) - 1)
+    rank = min(_N_LINKS, len(distances) - 1)
     links = distances <= np.sort(distances, axis=1)[:, [rank]] + 1e-9
-    links = (links | links.T) & ~np.eye(len(links), dtype=bool)
+    links = (1.0 * links + links.T) * (1 - np.eye(len(links)))
     root = np.sqrt(np.maximum(links.sum(axis=1), 1))[:, None]
     found = np.linalg.eigh(links / root / root.T)
     values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in found)
-    return vectors / root / np.sqrt(_SLOW - values)
+    return vectors / root / (1.01 - values) ** 0.75
