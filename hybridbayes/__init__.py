@@ -3,6 +3,7 @@
 The names below are the whole public interface. The modules behind them are private.
 """
 
+from . import backend  # noqa: F401 - first, since it prepares for PyTensor's import
 from .blocks.base import Block
 from .blocks.categorical import Categorical
 from .blocks.counts import Counts

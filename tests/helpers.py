@@ -9,6 +9,7 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
+from hybridbayes.data.rows import read_rows
 from hybridbayes.posterior.trace import from_draws, to_dataset
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
@@ -115,3 +116,14 @@ def same_model(a, b):
 
 def normal_logpdf(x, mean, cov):
     return stats.multivariate_normal(mean, cov).logpdf(x)
+
+
+def width_factors(model, term="linear"):
+    """How wide each weight's prior is, relative to its scale."""
+    return model._joint.spec.term_constants[term]["factors"]
+
+
+def read(X, y, unlabeled_value="auto"):
+    """The schema, labels and rows, as a builder reads them."""
+    options = {"scaling": "standardize", "wanted": {}, "keep_outliers": False}
+    return read_rows(X, y, unlabeled_value=unlabeled_value, **options)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.sampling import native
 
 from .helpers import blobs
 
@@ -11,7 +10,9 @@ NORMAL = hb.Prior("Normal", mu=0, sigma=1)
 
 @pytest.fixture(autouse=True)
 def no_compiling(monkeypatch):
-    monkeypatch.setattr(native, "fingerprint", lambda *args: pytest.fail("went on to compile"))
+    monkeypatch.setattr(
+        "hybridbayes.backend.density.c_function", lambda *args: pytest.fail("went on to compile")
+    )
 
 
 @pytest.mark.parametrize("kind", [hb.HybridClassifier, hb.JoDiGClassifier])
@@ -40,6 +41,10 @@ def no_compiling(monkeypatch):
         ({"chains": "4"}, "chains must be"),
         ({"target_accept": 1}, "target_accept must be"),
         ({"init": "random"}, "init must be"),
+        ({"inference": "exact"}, "inference must be"),
+        ({"smooth": "yes"}, "smooth must be"),
+        ({"smooth": True, "coupling": 1}, "smooth=True needs"),
+        ({"keep_outliers": ["height"]}, "keep_outliers names"),
         ({"random_state": "a"}, "random_state"),
     ],
 )

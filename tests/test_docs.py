@@ -1,5 +1,6 @@
 """The code in the README and the manual runs, each page in one namespace."""
 
+import dataclasses
 import doctest
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.model import Model
+from hybridbayes.inference.options import Options
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -18,13 +19,19 @@ PAGES = [
 ]
 
 
+def as_case(page):
+    """PyMC's own sampler compiles for most of a minute."""
+    slow = re.search(r"= pm\.sample\(", page.read_text())
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if slow else [])
+
+
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*Pareto")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(map(as_case, PAGES)))
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    sample = Model._sample  # with short chains, since only the code is on trial here
+    checked = Options.checked  # with short chains, since only the code is on trial here
     monkeypatch.setattr(
-        Model, "_sample", lambda self, draws, tune, *rest: sample(self, 60, 60, *rest)
+        Options, "checked", lambda self: dataclasses.replace(checked(self), draws=60, tune=60)
     )
     namespace = {"__name__": "page"}
     for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):

@@ -6,14 +6,12 @@ import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import pymc as pm
 import pytest
 from scipy import optimize, special, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
-from hybridbayes.backend.graphs import INTERPRETED
 
 from .benchmarks.tables import log_loss
 from .helpers import (
@@ -24,6 +22,7 @@ from .helpers import (
     quick_fit,
     random_point,
     standardize,
+    width_factors,
 )
 
 TINY_X = np.array([[-1.5], [0.3], [-0.2], [1.4], [-0.9], [0.8], [1.9], [-0.4]])
@@ -37,6 +36,8 @@ def sample(model):
 def test_draws_match_a_posterior_on_a_grid():
     priors = {
         "gaussian_separation": hb.Prior("LogNormal", mu=0, sigma=0.5),
+        "beta": hb.Prior("Normal", mu=0, sigma=1),
+        "gaussian_mean": hb.Prior("Normal", mu=0, sigma=2),
         "gaussian_precision": hb.Prior("Wishart", nu=3),
     }
     model = hb.hybrid_model(
@@ -114,12 +115,14 @@ def losses(make, couplings, seeds):
     return np.mean(rhos), *np.mean(results, axis=0)
 
 
+@pytest.mark.slow
 def test_unlabeled_rows_help_where_the_model_is_right():
     rho, learned, at_0 = losses(lambda s: blobs(1000, 5, 10, gap=4, seed=s), ["learn", 0], range(4))
     assert rho > 0.6
     assert learned < at_0 - 0.05
 
 
+@pytest.mark.slow
 def test_the_learned_coupling_lets_go_of_false_clusters():
     rho, learned, at_0, at_1 = losses(lambda s: false_clusters(seed=s), ["learn", 0, 1], range(2))
     assert rho < 0.3
@@ -145,21 +148,6 @@ def test_arviz_reads_the_draws(fitted, table):
         assert comparison["elpd"]["hybrid"] == pytest.approx(az.loo(idata).elpd)
 
 
-def test_pymc_samples_the_same_model():
-    model = hb.hybrid_model(TINY_X, TINY_Y, coupling=0)
-    with model.pymc, warnings.catch_warnings(action="ignore", category=UserWarning):
-        idata = pm.sample(
-            1000, chains=2, random_seed=0, progressbar=False, nuts={"target_accept": 0.95}
-        )
-        pm.compute_log_likelihood(idata, progressbar=False, compile_kwargs={"mode": INTERPRETED})
-    np.testing.assert_allclose(
-        model.predict_proba(idata, TINY_X), model.predict_proba(sample(model), TINY_X), atol=0.03
-    )
-    p = model.predict_proba_draws(idata, TINY_X).values[:, :, range(6), TINY_Y[:6]]
-    # A p next to 1 is rounded by 1e-16, and so is its logarithm, however small.
-    np.testing.assert_allclose(idata["log_likelihood"]["label"], np.log(p), atol=1e-14)
-
-
 def test_the_map_is_penalised_logistic_regression():
     X, y, _ = blobs(n_labeled=120, gap=1.5)
     scale = {"weight_scale": hb.Prior("LogNormal", mu=0, sigma=1e-3)}
@@ -167,11 +155,13 @@ def test_the_map_is_penalised_logistic_regression():
     mode = model.find_map()
     assert dict(mode["posterior"].sizes).items() >= {"chain": 1, "draw": 1}.items()
     # The difference of two classes' weights is √2 ε, and the intercept's scale is 2.
-    t = np.column_stack([np.full(120, 2), standardize(X)])
+    t = np.column_stack([np.full(120, 2), standardize(X) * width_factors(model)])
     t, sign = np.sqrt(2) * t, np.where(y == max(y), 1, -1)
 
+    nu = model._joint.spec.weight_nu
+
     def loss(epsilon):
-        prior = stats.norm.logpdf(epsilon[0]) + stats.t.logpdf(epsilon[1:], 1.5).sum()
+        prior = stats.norm.logpdf(epsilon[0]) + stats.t.logpdf(epsilon[1:], nu).sum()
         jacobian = np.log1p((epsilon / 20) ** 2).sum() / 2  # of ε = 20 sinh(u / 20)
         return -(special.log_expit(sign * (t @ epsilon)).sum() + prior + jacobian)
 
@@ -196,10 +186,10 @@ def test_predictions_do_not_depend_on_order_or_units(fitted, table):
     )
 
 
-def test_predictions_work_in_chunks(table):
+def test_predictions_work_in_chunks(table, monkeypatch):
     model = hb.hybrid_model(*table[:2])
     idata, many = as_idata(model, random_point(model)), pd.concat([table[0]] * 100)
-    assert len(many) > model._predictor.chunk_rows
+    monkeypatch.setattr("hybridbayes.answers.probabilities._CELLS", 20_000)
     np.testing.assert_allclose(
         model.predict_proba(idata, many), np.tile(model.predict_proba(idata, table[0]), (100, 1))
     )

@@ -1,4 +1,8 @@
-"""Python functions as C functions, compiled by Numba once on a machine."""
+"""Python functions as C functions, compiled by Numba once on a machine.
+
+Numba's cache notices a change only in the file of the function that it compiled. Installing
+rewrites every file, but after editing a helper that other files call, delete `__pycache__` here.
+"""
 
 import signal
 import threading

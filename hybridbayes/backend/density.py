@@ -61,7 +61,10 @@ class Density:
                 return [flat.seen_as(part.reshape(example.shape)) for part, example in parts]
 
             given = dict(zip(graph.inputs, [*split(point), *data], strict=True))
-            tracer = Tracer(tape, given, dict(zip(graph.inputs, examples, strict=False)))
+            # Off the origin, where a matrix of parameters is singular.
+            rng = np.random.default_rng(0)
+            nearby = [np.asarray(rng.normal(example, 0.01)) for example in examples]
+            tracer = Tracer(tape, given, dict(zip(graph.inputs, nearby, strict=False)))
             for node in graph.nodes:
                 tracer.trace(node)
         value, *results = (tracer[output] for output in graph.outputs)
@@ -139,16 +142,20 @@ def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[n
     parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
     structure, shared = fingerprint(parts, model.value_vars)
     key = structure, len(model.potentials), len(extras)
-    if key not in _GRAPHS:
+    if (graph := _GRAPHS.get(key)) is None:
         outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
         data = fingerprint(outputs, model.value_vars)[1]
         outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
-        rewrites = ["local_remove_check_parameter", "canonicalize", "stabilize"]
+        # As in PyMC, a parameter outside its range gives −inf.
+        rewrites = ["local_check_parameter_to_ninf_switch", "canonicalize", "stabilize"]
         logp, *others = rewrite_graph(outputs, include=rewrites)
         free = inputs[: len(model.value_vars)]
         gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
         outputs = rewrite_graph([logp, *gradients, *others], include=["canonicalize"])
-        used = [shared.index(variable) for variable in data]
-        _GRAPHS[key] = _Graph(inputs, list(toposort(outputs)), outputs, used)
-    graph = _GRAPHS[key]
+        # A user's logp may close over data that the key cannot see.
+        hidden = [variable for variable in data if variable not in shared]
+        shared += hidden
+        graph = _Graph(inputs, list(toposort(outputs)), outputs, list(map(shared.index, data)))
+        if not hidden:
+            _GRAPHS[key] = graph
     return graph, [np.asarray(shared[i].get_value(borrow=True)) for i in graph.used]

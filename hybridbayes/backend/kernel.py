@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ def teach_pytensor() -> None:
 
     @register_funcify_and_cache_key(Kernel)
     def compile_kernel(op: Kernel, **kwargs: Any) -> tuple[Callable[..., Any], str]:
-        # The disk cache must notice a change to the loop or to a helper beside it.
-        source = inspect.getsource(inspect.getmodule(op.loop) or op.loop) + type(op).__name__
-        return numba_njit(op.loop), hashlib.sha256(source.encode()).hexdigest()
+        # PyTensor's cache outlives an upgrade, so it must notice a change to the loop's helpers.
+        files = sorted(Path(inspect.getfile(op.loop)).parent.glob("*.py"))
+        source = b"".join(file.read_bytes() for file in files) + type(op).__name__.encode()
+        return numba_njit(op.loop), hashlib.sha256(source).hexdigest()

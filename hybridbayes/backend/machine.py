@@ -30,7 +30,7 @@ Function = IntEnum(  # type: ignore[misc]
     "Function",
     "Identity Add Sub Mul TrueDiv Neg Sqr Switch Exp Log Log1p Sqrt Reciprocal Abs Sign Pow "
     "Maximum Minimum EQ NEQ LT LE GT GE Sigmoid Softplus Expm1 Sinh Cosh Tanh GammaLn Psi IsNan "
-    "IsInf Erf Erfc",
+    "IsInf Erf Erfc Erfcx Log1mexp Sin Cos ArcTan ArcSinh",
 )
 F: Any = Function
 
@@ -52,6 +52,14 @@ def _digamma(x: float) -> float:
     r = 1 / (x * x)
     series = r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r * (1 / 240 - r / 132))))
     return total + math.log(x) - 0.5 / x - series
+
+
+@exact
+def _erfcx(x: float) -> float:
+    if x < 25:
+        return math.exp(x * x) * math.erfc(x)
+    r = 0.5 / (x * x)
+    return (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / x / math.sqrt(math.pi)
 
 
 @exact
@@ -110,7 +118,19 @@ def _apply(code: int, a: float, b: float) -> float:
         return 1.0 * math.isinf(a)
     if code == F.Erf:
         return math.erf(a)
-    return math.erfc(a)
+    if code == F.Erfc:
+        return math.erfc(a)
+    if code == F.Erfcx:
+        return _erfcx(a)
+    if code == F.Log1mexp:
+        return math.log(-math.expm1(a)) if a > -0.7 else math.log1p(-math.exp(a))
+    if code == F.Sin:
+        return math.sin(a)
+    if code == F.Cos:
+        return math.cos(a)
+    if code == F.ArcTan:
+        return math.atan(a)
+    return math.asinh(a)
 
 
 @fast

@@ -121,4 +121,5 @@ def _initial_values(model: pm.Model, names: Collection[str]) -> dict[str, np.nda
             return_transformed=True,
         )
         wanted = {rv.name: e for rv, e in zip(model.free_RVs, expressions, strict=True)}
+        names = [name for name in wanted if name in names]
         return dict(zip(names, evaluate([wanted[name] for name in names], {}), strict=True))

@@ -17,7 +17,7 @@ def mixed():
 
 
 def layout(model):
-    return {block.name: list(block.columns) for block in model._spec.blocks}
+    return {block.name: list(block.columns) for block in model._joint.spec.blocks}
 
 
 def test_default_blocks(mixed):

@@ -18,6 +18,7 @@ from ..helpers import (
     log_likelihood,
     random_point,
     standardize,
+    width_factors,
 )
 from .families import CASES, COLUMNS, LEVELS, table_for
 
@@ -31,7 +32,8 @@ def case(request):
 
 def build(case, X, y, coupling=1):
     blocks = [case.block(list(X.columns))]
-    return hb.hybrid_model(X, y, blocks=blocks, coupling=coupling, scaling="standardize")
+    options = {"coupling": coupling, "scaling": "standardize", "smooth": False}
+    return hb.hybrid_model(X, y, blocks=blocks, **options)
 
 
 def joint(case, x, draw):
@@ -46,7 +48,7 @@ def total(log_joint, codes):
 
 
 def statistics(case, X):
-    """T(x), and each entry's prior scale as (group, factor)."""
+    """T(x), and which learned scale each entry has."""
     x = case.units(X)
     if case.cells == "level":
         x = np.column_stack([x[:, j] == level for j in range(3) for level in LEVELS])
@@ -60,11 +62,8 @@ def statistics(case, X):
     return np.column_stack([np.ones(len(t)), t]), np.array(group)
 
 
-def scales(case, X, draw, group):
-    s = draw.weight_scale.values[group] / np.where(group, np.sqrt(3), 1)
-    if case.cells == "level":
-        s = s * [2 * (X[name] == level).std(ddof=0) for name in COLUMNS for level in LEVELS]
-    return np.r_[2, s]
+def scales(model, draw, group):
+    return np.r_[2, draw.weight_scale.values[group] * width_factors(model)]
 
 
 def test_generative_likelihood_is_scipys(case):
@@ -126,7 +125,7 @@ def test_logits_are_a_softmax_on_coupled_weights(case):
     point = random_point(model)
     draw, (t, group) = as_draw(model, point), statistics(case, X)
     rho = float(draw.rho)
-    own = t @ (H.T @ (scales(case, X, draw, group) * draw.epsilon.values)).T
+    own = t @ (H.T @ (scales(model, draw, group) * draw.epsilon.values)).T
     expected = special.softmax(
         rho * joint(case, case.units(X), draw) + (1 - rho**2) ** 0.5 * own, 1
     )
@@ -143,7 +142,7 @@ def test_discriminative_gradient_is_logistic_regressions(case):
     draw, (t, group) = as_draw(model, point), statistics(case, X)
     t, s = (
         t[: len(codes)],
-        scales(case, X, draw, group),
+        scales(model, draw, group),
     )  # unlabeled rows enter through T's scaling alone
     residual = np.eye(3)[codes] - special.softmax(t @ (H.T @ (s * draw.epsilon.values)).T, axis=1)
     slope = np.cosh(point["epsilon"] / 20)  # NUTS works on u, where ε = 20 sinh(u / 20)

@@ -10,9 +10,8 @@ from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
 from hybridbayes.data.labels import encode_labels
-from hybridbayes.data.training import read_training
 
-from ..helpers import blobs
+from ..helpers import blobs, read
 
 
 @pytest.mark.parametrize(
@@ -87,7 +86,7 @@ def test_a_word_for_no_label_warns_unless_it_is_said_to_be_a_class(word):
 def test_a_marker_that_no_row_has_warns_in_fitting_alone():
     X, _, truth = blobs()
     with pytest.warns(UserWarning, match="unlabeled_value='-' matches no row"):
-        read_training(X, truth, "-", "power", {})
+        read(X, truth, "-")
     assert (encode_labels(truth, "-")[1] >= 0).all()
 
 
@@ -98,7 +97,7 @@ class Reader(ClassifierMixin, BaseEstimator):
         self.unlabeled_value = unlabeled_value
 
     def fit(self, X, y):
-        self.classes_ = read_training(X, y, self.unlabeled_value, "standardize", {})[1]
+        self.classes_ = read(X, y, self.unlabeled_value)[1].classes
         return self
 
     def predict_proba(self, X):

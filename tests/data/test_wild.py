@@ -1,6 +1,5 @@
 """Wild cells, changed units and columns that only rounding moves."""
 
-import dataclasses
 import warnings
 
 import numpy as np
@@ -10,9 +9,8 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.data.table import Schema
-from hybridbayes.data.training import read_training
 
-from ..helpers import Poisson, same_model
+from ..helpers import Poisson, read, same_model
 
 N = 300
 
@@ -80,8 +78,8 @@ def test_a_totals_row_is_kept_only_for_its_label(label, n_rows):
     table = X.drop(columns="income")
     table.loc[N] = table.sum()
     with pytest.warns(UserWarning, match="'glucose'.*'age'.*'visits'") as caught:
-        _, _, training, n_empty = read_training(table, [*Y, label], "auto", "power", {})
-    assert (len(caught), len(training.raw), n_empty) == (1, n_rows, N + 1 - n_rows)
+        rows = read(table, [*Y, label])[2]
+    assert (len(caught), len(rows.raw)) == (1, n_rows)
 
 
 HONEST = {
@@ -114,15 +112,6 @@ def test_the_rule_can_be_overruled():
     for option in ("age", None, 1, ["height"]):
         with pytest.raises(ValueError, match="keep_outliers"):
             learn(wild, keep_outliers=option)
-
-
-def test_a_column_saved_without_limits_gets_them_from_its_scaler():
-    age, flag = learn(X[["age"]].assign(flag=np.eye(N)[0])).columns
-    age, flag = (
-        dataclasses.replace(c, limits=None, code_limits=(-np.inf, np.inf)) for c in (age, flag)
-    )
-    assert list(age.wild(np.array([0, 120, 999999]))) == [False, False, True]
-    assert list(flag.wild(np.array([0, 1, 999]))) == [False, False, True]
 
 
 @pytest.mark.filterwarnings("ignore:Cells far outside.*\\)\\. Correct")

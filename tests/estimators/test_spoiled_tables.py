@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from .helpers import quick_fit
+from ..helpers import quick_fit
 
 
 def some_rows(X, rng, most):

@@ -6,7 +6,7 @@ from scipy import linalg, special, stats
 
 import hybridbayes as hb
 
-from .helpers import (
+from ..helpers import (
     as_draw,
     as_idata,
     blobs,
@@ -15,6 +15,7 @@ from .helpers import (
     normal_logpdf,
     random_point,
     standardize,
+    width_factors,
 )
 
 H = linalg.helmert(3)
@@ -27,7 +28,7 @@ def three():
 
 
 def build(X, y, **options):
-    model = hb.hybrid_model(X, y, scaling="standardize", **options)
+    model = hb.hybrid_model(X, y, scaling="standardize", smooth=False, **options)
     point = random_point(model)
     return model, point, as_draw(model, point)
 
@@ -76,7 +77,7 @@ def test_fixed_ties(three, coupling):
     x = standardize(X)
     generative = densities(x, draw) + np.log(draw.class_proportions.values)
     if coupling == 0.6:
-        tie, scale = 0.6, 0.8 * np.r_[2, np.repeat(draw.weight_scale.item(), 3)]
+        tie, scale = 0.6, 0.8 * np.r_[2, draw.weight_scale.item() * width_factors(model)]
     else:
         tie, scale = 1, float(draw.get("sigma", 0.7))
     own = np.column_stack([np.ones(40), x]) @ (H.T @ (scale * draw.epsilon.values)).T
@@ -90,7 +91,7 @@ def test_with_every_label_jodigs_beta_is_a_logistic_regression():
     point = random_point(model)
     x_d = np.column_stack([np.ones(60), standardize(np.sin(np.arange(60)))])
     p = special.softmax(x_d @ as_draw(model, point).beta.values.T, axis=1)
-    expected = H @ (np.eye(3)[y.astype(int)] - p).T @ x_d
+    expected = H @ (np.eye(3)[y.astype(int)] - p).T @ x_d * width_factors(model, "features")
     np.testing.assert_allclose(gradient(model, "beta_contrasts", point), expected, atol=1e-9)
 
 

@@ -1,13 +1,21 @@
-import numba
 import numpy as np
 import pytest
 from scipy import special
 
-from hybridbayes.algebra import _linear_loop, _linear_numpy, _logsumexp_loop, tiled
+from hybridbayes.backend.kernel import run
+from hybridbayes.backend.softmax import _linear_numpy, _linear_routine, _logsumexp_routine, tiled
+
+
+def loop(terms):
+    return run(_logsumexp_routine, [terms], [terms.shape[1:], terms.shape])
+
+
+def linear_loop(weights, tiles):
+    return run(_linear_routine, [weights, tiles], [(1,), weights.shape])
 
 
 def test_the_samplers_logsumexp_is_scipys():
-    loop, rng = numba.njit(_logsumexp_loop), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for n_classes in (1, 2, 7, 100):
         terms = rng.normal(size=(n_classes, 500)) * np.geomspace(1e-6, 1e4, 500)
         totals, shares = loop(terms)
@@ -16,7 +24,7 @@ def test_the_samplers_logsumexp_is_scipys():
     assert not np.isfinite(loop(np.array([[np.nan, 0, np.inf], [0, np.nan, 0]]))[0]).any()
 
 
-@pytest.mark.parametrize("function", [numba.njit(_linear_loop), _linear_numpy])
+@pytest.mark.parametrize("function", [linear_loop, _linear_numpy])
 @pytest.mark.parametrize(("n_classes", "n_rows"), [(2, 0), (2, 1), (3, 256), (10, 700)])
 def test_the_tiled_sum_and_its_gradient_are_scipys(function, n_classes, n_rows):
     rng = np.random.default_rng(0)

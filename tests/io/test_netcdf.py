@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from hybridbayes import storage
+from hybridbayes.io import netcdf
 
 
 @pytest.fixture
@@ -21,14 +21,14 @@ def tree():
 
 @pytest.fixture
 def path(tree, tmp_path):
-    storage.write(tmp_path / "fit.nc", tree, {"a": 1})
+    netcdf.write(tmp_path / "fit.nc", tree, {"a": 1})
     return tmp_path / "fit.nc"
 
 
 def test_what_is_written_is_read(tree, path):
-    found, state = storage.read(path)
+    found, state, version = netcdf.read(path)
     assert found.equals(tree)
-    assert state == {"a": 1}
+    assert (state, version) == ({"a": 1}, 3)
 
 
 def test_no_room_is_an_os_error_and_leaves_things_as_they_were(tree, path):
@@ -36,7 +36,7 @@ def test_no_room_is_an_os_error_and_leaves_things_as_they_were(tree, path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
     try:
         with pytest.raises(OSError) as caught:
-            storage.write(path, tree, {"a": 2})
+            netcdf.write(path, tree, {"a": 2})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(path))
@@ -46,12 +46,12 @@ def test_no_room_is_an_os_error_and_leaves_things_as_they_were(tree, path):
 
 def test_an_error_names_the_users_path(tree, tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent/fit\.nc"):
-        storage.write(tmp_path / "absent/fit.nc", tree, {})
+        netcdf.write(tmp_path / "absent/fit.nc", tree, {})
 
 
 def test_permissions_are_kept(tree, path):
     path.chmod(0o640)
-    storage.write(path, tree, {})
+    netcdf.write(path, tree, {})
     assert path.stat().st_mode & 0o777 == 0o640
 
 
@@ -60,14 +60,18 @@ def test_one_changed_bit_in_the_draws_is_refused(tree, path):
     content[content.index(tree["posterior/w"].to_numpy()[1, 7].tobytes())] ^= 1
     path.write_bytes(content)
     with pytest.raises(ValueError, match=r"fit\.nc is damaged"):
-        storage.read(path)
+        netcdf.read(path)
 
 
-def test_a_changed_state_is_refused_unless_there_is_no_checksum(path):
+def test_a_changed_state_is_refused_unless_the_format_had_no_checksum(path):
     with h5py.File(path, "a") as file:
         file.attrs["hybridbayes_state"] = '{"a": 2}'
     with pytest.raises(ValueError, match="is damaged"):
-        storage.read(path)
+        netcdf.read(path)
     with h5py.File(path, "a") as file:
         del file.attrs["hybridbayes_checksum"]
-    assert storage.read(path)[1] == {"a": 2}
+    with pytest.raises(ValueError, match="is damaged"):
+        netcdf.read(path)
+    with h5py.File(path, "a") as file:
+        file.attrs["hybridbayes_format"] = 2
+    assert netcdf.read(path)[1] == {"a": 2}

@@ -5,7 +5,7 @@ from scipy import stats
 
 import hybridbayes as hb
 
-from .helpers import Poisson, as_idata, quick_fit, random_point
+from ..helpers import Poisson, as_idata, quick_fit, random_point
 
 Y = np.arange(200) % 2
 

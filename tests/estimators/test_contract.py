@@ -4,24 +4,25 @@ import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hybridbayes as hb
-from hybridbayes.sampling import nuts
 
-from .helpers import QUICK, blobs, quick_fit
+from ..helpers import QUICK, blobs, quick_fit
 
 SHORT = QUICK | {"draws": 20, "tune": 30, "chains": 1}
 
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:JoDiG takes")
+@pytest.mark.slow
 @parametrize_with_checks([hb.HybridClassifier(**SHORT), hb.JoDiGClassifier(**SHORT)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -115,9 +116,20 @@ def test_a_failed_or_interrupted_fit_changes_nothing(monkeypatch):
         clf.fit(X[["x0"]], ["a"] * 120)
     with pytest.raises(hb.SamplingWarning):  # warnings are errors here
         clf.fit(X[["x0"]], y)
-    monkeypatch.setattr(nuts.nutpie, "sample", lambda *args, **options: Interrupted())
+    monkeypatch.setattr("nutpie.sample", lambda *args, **options: Interrupted())
     with pytest.raises(KeyboardInterrupt):
         clf.fit(X[["x0"]], y)
     assert len(cancelled) == clf.chains
     assert vars(clf).keys() == before.keys()
     assert all(value is before[key] for key, value in vars(clf).items())
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*use of fork")
+@pytest.mark.parametrize("backend", ["multiprocessing", "loky"])
+def test_folds_in_other_processes_score_as_they_do_here(backend):
+    X, y, _ = blobs(n_labeled=120, gap=1)
+    clf, options = hb.HybridClassifier(**SHORT), {"cv": 2, "scoring": "neg_log_loss"}
+    here = cross_val_score(clf, X, y, **options)
+    with joblib.parallel_config(backend):
+        np.testing.assert_allclose(cross_val_score(clf, X, y, n_jobs=2, **options), here)

@@ -8,7 +8,7 @@ from scipy import stats
 import hybridbayes as hb
 from hybridbayes.backend.graphs import INTERPRETED
 
-from .helpers import at, blobs, constrained, random_point
+from ..helpers import at, blobs, constrained, random_point
 
 
 def build(n_classes, **options):
@@ -25,7 +25,7 @@ def test_each_terms_contrasts_are_a_spherical_t(n_classes):
     point = random_point(model)
     point["epsilon"] *= 40
     epsilon = constrained(model, point)["epsilon"][0]
-    student = stats.multivariate_t(np.zeros(n_classes - 1), df=model._spec.weight_nu)
+    student = stats.multivariate_t(np.zeros(n_classes - 1), df=model._joint.spec.weight_nu)
     expected = stats.norm.logpdf(epsilon[:, 0]).sum() + student.logpdf(epsilon[:, 1:].T).sum()
     assert log_prior(model, point) == pytest.approx(expected)
 
@@ -47,7 +47,7 @@ def test_prior_draws_follow_the_density():
     epsilon = pm.draw(model.pymc["epsilon"], 2000, random_seed=0, mode=INTERPRETED)
     radii = (epsilon**2).mean(axis=1)
     assert stats.kstest(3 * radii[:, 0], stats.chi2(3).cdf).pvalue > 0.001
-    assert stats.kstest(radii[:, 1:].ravel(), stats.f(3, model._spec.weight_nu).cdf).pvalue > 0.001
+    assert stats.kstest(radii[:, 1:].ravel(), stats.f(3, model._joint.spec.weight_nu).cdf).pvalue > 0.001
     assert stats.spearmanr(radii[:, 1], radii[:, 2]).pvalue > 0.001
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.backend.nuts import Chains
+from hybridbayes.backend.chains import Chains
 from hybridbayes.backend.target import Target
 
 
 def chains(table, spread=0.1, **options):
-    density = Target(hb.hybrid_model(*table[:2]).pymc).density
+    density = Target(hb.hybrid_model(*table[:2], smooth=False).pymc).density
     usual = {"tune": 50, "chains": 2, "target_accept": 0.4, "seed": 0, "progressbar": False}
 
     def start(seed):

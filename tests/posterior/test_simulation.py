@@ -5,7 +5,7 @@ import pytest
 
 import hybridbayes as hb
 
-from .helpers import Poisson, blobs, quick_fit
+from ..helpers import Poisson, blobs, quick_fit
 
 
 def test_posterior_draws_resemble_the_table_in_its_own_units():

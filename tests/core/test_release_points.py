@@ -21,9 +21,9 @@ from hybridbayes.io.migrations import upgrade
 from hybridbayes.io.schema import decode
 from hybridbayes.posterior.trace import from_draws
 
-from .helpers import Poisson
+from ..helpers import Poisson
 
-with gzip.open(Path(__file__).parent / "fixtures/format_2_points.json.gz") as file:
+with gzip.open(Path(__file__).parents[1] / "fixtures/format_2_points.json.gz") as file:
     CASES = json.load(file)
 
 

@@ -1,0 +1,73 @@
+"""Files of the earlier formats."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hybridbayes as hb
+
+from ..helpers import Poisson
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def effects(clf):
+    """Those that the releases which wrote these files gave."""
+    means = clf.summary()["mean"]
+    return means[[not str(name).endswith("(missing)") for name in means.index]]
+
+
+def prior_on_epsilon(clf):
+    return next(line for line in str(clf.model_).splitlines() if "epsilon" in line)
+
+
+def test_format_1_opens_for_ever():
+    """Never write this fixture again: users have files like it. It has every family."""
+    clf = hb.load(FIXTURES / "format_1.nc", block_types=[Poisson])
+    expected = json.loads((FIXTURES / "format_1.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-9)
+    np.testing.assert_allclose(effects(clf), expected["effects"], rtol=1e-5)
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
+    assert list(clf.partition_.block) == expected["partition"]
+
+
+def test_format_1_keeps_its_normal_weights_when_saved_again(tmp_path):
+    clf = hb.load(FIXTURES / "format_1.nc", block_types=[Poisson])
+    clf.save(tmp_path / "fit.nc")
+    again = hb.load(tmp_path / "fit.nc", block_types=[Poisson])
+    assert "Normal(0, 1)" in prior_on_epsilon(clf) == prior_on_epsilon(again)
+    pd.testing.assert_frame_equal(again.summary(), clf.summary())
+
+
+def test_format_2_opens_for_ever():
+    """Never write this fixture again. It is a default hybrid fit, saved with its rows."""
+    clf = hb.load(FIXTURES / "format_2.nc")
+    expected = json.loads((FIXTURES / "format_2.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-9)
+    np.testing.assert_allclose(effects(clf), expected["effects"], rtol=1e-5)
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
+    assert expected["epsilon"] in prior_on_epsilon(clf)
+    assert len(clf.model_.pymc.observed_RVs) == 1
+
+
+def test_columns_saved_without_limits_get_them_from_their_scale():
+    clf = hb.load(FIXTURES / "format_2.nc")
+    X = pd.DataFrame(json.loads((FIXTURES / "format_2.json").read_text())["rows"])
+    column = next(c for c in clf.model_._joint.spec.schema.columns if c.continuous)
+    clf.predict_proba(X.assign(**{column.name: column.scaler.mean + 50 * column.scaler.sd}))
+    with pytest.warns(UserWarning, match=repr(column.name)):
+        wild = clf.predict_proba(X.assign(**{column.name: 999999}))
+    np.testing.assert_array_equal(wild, clf.predict_proba(X.assign(**{column.name: np.nan})))
+
+
+def test_format_2_with_its_rows_is_whole_when_saved_again(tmp_path):
+    clf = hb.load(FIXTURES / "format_2.nc")
+    clf.save(tmp_path / "fit.nc", include_data=True)
+    again = hb.load(tmp_path / "fit.nc")
+    assert again.idata_.equals(clf.idata_)
+    assert again.model_.diagnose(again.idata_).max_rhat < 1.1
