@@ -19,14 +19,8 @@ PAGES = [
 ]
 
 
-def as_case(page):
-    """PyMC's own sampler compiles for most of a minute."""
-    slow = re.search(r"= pm\.sample\(", page.read_text())
-    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if slow else [])
-
-
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*Pareto")
-@pytest.mark.parametrize("page", list(map(as_case, PAGES)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     checked = Options.checked  # with short chains, since only the code is on trial here

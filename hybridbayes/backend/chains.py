@@ -90,7 +90,7 @@ class Chains:
         try:
             self._wait(self._tune + self._draws * stride, label)
         finally:
-            self._density.raise_error()  # nutpie knows only that the density failed
+            self._density.raise_error()  # nutpie took it for a divergence
 
         runs = [chain.read(self._draws * stride) for chain in self._chains]
         points = np.stack([run.pop("point")[stride - 1 :: stride] for run in runs])
@@ -111,6 +111,7 @@ class Chains:
         with tqdm(desc=label, total=total, initial=done(), disable=hidden, mininterval=1) as bar:
             while running:
                 time.sleep(_POLL_MS / 1000)
+                self._density.raise_error()
                 running = [chain for chain in running if not chain.stop_at(goal)]
                 bar.update(done() - bar.n)
 

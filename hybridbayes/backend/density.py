@@ -16,7 +16,7 @@ from pytensor.graph.traversal import toposort
 
 from . import machine
 from .compiling import c_function
-from .graphs import building, fingerprint, with_explicit_inputs
+from .graphs import building, fingerprint, inlined, with_explicit_inputs
 from .kernel import Kernel
 from .tape import Tape
 from .tracing import Tracer
@@ -75,11 +75,13 @@ class Density:
         self.work, self.called_back = self._linked.work, tracer.called_back
         self._errors = tracer.errors
         self.table, self._memory = self._linked.load()
+        self._tables = [self.table]  # its copies' too
 
     def copy(self) -> Self:
         """The same density for another thread."""
         other = copy.copy(self)
         other.table, other._memory = self._linked.load()
+        self._tables.append(other.table)
         return other
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -89,9 +91,8 @@ class Density:
         status = self._call(
             self.size, *(a.ctypes.data for a in (point, gradient, value, self.table))
         )
-        if status == machine.FAILED:
+        if self.table[machine.FLAG]:
             self.raise_error()
-            raise MemoryError("The log density could not allocate its arrays.")
         return (-np.inf, np.zeros(self.size)) if status else (float(value[0]), gradient)
 
     def extras(self) -> list[np.ndarray]:
@@ -102,10 +103,12 @@ class Density:
         ]
 
     def raise_error(self) -> None:
-        """Raise what an operation raised while the tape was playing, if one did."""
-        if self._errors:
-            error, self._errors[:] = self._errors[0], []
-            raise error
+        """Raise what an operation raised while this density or a copy was playing, if one did."""
+        if any(table[machine.FLAG] for table in self._tables):
+            errors, self._errors[:] = self._errors[:1], []
+            for table in self._tables:
+                table[machine.FLAG] = 0
+            raise errors[0] if errors else MemoryError("The log density ran out of memory.")
 
 
 def compile_machine(announce: bool = False) -> tuple[Any, Any]:
@@ -151,7 +154,7 @@ def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[n
         logp, *others = rewrite_graph(outputs, include=rewrites)
         free = inputs[: len(model.value_vars)]
         gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
-        outputs = rewrite_graph([logp, *gradients, *others], include=["canonicalize"])
+        outputs = inlined(rewrite_graph([logp, *gradients, *others], include=["canonicalize"]))
         # A user's logp may close over data that the key cannot see.
         hidden = [variable for variable in data if variable not in shared]
         shared += hidden

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pytensor
 from pytensor.compile import SharedVariable
+from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
-from pytensor.graph import Constant, Variable, clone_replace, vectorize_graph
+from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
 from pytensor.graph.traversal import toposort
 
 INTERPRETED = Mode(linker="py", optimizer="merge")
@@ -62,6 +63,19 @@ def with_explicit_inputs(
     return clone_replace(list(outputs), dict(zip(inputs, fresh, strict=True))), fresh
 
 
+def inlined(outputs: Sequence[Variable]) -> list[Variable]:
+    """Spell out each softmax or the like, whose inner graph PyTensor would compile to evaluate."""
+    if not any(isinstance(node.op, OpFromGraph) for node in toposort(outputs)):
+        return list(outputs)
+    from pytensor.compile.rewriting import inline_ofg_node
+
+    graph = FunctionGraph(outputs=outputs, copy_inputs=False)
+    for node in graph.toposort():
+        if isinstance(node.op, OpFromGraph):
+            graph.replace_all(zip(node.outputs, inline_ofg_node(node), strict=True))
+    return inlined(graph.outputs)
+
+
 _FUNCTIONS: dict[Hashable, tuple[Any, threading.Lock]] = {}
 
 
@@ -112,7 +126,7 @@ def _interpret(
     stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[: len(drawn)]}
     return pytensor.function(
         [*stacked.values(), *inputs[len(drawn) :]],
-        vectorize_graph(outputs, stacked),
+        vectorize_graph(inlined(outputs), stacked),
         mode=INTERPRETED,
         on_unused_input="ignore",
         allow_input_downcast=True,

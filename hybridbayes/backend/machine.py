@@ -3,8 +3,9 @@
 Compiling a model's own graph takes a minute, and again for each new kind of model. A tape is a
 list of integers instead, so only this file and the kernels are ever compiled.
 
-A tape opens with the addresses of itself, the point, the gradient and the value, and ends with a 0.
-Each instruction between gives its own length, its kind, and its operands:
+A tape opens with the addresses of itself, the point, the gradient and the value, and a flag that is
+set when a routine fails. It ends with a 0. Each instruction between gives its own length, its kind,
+and its operands:
 
 MAP     function, outer and inner length, then address and two strides of the result and 3 inputs
 GATHER  length, and the addresses of the result, the source and the positions in the source
@@ -22,7 +23,7 @@ from numba.extending import register_jitable
 
 from .compiling import DONE, call, doubles, fast, integers
 
-HEADER = 4
+FLAG, HEADER = 4, 5
 MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
 
 # The functions of a MAP, by PyTensor's names. Those up to Switch have loops of their own.
@@ -34,8 +35,9 @@ Function = IntEnum(  # type: ignore[misc]
 )
 F: Any = Function
 
-# For nutpie, a positive status is a divergence and a negative one an error.
-NOT_FINITE, FAILED = 3, -1
+# nutpie takes a positive status for a divergence. A negative one can make it panic, so a failure
+# is told by the flag, which whoever runs the chains must watch.
+NOT_FINITE = 3
 PLAY = "int64(uint64, CPointer(float64), CPointer(float64), CPointer(float64), voidptr)"
 COPY = "int64(uint64, uint64, CPointer(float64), CPointer(float64), voidptr)"
 
@@ -208,7 +210,8 @@ def play(size: int, point: Any, gradient: Any, value: Any, address: int) -> int:
         elif x[1] == GEMV:
             call(x[2], (x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11], x[12], x[13]))
         elif call(x[2], (start + 8 * (at + 3),)) != DONE:
-            return FAILED
+            tape[FLAG] = 1
+            return NOT_FINITE
         at += x[0]
     value[0] = check = height[0]
     for i in range(size):

@@ -164,7 +164,8 @@ class Tape:
                 if last[buffer] == position:
                     free[room].append(starts[buffer])
 
-        entries = [0, *map(self._address, ends[:3]), *(e for s in steps[::-1] for e in s[1]), 0]
+        header = [0, *map(self._address, ends[:3]), 0]
+        entries = [*header, *(e for s in steps[::-1] for e in s[1]), 0]
         moves = np.array([isinstance(entry, _Place) for entry in entries])
         code = [starts[e.buffer] + e.offset if isinstance(e, _Place) else e for e in entries]
         places = [(starts[end.buffer] // 8, end.view.shape) for end in ends[3:]]

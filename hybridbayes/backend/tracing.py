@@ -8,9 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Apply, Constant, Variable
-from pytensor.graph.traversal import toposort
 
 from .callback import call_back, perform
 from .rules import rule_for
@@ -24,7 +22,6 @@ class Tracer:
         self, tape: Tape, given: Mapping[Variable, Value], examples: Mapping[Variable, np.ndarray]
     ) -> None:
         self._tape, self._values, self._examples = tape, dict(given), dict(examples)
-        self._inlined: dict[Variable, Variable] = {}
         self.errors: list[BaseException] = []
         self.called_back: list[str] = []
 
@@ -34,10 +31,8 @@ class Tracer:
     def trace(self, node: Apply) -> None:
         """Record one node, whose inputs have been recorded."""
         inputs = [self[variable] for variable in node.inputs]
-        if isinstance(node.op, OpFromGraph):
-            outputs: Any = self._inline(node)
-        elif not any(isinstance(value, Live) for value in inputs):
-            outputs = perform(node, inputs)
+        if not any(isinstance(value, Live) for value in inputs):
+            outputs: Any = perform(node, inputs)
         else:
             rule = rule_for(node)
             given = [v if isinstance(v, Live) else np.asarray(v) for v in inputs]
@@ -47,16 +42,6 @@ class Tracer:
             self._values[variable] = (
                 np.zeros(layout(value).shape, variable.dtype) if empty else value
             )
-
-    def _inline(self, node: Apply) -> list[Value]:
-        """Trace the graph inside a softmax or the like, which `perform` would compile."""
-        from pytensor.compile.rewriting import inline_ofg_node
-
-        outputs = inline_ofg_node(node)
-        for inner in toposort(outputs, blockers=node.inputs):
-            self.trace(inner)
-        self._inlined.update(zip(node.outputs, outputs, strict=True))
-        return [self[output] for output in outputs]
 
     def _call_back(self, node: Apply, inputs: list[Any]) -> list[Live]:
         self.called_back.append(str(node.op))
@@ -69,8 +54,6 @@ class Tracer:
             self._values.get(variable), Live | None
         ):
             return self[variable]
-        if variable in self._inlined:
-            return self._example(self._inlined[variable])
         if variable not in self._examples:
             node = variable.owner
             results = perform(node, [self._example(value) for value in node.inputs])

@@ -98,7 +98,9 @@ CELLS = {
 }
 
 
-@pytest.mark.parametrize("kind", CELLS)
+@pytest.mark.parametrize(
+    "kind", [k if k == "zero-inflated" else pytest.param(k, marks=pytest.mark.slow) for k in CELLS]
+)
 def test_a_users_block_of_pymcs_distributions_is_played_and_compiles_nothing(kind):
     class Own(hb.Block):
         def parameter_shapes(self, n_classes):

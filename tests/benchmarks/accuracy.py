@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-
 from hybridbayes.diagnostics import mixing
 
 from .common import conclude, fit, gather, score

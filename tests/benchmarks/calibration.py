@@ -8,10 +8,10 @@ import itertools
 
 import numpy as np
 import xarray as xr
+from hybridbayes.data.training import Training
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.data.training import Training
 from hybridbayes.model import Model
 
 from ..helpers import blobs

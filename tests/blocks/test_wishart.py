@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.blocks.wishart import declare_cholesky
 from hybridbayes.backend.graphs import INTERPRETED, evaluate
+from hybridbayes.blocks.wishart import declare_cholesky
 
 
 def declared(d, **params):

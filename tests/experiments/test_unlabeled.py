@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from hybridbayes.data.training import Training
 
 import hybridbayes as hb
-from hybridbayes.data.training import Training
 from hybridbayes.model import Model
 
 from ..helpers import QUICK, blobs, false_clusters

@@ -16,7 +16,6 @@ from hybridbayes.io import netcdf
 from ..helpers import Poisson, blobs, quick_fit
 
 
-
 @pytest.fixture
 def path(fitted, tmp_path):
     fitted.diagnose()  # so that the file holds the whole diagnosis, whatever a save would skip

@@ -1,0 +1,59 @@
+"""What the data barely show barely matters."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hybridbayes as hb
+
+from ..helpers import blobs, quick_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore:JoDiG takes")
+
+X, Y, _ = blobs(300, gap=3)
+NEW, _, TRUTH = blobs(1000, gap=3, seed=1)  # the best accuracy is .93
+ROWS = np.arange(300)
+
+# A column that says nothing, and the value that few of its training rows have.
+RARE = {
+    "level": (np.where(ROWS == 150, "east", np.where(ROWS % 3, "north", "south")), "east"),
+    "flag": (np.isin(ROWS, [100, 101]), True),
+    "gap": (np.where(ROWS == 150, np.nan, ROWS % 3 > 0), np.nan),
+    "nearly empty": (
+        pd.Series([4.9, 5.0, 5.2], [40, 41, 43]).reindex(ROWS).to_numpy(),
+        [4.9, 5.2, 5.2],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", [hb.HybridClassifier, hb.JoDiGClassifier])
+@pytest.mark.parametrize("name", RARE)
+def test_what_is_rare_neither_swamps_nor_gets_a_wide_effect(kind, name):
+    column, value = RARE[name]
+    clf = quick_fit(X.assign(rare=column), Y, kind)
+    new = NEW.assign(rare=np.resize(value, 1000))
+    assert clf.score(new, TRUTH) > 0.88
+    effects = clf.summary().filter(like="rare", axis=0)
+    unit = np.nanstd(column) if name == "nearly empty" else 1
+    assert len(effects)
+    assert ((effects["upper"] - effects["lower"]) * unit).max() < 10
+
+
+@pytest.mark.parametrize("covariance_type", ["shared", "per_class", "low_rank"])
+def test_a_nearly_empty_column_in_a_gaussian_block_does_not_swamp(covariance_type):
+    blocks = [hb.Gaussian([*X, "rare"], covariance_type=covariance_type)]
+    clf = quick_fit(X.assign(rare=RARE["nearly empty"][0]), Y, blocks=blocks)
+    assert clf.score(NEW.assign(rare=np.resize([4.9, 5.2, 5.2], 1000)), TRUTH) > 0.88
+
+
+def test_whitening_resists_gaps_and_far_off_rows():
+    def whitening(X):
+        model = hb.hybrid_model(
+            X, Y, blocks=[hb.Gaussian(list(X))], scaling="standardize", keep_outliers=True
+        )
+        return np.linalg.eigvalsh(model._joint.spec.constants["gaussian"]["whitening"])
+
+    far = X.copy()
+    far.iloc[200] = 1000  # with it, the columns' plain correlation is 0.9996
+    for table in (X.assign(rare=RARE["nearly empty"][0]), far):
+        assert whitening(table).max() < 1.5 * whitening(X).max()

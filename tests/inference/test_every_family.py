@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+from ..blocks.families import CASES, COLUMNS, table_for
+from ..helpers import quick_fit
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_a_family_is_sampled_by_each_route(name):
+    X, y, _ = table_for(CASES[name], 240, 90)
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
+    options = {"blocks": [CASES[name].block(COLUMNS)], "draws": 200}
+    nuts, fast = (quick_fit(X, y, inference=route, **options) for route in ("nuts", "fast"))
+    assert [clf.diagnose().inference for clf in (nuts, fast)] == ["nuts", "fast"]
+    assert nuts.diagnose().max_rhat < 1.2
+    assert np.abs(nuts.predict_proba(X) - fast.predict_proba(X)).mean() < 0.04
