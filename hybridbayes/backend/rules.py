@@ -213,10 +213,10 @@ def _shape(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
 RULES: dict[str, Rule] = {
     "Elemwise": _elementwise,
     "Subtensor": _slice,
+    **dict.fromkeys(["Dot", "Blockwise"], _product),
     "CumOp": _running,
     "Alloc": lambda tape, node, x: [broadcast(x[0], tuple(x[1:]))] if _fixed(x[1:]) else None,
     **dict.fromkeys(["Sum", "Prod", "Max", "Min", "All", "Any"], _reduction),
-    **dict.fromkeys(["Dot", "Blockwise"], _product),
     **dict.fromkeys(["AdvancedSubtensor", "ExtractDiag", "Repeat"], _gather),
     **dict.fromkeys(["IncSubtensor", "AdvancedIncSubtensor"], _scatter),
     **dict.fromkeys(["Join", "MakeVector"], _join),

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .cells import Cells, as_number, has_number_dtype, read_numbers, warn_about_case
 from .limits import EVERYTHING, Interval, find_wild, learn_limits
-from .rounding import is_constant
+from .rounding import is_constant, round_outwards
 from .scaling import Scaler
 
 MAX_LEVELS = 500
@@ -30,7 +30,7 @@ class Column:
 
     A number is wild outside `limits`, and a code like −999 outside `code_limits` too. The other
     training values cover `extent`, and a tenth of those that are not 0 are at most `small` in
-    size.
+    size. Both are rounded, so that a saved fit does not quote a row's cells.
 
     A `grouping` column's levels are those with a label. Any other value gets a negative code of
     its own.
@@ -136,6 +136,7 @@ def _learn_numbers(
     scaler = Scaler.fit(observed, power=scaling == "power" and len(distinct) >= 3)
     reference = float(np.round(scaler.mean)) if whole else scaler.mean
     tied = float(counts.max() / counts.sum())
+    small = np.quantile(np.abs(observed[observed != 0]), 0.1, method="lower")
     return Column(
         name,
         reference,
@@ -145,8 +146,8 @@ def _learn_numbers(
         whole,
         limits=limits[0],
         code_limits=limits[1],
-        extent=(float(distinct[0]), float(distinct[-1])),
-        small=float(np.quantile(np.abs(observed[observed != 0]), 0.1, method="lower")),
+        extent=round_outwards(float(distinct[0]), float(distinct[-1])),
+        small=float(f"{small:.2g}"),
     )
 
 

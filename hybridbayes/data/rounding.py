@@ -2,6 +2,8 @@
 
 import zlib
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
 import numpy as np
 
 # A few steps of arithmetic in 64 and in 32 bits, as shares of the result.
@@ -36,3 +38,13 @@ def untie(groups: list[np.ndarray], column: np.ndarray) -> list[np.ndarray]:
         np.sort(x + step * rng.uniform(-0.5, 0.5, len(x))) if len(x) and x[0] < x[-1] else x
         for x in groups
     ]
+
+
+def round_outwards(low: float, high: float) -> tuple[float, float]:
+    """A range widened to two digits of its width, or of an end that is nearer 0 than that."""
+
+    def rounded(end: float, direction: str) -> float:
+        unit = Decimal(min(abs(end), high - low)).adjusted() - 1
+        return float((Decimal(repr(end)).scaleb(-unit).to_integral_value(direction)).scaleb(unit))
+
+    return rounded(low, ROUND_FLOOR), rounded(high, ROUND_CEILING)

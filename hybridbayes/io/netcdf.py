@@ -17,6 +17,8 @@ _READABLE = range(1, FORMAT_VERSION + 1)
 
 _VERSION, _STATE = "hybridbayes_format", "hybridbayes_state"
 _CHECKSUM = "hybridbayes_checksum"
+# Times get a finer unit only if they need it, since nanoseconds cannot hold the year 9999.
+_TIMES: dict[str, Any] = {"decode_times": xr.coders.CFDatetimeCoder(time_unit="s")}
 
 
 def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
@@ -54,6 +56,8 @@ def _checksum(tree: xr.DataTree) -> str:
             digest.update(json.dumps([node.path, name, variable.dims, variable.shape]).encode())
             values = variable.to_numpy()
             values = np.array(values.tolist()) if values.dtype == object else values
+            if values.dtype.kind in "mM":
+                values = values.astype(f"{values.dtype.kind}8[s]").view("int64")
             if values.dtype.kind in "biuf":
                 digest.update(values.astype("<f8").tobytes())
             else:
@@ -65,7 +69,7 @@ def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any, int]:
     """The draws, wholly in memory, the state and the format's version."""
     with Path(path).expanduser().open("rb") as file:
         try:
-            with xr.open_datatree(file, engine="h5netcdf", phony_dims="sort") as opened:
+            with xr.open_datatree(file, engine="h5netcdf", phony_dims="sort", **_TIMES) as opened:
                 version = opened.attrs.get(_VERSION)
                 if version in _READABLE:
                     tree = opened.load().copy()

@@ -89,7 +89,7 @@ PLAYED = {
         a[:, 1] @ a,
         a.T[None, 0] @ W.T,
         a.reshape((2, 3, 2)) @ a[:2],
-        pt.einsum("ij,j,ji->i", a, v, W),
+        pt.tensordot(a, W, 1),
         a[:, :0] @ W[:0],
     ],
     "views": lambda a, v: [
@@ -140,6 +140,7 @@ CALLED_BACK = {
         pt.linalg.det(a[:, 1:]),
     ],
     "order": lambda a, v: [pt.sort(v), a[:, v.argmax()], pt.floor(3 * a) * a, a.prod(0)],
+    "einsum": lambda a, v: [pt.einsum("ij,j,ji->i", a, v, W)],
 }
 
 

@@ -150,3 +150,16 @@ def test_a_long_column_gets_nearly_the_exponent_of_all_its_cells():
     x = np.random.default_rng(0).gamma(2, size=100_000)
     power = learn(x[:, None]).columns[0].scaler.power
     assert power == pytest.approx(stats.yeojohnson_normmax(stats.zscore(x)), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("values", "extent"),
+    [
+        ([0.0123, 51.3, 87.65], (0.012, 88)),
+        ([1, 7, 18], (1, 18)),
+        ([-0.3, 0.1, 0], (-0.3, 0.1)),
+        ([1e8 + 0.123, 1e8 + 2, 1e8 + 4.56], (1e8 + 0.1, 1e8 + 4.6)),
+    ],
+)
+def test_the_training_range_is_kept_rounded_outwards(values, extent):
+    assert learn(np.array(values)[:, None]).columns[0].extent == extent

@@ -18,12 +18,13 @@ INDEXES = {
     "multi": pd.MultiIndex.from_product([["a", "b"], range(N // 2)], names=["site", "row"]),
     "zoned": pd.date_range("2024-03-30", periods=N, freq="h", tz="Europe/Paris"),
     "dates": pd.date_range("2024-03-30", periods=N, unit="s").insert(0, pd.NaT)[:N],
+    "nanoseconds": pd.date_range("2024-03-30", periods=N, freq="1234567891ns"),
     "periods": pd.period_range("2020-01", periods=N, freq="M"),
     "durations": pd.to_timedelta(range(N), "D"),
     "categorical": pd.CategoricalIndex(["é", "b", None, "b"] * (N // 4)),
     "intervals": pd.interval_range(0, N),
     "nullable": pd.Index([None, *range(N - 1)], dtype="Int64"),
-    "mixed": pd.Index([1, "a", 2.5, None] * (N // 4), name="chain"),
+    "mixed": pd.Index([1, "", 2.5, None] * (N // 4), name="chain"),
     "boolean": pd.Index([True, False] * (N // 2)),
 }
 

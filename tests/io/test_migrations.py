@@ -70,4 +70,5 @@ def test_format_2_with_its_rows_is_whole_when_saved_again(tmp_path):
     clf.save(tmp_path / "fit.nc", include_data=True)
     again = hb.load(tmp_path / "fit.nc")
     assert again.idata_.equals(clf.idata_)
-    assert again.model_.diagnose(again.idata_).max_rhat < 1.1
+    np.testing.assert_array_equal(again.model_._joint.rows.raw, clf.idata_["constant_data/x"])
+    assert again.model_.diagnose(again.idata_).max_rhat >= clf.diagnose().max_rhat

@@ -75,3 +75,10 @@ def test_a_changed_state_is_refused_unless_the_format_had_no_checksum(path):
     with h5py.File(path, "a") as file:
         file.attrs["hybridbayes_format"] = 2
     assert netcdf.read(path)[1] == {"a": 2}
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", "M8[us]", "m8[s]", "m8[us]"])
+def test_times_in_any_unit_pass_the_checksum(dtype, path):
+    times = np.array([0, 253_402_214_400, "NaT"], f"{dtype[:2]}[s]").astype(dtype)  # to 9999
+    netcdf.write(path, xr.DataTree.from_dict({"rows": xr.Dataset({"t": ("row", times)})}), {})
+    np.testing.assert_array_equal(netcdf.read(path)[0]["rows/t"], times)
