@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
+import pytest
 from scipy import stats
 
 import hybridbayes as hb
@@ -127,3 +128,8 @@ def read(X, y, unlabeled_value="auto"):
     """The schema, labels and rows, as a builder reads them."""
     options = {"scaling": "standardize", "wanted": {}, "keep_outliers": False}
     return read_rows(X, y, unlabeled_value=unlabeled_value, **options)
+
+
+def slow_but(names, *quick):
+    """Cases of a test, of which only these are in the quick set."""
+    return [n if n in quick else pytest.param(n, marks=pytest.mark.slow) for n in names]

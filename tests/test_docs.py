@@ -20,6 +20,7 @@ PAGES = [
 
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*Pareto")
+@pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # from az.psense_summary
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -175,6 +175,7 @@ def test_draws_of_another_model_are_refused(fitted, table):
         other.predict_proba(fitted.idata_, table[0].rename(columns={"x0": "z"}))
 
 
+@pytest.mark.slow
 def test_predictions_do_not_depend_on_order_or_units(fitted, table):
     X, y, _ = table
     rows = np.random.default_rng(0).permutation(len(X))

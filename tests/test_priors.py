@@ -34,6 +34,7 @@ def test_wrong_priors_are_named(name, params, message):
         hb.Prior(name, **params)
 
 
+@pytest.mark.slow
 def test_every_prior_can_be_overridden():
     X, y, _ = blobs(40, 7)
     X = X.assign(n=np.arange(40) % 5, m=np.arange(40) % 7, word=list("ab") * 20)

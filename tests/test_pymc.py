@@ -1,7 +1,5 @@
 """`Model` for people who think in PyMC."""
 
-import warnings
-
 import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,7 +15,7 @@ from .helpers import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
 
-X, Y, TRUTH = blobs(60, 2, gap=2)
+X, Y, _ = blobs(60, 2, gap=4)
 SEEN = np.array([1.0, 2.5, 0.5, 2.0])
 
 
@@ -134,14 +132,14 @@ def test_prior_draws_go_to_the_predict_methods(extended):
         model.with_draws(prior)
 
 
+@pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # ArviZ's own
 def test_one_line_prepares_for_psense():
     model = hb.hybrid_model(X, Y, smooth=False)
     idata = sample(model, 300)
     pm.stats.compute_log_prior(idata, model=model.pymc, compile_kwargs={"mode": "FAST_COMPILE"})
     rho = stats.beta(**{k[0]: v for k, v in model._joint.spec.coupling.params.items()})
     np.testing.assert_allclose(idata["log_prior"]["rho"], rho.logpdf(idata["posterior"]["rho"]))
-    with warnings.catch_warnings(action="ignore"):
-        table = az.psense_summary(idata, var_names=["weights", "rho"])
+    table = az.psense_summary(idata, var_names=["weights", "rho"])
     assert np.isfinite(table[["prior", "likelihood"]]).all(axis=None)
 
 

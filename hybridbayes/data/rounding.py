@@ -1,7 +1,6 @@
 """What rounding does to a column: it blurs a constant, and it ties measurements."""
 
 import zlib
-
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np

@@ -12,12 +12,12 @@ from hybridbayes.backend.target import Target
 from hybridbayes.priors import declare
 
 from ..blocks.families import CASES, COLUMNS, table_for
-from ..helpers import blobs, quick_fit
+from ..helpers import blobs, quick_fit, slow_but
 from .compare import assert_density_is_pymcs
 
 
 @pytest.mark.parametrize("gaps", [pytest.param(0, marks=pytest.mark.slow), 0.15])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", slow_but(CASES, "shared", "low_rank", "user"))
 def test_a_familys_density_is_pymcs(name, gaps):
     X, y, _ = table_for(CASES[name])
     X = X.mask(np.random.default_rng(0).random(X.shape) < gaps)
@@ -98,9 +98,7 @@ CELLS = {
 }
 
 
-@pytest.mark.parametrize(
-    "kind", [k if k == "zero-inflated" else pytest.param(k, marks=pytest.mark.slow) for k in CELLS]
-)
+@pytest.mark.parametrize("kind", slow_but(CELLS, "zero-inflated"))
 def test_a_users_block_of_pymcs_distributions_is_played_and_compiles_nothing(kind):
     class Own(hb.Block):
         def parameter_shapes(self, n_classes):

@@ -104,6 +104,7 @@ def test_missing_cells_match_quadrature(case):
     np.testing.assert_allclose(predicted, special.softmax(expected, axis=1), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_gradient_with_missing_cells_matches_differences(case):
     X, y, _ = table_for(case)
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.3)
@@ -171,6 +172,7 @@ def point_with(model, wanted):
     return dict(zip(shapes, split(found.x), strict=True))
 
 
+@pytest.mark.slow
 def test_order_of_rows_columns_classes_and_levels_is_irrelevant(case):
     X, y, _ = table_for(case)
     X.iloc[4, 1] = np.nan

@@ -21,16 +21,13 @@ from hybridbayes.io.migrations import upgrade
 from hybridbayes.io.schema import decode
 from hybridbayes.posterior.trace import from_draws
 
-from ..helpers import Poisson
+from ..helpers import Poisson, slow_but
 
 with gzip.open(Path(__file__).parents[1] / "fixtures/format_2_points.json.gz") as file:
     CASES = json.load(file)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [n if "shared" in n else pytest.param(n, marks=pytest.mark.slow) for n in CASES],
-)
+@pytest.mark.parametrize("name", slow_but(CASES, "shared, learned", "shared, by class"))
 def test_density_and_predictions_are_the_releases(name):
     case = CASES[name]
     state = case["state"] | {"diagnosis": {"value": {}}}

@@ -47,7 +47,10 @@ def test_prior_draws_follow_the_density():
     epsilon = pm.draw(model.pymc["epsilon"], 2000, random_seed=0, mode=INTERPRETED)
     radii = (epsilon**2).mean(axis=1)
     assert stats.kstest(3 * radii[:, 0], stats.chi2(3).cdf).pvalue > 0.001
-    assert stats.kstest(radii[:, 1:].ravel(), stats.f(3, model._joint.spec.weight_nu).cdf).pvalue > 0.001
+    assert (
+        stats.kstest(radii[:, 1:].ravel(), stats.f(3, model._joint.spec.weight_nu).cdf).pvalue
+        > 0.001
+    )
     assert stats.spearmanr(radii[:, 1], radii[:, 2]).pvalue > 0.001
 
 

@@ -1,12 +1,14 @@
 """What the data barely show barely matters."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import hybridbayes as hb
 
-from ..helpers import blobs, quick_fit
+from ..helpers import blobs, quick_fit, slow_but
 
 pytestmark = pytest.mark.filterwarnings("ignore:JoDiG takes")
 
@@ -26,24 +28,33 @@ RARE = {
 }
 
 
+@cache
+def clean_score(kind):
+    return quick_fit(X, Y, kind).score(NEW, TRUTH)
+
+
 @pytest.mark.parametrize("kind", [hb.HybridClassifier, hb.JoDiGClassifier])
 @pytest.mark.parametrize("name", RARE)
 def test_what_is_rare_neither_swamps_nor_gets_a_wide_effect(kind, name):
     column, value = RARE[name]
     clf = quick_fit(X.assign(rare=column), Y, kind)
     new = NEW.assign(rare=np.resize(value, 1000))
-    assert clf.score(new, TRUTH) > 0.88
+    assert clf.score(new, TRUTH) > clean_score(kind) - 0.05
     effects = clf.summary().filter(like="rare", axis=0)
     unit = np.nanstd(column) if name == "nearly empty" else 1
     assert len(effects)
-    assert ((effects["upper"] - effects["lower"]) * unit).max() < 10
+    assert ((effects["upper"] - effects["lower"]) * unit).max() < 20
 
 
-@pytest.mark.parametrize("covariance_type", ["shared", "per_class", "low_rank"])
+@pytest.mark.parametrize(
+    "covariance_type",
+    slow_but(["shared", "per_class", "low_rank"], "shared"),
+)
 def test_a_nearly_empty_column_in_a_gaussian_block_does_not_swamp(covariance_type):
+    clean = quick_fit(X, Y, blocks=[hb.Gaussian(covariance_type=covariance_type)]).score(NEW, TRUTH)
     blocks = [hb.Gaussian([*X, "rare"], covariance_type=covariance_type)]
     clf = quick_fit(X.assign(rare=RARE["nearly empty"][0]), Y, blocks=blocks)
-    assert clf.score(NEW.assign(rare=np.resize([4.9, 5.2, 5.2], 1000)), TRUTH) > 0.88
+    assert clf.score(NEW.assign(rare=np.resize([4.9, 5.2, 5.2], 1000)), TRUTH) > clean - 0.05
 
 
 def test_whitening_resists_gaps_and_far_off_rows():

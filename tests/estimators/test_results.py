@@ -11,7 +11,7 @@ import xarray as xr
 
 import hybridbayes as hb
 
-from ..helpers import Poisson, blobs, quick_fit
+from ..helpers import Poisson, blobs, quick_fit, slow_but
 
 N = 40
 INDEXES = {
@@ -29,11 +29,11 @@ INDEXES = {
 }
 
 
-@pytest.mark.parametrize("name", INDEXES)
+@pytest.mark.parametrize("name", slow_but(INDEXES, "multi", "dates", "mixed"))
 def test_results_can_be_written_whatever_the_index(name, tmp_path):
     X, y, _ = blobs(N)
     X = X.set_axis(INDEXES[name])
-    clf = quick_fit(X, y, hb.JoDiGClassifier, draws=10, tune=10)
+    clf = quick_fit(X, y, hb.JoDiGClassifier, coupling=0, draws=10, tune=10)
     for frame in (clf.predict_interval(X), clf.summary(), clf.partition_):
         written = pd.read_csv(io.StringIO(frame.to_csv(header=False)), header=None)
         assert len(written) == len(frame)
