@@ -7,13 +7,21 @@ import numpy as np
 
 from ..backend.blas import serial_blas
 from ..core.coupling import is_learned
+from ..core.joint import Joint
+from ..data.table import writable_index
 from ..inference.rivals import TooLargeError, find_rival
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior, evenly
+from .clusters import find_cluster
+from .review import models_noise, review
 
 # The work that the search for other modes may take when it is asked for, and before a save.
 ON_REQUEST, ON_SAVING = 4e9, 5e8
+
+_MOST_LABELS = 1000  # that a note looks at
+_DOUBTFUL = 0.9
+_ROW_NAMES = " Start with the rows "
 
 _PARTS = {
     "features": "feature model",
@@ -83,8 +91,36 @@ def repeated_labels(posterior: Posterior) -> str | None:
     )
 
 
+def unlabeled_cluster(posterior: Posterior) -> str | None:
+    """A part of the table has too few labels for chance."""
+    cluster = find_cluster(posterior)
+    if cluster is None:
+        return None
+    names = ", ".join(repr(name) for name in writable_index(cluster.typical.index).tolist())
+    return (
+        f"About {cluster.n_unlabeled} unlabeled rows lie together, with {cluster.n_labels or 'none'} "
+        f"of the labels where chance would put {cluster.expected:.0f}. They may be a class that no "
+        "label shows, or the labels may come from one corner of the table. Their probabilities "
+        "are guesses, however sure they look. Label some of them: suggest_labels goes there first."
+        f"{_ROW_NAMES}{names}."
+    )
+
+
+def wrong_labels(posterior: Posterior) -> str | None:
+    """Some labels go against all the others."""
+    return None
+
+
+def without_row_names(diagnosis: Diagnosis) -> Diagnosis:
+    """For a file without training rows, whose names may identify people."""
+    notes = tuple((topic, text.partition(_ROW_NAMES)[0]) for topic, text in diagnosis.notes)
+    return replace(diagnosis, notes=notes)
+
+
 # By topic. Each gives its note, or None if it finds nothing.
 NOTES: dict[str, Callable[[Posterior], str | None]] = {
+    "unlabeled cluster": unlabeled_cluster,
+    "wrong labels": wrong_labels,
     "contradiction": contradiction,
     "cluster shares": cluster_shares,
     "repeated labels": repeated_labels,

@@ -5,6 +5,7 @@ from scipy import special
 
 from ..backend.softmax import logsumexp_and_softmax
 from ..posterior.posterior import Posterior, softmax
+from .clusters import find_place, nearly_empty
 
 # Rows this close, in standard deviations for each statistic, are near-duplicates.
 _NEAR = 0.1
@@ -17,21 +18,27 @@ def information(probabilities: np.ndarray) -> np.ndarray:
 
 
 def suggest(posterior: Posterior, raw: np.ndarray, n: int) -> np.ndarray:
-    """Pick greedily, each time as if the labels of the earlier picks had come in."""
+    """Pick greedily, each time as if the labels of the earlier picks had come in.
+
+    The model may be sure of an unlabeled cluster just because no label shows it. So every other
+    pick goes there, from the first, until the cluster has its share of the batch.
+    """
     scores = posterior.reduce(lambda odds: information(softmax(odds)), raw)
     # Exact copies go last, so that they cannot crowd the others out of the short list.
     repeated = np.ones(len(raw), dtype=bool)
     repeated[np.unique(np.nan_to_num(raw, nan=np.inf), axis=0, return_index=True)[1]] = False
     # The model is unsure of a nearly empty row, but nobody could label it.
-    filled = (~np.isnan(raw)).mean(axis=1)
-    empty = filled <= np.quantile(filled, 0.75) / 3
+    empty = nearly_empty(posterior.spec.schema, raw)
+    core, quota = _in_cluster(posterior, raw, ~(empty | repeated), n)
     short = np.lexsort([-scores, repeated, empty])[: max(2000, 5 * n)]
+    short = np.r_[core, short[~np.isin(short, core)]]
 
     t, scores = posterior.spec.standardized(raw[short])[1:], scores[short]
     logits = posterior.thin(500).logits(raw[short])
     picks, penalty = [], empty[short] * (n + 1.0)
-    for _ in range(n):
-        best = int(np.lexsort([-scores, penalty])[0])
+    for turn in range(n):
+        due = np.flatnonzero(penalty[: len(core)] == 0) if turn % 2 == 0 and turn < 2 * quota else []
+        best = int(due[0] if len(due) else np.lexsort([-scores, penalty])[0])
         picks.append(best)
         near = np.sqrt(((t - t[:, [best]]) ** 2).mean(axis=0)) < _NEAR
         penalty[near] += 1
@@ -39,6 +46,18 @@ def suggest(posterior: Posterior, raw: np.ndarray, n: int) -> np.ndarray:
         logits = _after_labeling(logits, best)
         scores = information(logsumexp_and_softmax(logits)[1])
     return short[picks]
+
+
+def _in_cluster(
+    posterior: Posterior, raw: np.ndarray, usable: np.ndarray, n: int
+) -> tuple[np.ndarray, float]:
+    """The pool's rows in the heart of an unlabeled cluster, nearest first, and its share of n."""
+    place = find_place(posterior)
+    if place is None:
+        return np.arange(0), 0
+    remoteness = place.remoteness(posterior.spec.schema, raw)
+    inside = np.flatnonzero(usable & (remoteness <= place.radius + 1e-9))
+    return inside[np.argsort(remoteness[inside], kind="stable")][: 20 * n], n * place.share
 
 
 def _after_labeling(logits: np.ndarray, row: int) -> np.ndarray:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.distribution import support_point
 from pymc.distributions.transforms import Interval
 from pytensor.tensor.random.op import RandomVariable
 
-from ..backend.graphs import constant
-from ..priors import Prior, check_prior, declare, support
+from ..backend.graphs import constant, evaluate
+from ..priors import Prior, check_prior, declare, distribution, support
 from .equations import log_label_probability
 from .spec import Spec
 
@@ -20,8 +21,9 @@ LEARNED_NOISE = Prior("Beta", alpha=0.5, beta=8)
 UNWATCHED = ("raters_skill", "raters_habits", "rater_skill", "rater_habits")
 
 _IMPOSSIBLE = -1e30  # −inf would make gradients NaN
-# The log odds that a typical rater is right, and the sd of those and of the other log odds.
-_SKILL, _SKILL_SD, _HABIT_SD = 1.7, 0.7, 0.3
+# The log odds that a typical rater is right. Then the sds of the part that raters share and of
+# each one's own: of those log odds, and of the leaning to each answer for each class.
+_SKILL, _SKILL_SDS, _HABIT_SDS = 1.7, (0.7, 1.0), (0.3, 0.5)
 
 
 class Truncation(Interval):
@@ -34,10 +36,8 @@ def check_label_noise(noise: Any, n_classes: int, n_raters: int) -> float | Prio
     noise = LEARNED_NOISE if isinstance(noise, str) and noise == "learn" else noise
     if isinstance(noise, Prior):
         check_prior(noise, "label_noise", lower=0)
-    number = isinstance(noise, numbers.Real) and not isinstance(noise, bool)
-    if not (
-        support(noise)[0] < limit if isinstance(noise, Prior) else number and 0 <= noise < limit
-    ):
+    least: Any = support(noise)[0] if isinstance(noise, Prior) else noise
+    if isinstance(least, bool) or not (isinstance(least, numbers.Real) and 0 <= float(least) < limit):
         raise ValueError(
             f"label_noise must be 'learn', an hb.Prior or a rate from 0 to below {limit:.3g}, "
             f"where labels of {n_classes} classes say nothing, not {noise!r}."
@@ -57,32 +57,40 @@ def declare_confusion(spec: Spec) -> Any:
         return _declare_raters(spec)
     if not noise:
         return None
-    if isinstance(noise, Prior):
-        low, high = map(constant, np.clip(support(noise), 0, 1 - 1 / k))
-        truncated = Truncation(bounds_fn=lambda *_: (low, high))
-        rate = declare(noise, "label_noise", default_transform=truncated)
-    else:
-        rate = constant(noise)
+    rate = _declare_rate(noise, 1 - 1 / k) if isinstance(noise, Prior) else constant(noise)
     return constant(np.eye(k)[None]) + rate * constant((1 - k * np.eye(k)[None]) / (k - 1))
+
+
+def _declare_rate(prior: Prior, limit: float) -> Any:
+    bounds = np.clip(support(prior), 0, limit)
+    low, high = map(constant, bounds)
+    # `pm.sample` starts at the prior's centre, which may be cut off. An `initval` is set only
+    # then, because several of PyMC's tools refuse a model that has one.
+    (centre,) = evaluate([support_point(distribution(prior))], {})
+    return declare(
+        prior,
+        "label_noise",
+        default_transform=Truncation(bounds_fn=lambda *_: (low, high)),
+        initval=None if centre < limit else bounds.mean(),
+    )
 
 
 def _declare_raters(spec: Spec) -> Any:
     """Each log odds is a part that all raters share plus the rater's own."""
     k, square = len(spec.classes), ("class_", "given")
-    names = (
-        spec.raters
-        if len({isinstance(r, str) for r in spec.raters}) == 1
-        else map(str, spec.raters)
-    )
-    pm.modelcontext(None).add_coords({"rater": list(names), "given": spec.classes.tolist()})
-    skill = pm.Normal("raters_skill") + pm.Normal("rater_skill", dims="rater")
-    habits = pm.Normal("raters_habits", dims=square) + pm.Normal(
-        "rater_habits", dims=("rater", *square)
-    )
+    mixed = len({isinstance(rater, str) for rater in spec.raters}) > 1
+    names = [str(rater) if mixed else rater for rater in spec.raters]
+    pm.modelcontext(None).add_coords({"rater": names, "given": spec.classes.tolist()})
+    skill, habits = _pooled("skill", _SKILL_SDS), _pooled("habits", _HABIT_SDS, *square)
     # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
-    right = pt.softplus(constant(_SKILL + np.log(k - 1)) + _SKILL_SD * skill)
-    odds = pt.exp(right[:, None, None] * constant(np.eye(k)) + _HABIT_SD * habits)
+    right = pt.softplus(constant(_SKILL + np.log(k - 1)) + skill)
+    odds = pt.exp(right[:, None, None] * constant(np.eye(k)) + habits)
     return odds / odds.sum(axis=2, keepdims=True)
+
+
+def _pooled(name: str, sds: tuple[float, float], *dims: str) -> Any:
+    shared = pm.Normal(f"raters_{name}", dims=dims or None)
+    return sds[0] * shared + sds[1] * pm.Normal(f"rater_{name}", dims=("rater", *dims))
 
 
 def report_confusion(spec: Spec, confusion: Any) -> None:

@@ -146,7 +146,7 @@ class Spec:
                     f"Block {family.name!r} has {family.d} columns and the limit for its kind is "
                     f"{family.max_columns}. Use covariance_type='low_rank' or 'diagonal'."
                 )
-        widths = {column.name: len(column.levels) or 1 for column in self.schema.columns}
+        widths = {column.name: len(column.levels) or 1 for column in self.schema.features}
         if sum(widths.values()) > MAX_STATISTICS:
             raise ValueError(
                 f"X has {sum(widths.values())} numeric columns and category levels in all, and "

@@ -31,36 +31,42 @@ def plain_answers(n_classes: int, n_raters: int = 1) -> np.ndarray:
 def read_answers(y: Any, unlabeled_value: Any) -> Labels:
     """Read y in any of its forms."""
     raters = _raters(y)
-    columns = [as_cells(y[name]) for name in (y.columns if raters else ())] or [as_cells(y)]
-    cells = np.column_stack(columns)
-    if not raters and not any(map(is_set, columns[0])):
-        classes, codes = encode_labels(columns[0], unlabeled_value, expect_marker=True)
+    cells = np.column_stack([as_cells(y[name]) for name in y.columns] if raters else [as_cells(y)])
+    if not raters and not any(map(is_set, cells[:, 0])):
+        classes, codes = encode_labels(cells[:, 0], unlabeled_value, expect_marker=True)
         return Labels(classes, codes, plain_answers(len(classes)), ())
-
-    places, members = [], []
-    for (row, rater), cell in np.ndenumerate(cells):
-        if is_set(cell) and not cell:
-            name = y.index[row] if isinstance(y, pd.Series | pd.DataFrame) else row
-            raise ValueError(
-                f"y has an empty set in row {plain(name)!r}. Name the classes that the row may "
-                "have, or use None to leave it unlabeled."
-            )
-        found = list(cell) if is_set(cell) else [cell]
-        places += [(row, rater)] * len(found)
-        members += found
-    classes, codes = encode_labels(members, unlabeled_value, expect_marker=True)
-    allowed = np.zeros((*cells.shape, len(classes)), dtype=bool)
-    allowed[*np.array(places)[codes >= 0].T, codes[codes >= 0]] = True
-    allowed |= ~allowed.any(axis=2, keepdims=True)
-
-    labeled, usual = ~allowed.all(axis=(1, 2)), plain_answers(len(classes), len(columns))
-    if not labeled.any():
+    names = y.index if isinstance(y, pd.Series | pd.DataFrame) else range(len(cells))
+    classes, rows, allowed = _allowed(cells, names, unlabeled_value)
+    says_something = ~allowed.all(axis=(1, 2))
+    if not says_something.any():
         raise ValueError("y has no labels: every set holds all the classes, which says nothing.")
-    given = np.concatenate([usual, allowed[labeled]])
+    usual = plain_answers(len(classes), cells.shape[1])
+    given = np.concatenate([usual, allowed[says_something]])
     positions = pd.factorize(np.array([answer.tobytes() for answer in given], dtype=object))[0]
     codes = np.full(len(cells), -1)
-    codes[labeled] = positions[len(usual) :]
+    codes[rows[says_something]] = positions[len(usual) :]
     return Labels(classes, codes, given[np.unique(positions, return_index=True)[1]], raters)
+
+
+def _allowed(
+    cells: np.ndarray, names: Any, unlabeled_value: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes, the rows that are not all gaps, and their (row, rater, class) answers."""
+    rows = np.flatnonzero(pd.notna(cells).any(axis=1))
+    places, members = [], []
+    for (i, rater), cell in np.ndenumerate(cells[rows]):
+        if is_set(cell) and not cell:
+            raise ValueError(
+                f"y has an empty set in row {plain(names[rows[i]])!r}. Name the classes that the "
+                "row may have, or use None to leave it unlabeled."
+            )
+        found = list(cell) if is_set(cell) else [cell]
+        places += [(i, rater)] * len(found)
+        members += found
+    classes, codes = encode_labels(members, unlabeled_value, expect_marker=True)
+    allowed = np.zeros((len(rows), cells.shape[1], len(classes)), dtype=bool)
+    allowed[*np.array(places)[codes >= 0].T, codes[codes >= 0]] = True
+    return classes, rows, allowed | ~allowed.any(axis=2, keepdims=True)
 
 
 def _raters(y: Any) -> tuple[Hashable, ...]:

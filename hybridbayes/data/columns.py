@@ -15,6 +15,7 @@ from .rounding import is_constant, round_outwards
 from .scaling import Scaler
 
 MAX_LEVELS = 500
+_NO_GROUP = "(missing)"
 
 type Kind = Literal["number", "category", "group"]
 
@@ -33,7 +34,7 @@ class Column:
     size. Both are rounded, so that a saved fit does not quote a row's cells.
 
     A `grouping` column's levels are those with a label. Any other value gets a negative code of
-    its own.
+    its own. Labeled rows without a value form one more level.
     """
 
     name: Hashable
@@ -63,7 +64,7 @@ class Column:
             known = {_spelling(level): code for code, level in enumerate(self.levels)}
             texts = map(_spelling, cells.values)
             places = [known.get(text, -1 - zlib.crc32(text.encode())) for text in texts]
-            return np.array([*places, np.nan])[cells.codes], []
+            return np.array([*places, known.get(_NO_GROUP, np.nan)], dtype=float)[cells.codes], []
         by_text = {str(level): code for code, level in enumerate(self.levels)}
         by_number = {as_number(level): code for code, level in enumerate(self.levels)}
         by_number.pop(None, None)
@@ -103,10 +104,12 @@ def learn_column(
 
 def learn_groups(name: Hashable, labeled: pd.Series) -> Column:
     """Describe a grouping column from its cells in the labeled rows."""
-    values = [v if isinstance(v, str | int) else float(v) for v in Cells.read(name, labeled).values]
-    levels = {_spelling(value): value for value in values}.values()
-    if not levels:
+    cells = Cells.read(name, labeled)
+    if not cells.values:
         raise ValueError(f"Column {name!r} is a Group, but it is empty in every labeled row.")
+    values = [v if isinstance(v, str | int) else float(v) for v in cells.values]
+    values += [_NO_GROUP] if (cells.codes < 0).any() else []
+    levels = {_spelling(value): value for value in values}.values()
     ordered = tuple(sorted(levels, key=lambda value: (isinstance(value, str), value)))
     return Column(name, np.nan, len(ordered), 0.0, levels=ordered, grouping=True)
 

@@ -41,6 +41,8 @@ def as_cells(y: Any) -> np.ndarray:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if hasattr(y, "columns") and len(y.columns) > 1:
         raise ValueError(_ONLY_PLAIN.format("a column for each of several raters"))
+    if str(getattr(y, "dtype", "")) == "Object":  # Polars holds sets so, and Arrow cannot
+        y = y.to_list()
     y = y.to_arrow() if hasattr(type(y), "to_arrow") else unmask(y)
     if hasattr(type(y), "to_pylist"):  # Arrow: keep integers with nulls from becoming floats
         y = y.to_pandas(integer_object_nulls=True)
@@ -66,7 +68,13 @@ def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
     given = as_cells(y)
     if any(map(is_set, given)):
         raise ValueError(_ONLY_PLAIN.format("sets of classes"))
-    codes, uniques = pd.factorize(given)
+    try:
+        codes, uniques = pd.factorize(given)
+    except TypeError:
+        raise ValueError(
+            "Unknown label type: y holds a list or the like. For a row that is one of several "
+            "classes, use a set, such as {'a', 'b'}."
+        ) from None
     values = [None if plain(value) == "" else plain(value) for value in uniques]
     for value in values:
         if isinstance(value, complex):

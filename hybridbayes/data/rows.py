@@ -87,7 +87,8 @@ def read_rows(
     labeled = labels.codes >= 0
     schema = Schema.learn(X, scaling, wanted, keep_outliers, np.flatnonzero(labeled))
     raw = schema.read(X)
-    order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~np.isnan(raw).all(axis=1))]
+    empty = (np.isnan(raw) | [column.grouping for column in schema.columns]).all(axis=1)
+    order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~empty)]
     return (
         schema,
         labels,

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..answers import probabilities
 from ..answers.findings import ON_REQUEST, ON_SAVING, examine
+from ..answers.review import review
 from ..data.labels import labeled_rows
 from ..inference import infer
 from ..inference.options import Options
@@ -188,6 +189,20 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         if not self._diagnosis.rivals_sought and self.model_._joint.has_rows:
             self._diagnosis = examine(self._posterior(), self._diagnosis, ON_REQUEST)
         return self._diagnosis
+
+    def review_labels(self) -> pd.DataFrame:
+        """List the labeled training rows with the probability that each label is wrong.
+
+        With `label_noise` or several raters, each label is weighed against its row's features.
+        Otherwise each row is predicted from the other labels alone, by leave-one-out.
+
+        Returns
+        -------
+        DataFrame
+            On the index of X, the most doubtful first: the ``label`` (of several raters, the
+            majority's), the ``likeliest`` class, and ``p_wrong``.
+        """
+        return review(self._posterior())
 
     def save(self, path: str | os.PathLike[str], *, include_data: bool = False) -> None:
         """Write the fit to one netCDF file, which `load` and ArviZ open.

@@ -4,11 +4,11 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
-import arviz as az
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..answers.loo import leave_out
 from ..core.joint import Joint
 from ..core.parameters import complete
 from ..data.display import Report, Section
@@ -79,8 +79,8 @@ def compare_unlabeled(
     """Fit with and without the unlabeled rows, and compare how well each predicts the labels.
 
     Both fits share the scaling and the partition, but the smooth part of each has its shapes from
-    its own rows. Each label is scored as if it were hidden, by
-    PSIS-LOO, or by a refit where the Pareto k is too high for that.
+    its own rows. Each label is scored as if it were hidden, by PSIS-LOO, or by a refit where the
+    Pareto k is too high for that. A set of classes, or all raters' answers for a row, is one label.
 
     Parameters
     ----------
@@ -139,18 +139,9 @@ def compare_unlabeled(
 
 def _loo(joint: Joint, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     posterior, diagnosis = infer(joint, options)
-    idata = posterior.idata
-    pointwise = idata["log_likelihood"]["label"].stack(sample=("chain", "draw")).to_numpy()
-    # Weights within a factor of e have no tail to fit, and plain importance sampling is safe.
-    elpd = np.log(pointwise.shape[1]) - special.logsumexp(-pointwise, axis=1)
-    varies, k, limit = np.ptp(pointwise, axis=1) > 1, np.zeros(len(elpd)), np.inf
-    if varies.any():
-        subset = idata.isel(labeled_row=np.flatnonzero(varies), missing_dims="ignore")
-        subset["posterior"] = idata["posterior"].to_dataset()[["intercept", "weights"]]
-        with warnings.catch_warnings(action="ignore"):  # high k is dealt with by the caller
-            loo = az.loo(subset, pointwise=True)
-        elpd[varies], k[varies], limit = loo.elpd_i, loo.pareto_k, loo.good_k
-    return elpd, k, ~(k <= limit), diagnosis.ok
+    left_out, pointwise = leave_out(posterior), posterior.log_likelihood(joint.rows.labeled())
+    elpd = special.logsumexp(pointwise, b=left_out.weights, axis=0)
+    return elpd, left_out.pareto_k, left_out.doubtful, diagnosis.ok
 
 
 def _refit(joint: Joint, options: Options, row: int) -> tuple[float, bool]:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
+from ..answers import clusters
+from ..answers.findings import without_row_names
 from ..blocks.base import Block
 from ..core.joint import Joint
 from ..core.screening import Screening
@@ -34,9 +36,13 @@ def save(path: str | os.PathLike[str], saved: Saved, *, include_data: bool) -> N
     posterior = state.pop("posterior")
     if include_data:
         posterior.rows  # noqa: B018 - raises if the rows are gone
-    groups = {
+    groups: dict[str, Any] = {
         n: g for n, g in posterior.idata.children.items() if include_data or n in _WITHOUT_ROWS
     }
+    if not include_data:
+        state["diagnosis"] = without_row_names(saved.diagnosis)
+        if place := clusters.find_place(posterior):  # for `suggest_labels`
+            groups[clusters.GROUP] = place.to_dataset()
     plain = {key: encode(value) for key, value in (state | {"spec": posterior.spec}).items()}
     netcdf.write(path, xr.DataTree.from_dict(groups), plain)
 

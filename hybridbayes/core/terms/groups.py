@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 
 from ...blocks.contrasts import contrasts
 from ...blocks.family import Arrays, Scope, Tensors
@@ -28,8 +27,15 @@ class Groups(Term):
     @property
     def _columns(self) -> dict[str, int]:
         """Each grouping column's position, by the prefix of its variables."""
-        columns = enumerate(self.spec.schema.columns)
-        return {str(column.name).replace("/", "_"): j for j, column in columns if column.grouping}
+        positions: dict[str, int] = {}
+        for j, column in enumerate(self.spec.schema.columns):
+            if column.grouping:
+                name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
+                if positions.setdefault(name, j) != j:
+                    raise ValueError(
+                        f"Two Group columns would both be called {name!r} in the draws. Rename one."
+                    )
+        return positions
 
     @property
     def applies(self) -> bool:
@@ -57,15 +63,11 @@ class Groups(Term):
             pm.Deterministic(claimed, value, dims=("class_", f"{name}_level"))
 
     def encode(self, raw: np.ndarray) -> Arrays:
-        # −1 picks a column of zeros, for a labeled row whose level is missing.
-        codes = {name: raw[:, j] for name, j in self._columns.items()}
-        return {name: np.where(x >= 0, x, -1).astype(int) for name, x in codes.items()}
+        # Only labeled rows come this way, and each of those has a level.
+        return {name: raw[:, j].astype(int) for name, j in self._columns.items()}
 
     def logits(self, params: Params, rows: Tensors) -> Any:
-        return sum(
-            pt.concatenate([value, pt.zeros_like(value[:, :1])], axis=1)[:, rows[name]]
-            for name, value in params["intercepts"].items()
-        )
+        return sum(value[:, rows[name]] for name, value in params["intercepts"].items())
 
     def irregular(self, raw: np.ndarray) -> np.ndarray:
         return np.ones(len(raw), dtype=bool)
@@ -79,7 +81,9 @@ class Groups(Term):
             offsets = drawn[:, :, codes.clip(0)]
             # A new level's name picks its draws, so they do not depend on the other rows.
             steps = np.arange(drawn[..., 0].size).reshape(*drawn.shape[:2], 1)
-            picks = zlib.crc32(name.encode()) + codes[codes < 0] + steps
+            # It picks the stride too, since two names may well pick the same start.
+            new = -codes[codes < 0]
+            picks = zlib.crc32(name.encode()) + new + steps * (2 * (new // _POOL) + 1)
             offsets[:, :, codes < 0] = _population()[picks % _POOL]
             total = total + _TO_LOG_ODDS * draws[f"{name}_sd"][:, None, None] * offsets
         return contrasts(len(self.spec.classes)) @ total

@@ -1,0 +1,174 @@
+"""A part of the table that has too few labels for chance, as a class without labels would be.
+
+The test looks at the rows alone, so it does not depend on the coupling or the blocks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy import special
+from scipy.cluster import hierarchy
+from scipy.spatial import distance
+
+from ..data.rows import Rows
+from ..data.table import Schema
+from ..posterior.posterior import Posterior, evenly
+
+GROUP = "unlabeled_cluster"  # of a file without training rows
+
+_MOST_LABELED, _MOST_ROWS, _N_SHUFFLES = 300, 1500, 1000
+# The chance of a false alarm among all clusters, and among all slices of single columns.
+_CLUSTER_LEVEL, _SLICE_LEVEL = 0.05, 0.01
+_SMALLEST_SHARE, _FEWEST_ROWS = 0.03, 5
+# With many labels a slight shortfall is significant, but only a severe one hides a class.
+_SHORTFALL = 3
+# Categories count for less than numbers, since each splits the rows cleanly, classes or not.
+_LEVEL, _TWO_VALUED, _FARTHEST = 0.6, 0.3, 4.0
+
+
+class Place(NamedTuple):
+    """Where a cluster is: its mean, the distance that holds half of it, and its share of rows."""
+
+    center: np.ndarray
+    radius: float
+    share: float
+
+    def remoteness(self, schema: Schema, raw: np.ndarray) -> np.ndarray:
+        """Each row's distance from the center."""
+        parts = (_points(schema, raw[start : start + 4096]) for start in range(0, len(raw), 4096))
+        return np.concatenate([np.linalg.norm(part - self.center, axis=1) for part in parts])
+
+    def to_dataset(self) -> xr.Dataset:
+        """For a saved fit. It holds no row."""
+        center = ("coordinate", self.center)
+        return xr.Dataset({"center": center, "radius": self.radius, "share": self.share})
+
+
+class Cluster(NamedTuple):
+    """Its unlabeled rows and labels, the labels that chance would give it, and typical rows."""
+
+    place: Place
+    n_unlabeled: int
+    n_labels: int
+    expected: float
+    typical: Rows
+
+
+def find_place(posterior: Posterior) -> Place | None:
+    """Where the unlabeled cluster is, by the training rows or by what was saved of it."""
+    if posterior.joint.has_rows:
+        cluster = find_cluster(posterior)
+        return cluster.place if cluster else None
+    if (saved := posterior.idata.children.get(GROUP)) is None:
+        return None
+    return Place(saved["center"].to_numpy(), float(saved["radius"]), float(saved["share"]))
+
+
+def find_cluster(posterior: Posterior) -> Cluster | None:
+    """The cluster, or else the slice of a column, whose lack of labels is least likely."""
+    spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
+    if not rows.n_labeled or len(rows.raw) - rows.n_labeled < _FEWEST_ROWS:
+        return None
+    points, strata = _points(spec.schema, rows.raw), _strata(posterior, rows)
+    rates = (np.bincount(strata, rows.labels >= 0) / np.bincount(strata))[strata]
+    members = _bare_cluster(points, rows.n_labeled, strata, rates)
+    members = _bare_slice(points, rows.n_labeled, rates) if members is None else members
+    if members is None:
+        return None
+
+    inside = rows.n_labeled + np.flatnonzero(members[rows.n_labeled :])
+    center = points[inside].mean(axis=0)
+    remoteness = np.linalg.norm(points[inside] - center, axis=1)
+    share, per_label = len(inside) / (len(points) - rows.n_labeled), spec.n_labeled / rows.n_labeled
+    return Cluster(
+        Place(center, float(np.median(remoteness)), share),
+        round(share * spec.n_unlabeled),
+        round(members[: rows.n_labeled].sum() * per_label),
+        float(rates[members].sum() * per_label),
+        rows.take(inside[np.argsort(remoteness)[:5]]),
+    )
+
+
+def nearly_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """The rows that have so few cells that nobody could label them."""
+    filled = (~np.isnan(raw))[:, [not column.grouping for column in schema.columns]].mean(axis=1)
+    return filled <= np.quantile(filled, 0.75) / 3
+
+
+def _sample(rows: Rows, schema: Schema) -> Rows:
+    labeled = evenly(rows.n_labeled, _MOST_LABELED)
+    unlabeled = rows.n_labeled + evenly(len(rows.raw) - rows.n_labeled, _MOST_ROWS - len(labeled))
+    rows = rows.take(np.r_[labeled, unlabeled])
+    return rows.take(np.flatnonzero(~nearly_empty(schema, rows.raw)))
+
+
+def _points(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """Rows as points whose distances say how alike they are."""
+    parts = []
+    for column, x in zip(schema.columns, raw.T, strict=True):
+        if column.scaler is not None:
+            scaled = np.nan_to_num(column.scale(x)).clip(-_FARTHEST, _FARTHEST)
+            parts.append(scaled * (1 if column.continuous else _TWO_VALUED))
+        elif not column.grouping:
+            parts.append(_LEVEL * (x[:, None] == np.arange(len(column.levels))))
+    return np.column_stack(parts)
+
+
+def _strata(posterior: Posterior, rows: Rows) -> np.ndarray:
+    """Codes for the sets of rows within which each was as likely as any other to get a label."""
+    if not posterior.spec.by_class:
+        return np.zeros(len(rows.raw), dtype=int)
+    guesses = posterior.thin(100).mean(rows.raw).argmax(axis=1)
+    return np.unique(np.where(rows.classes >= 0, rows.classes, guesses), return_inverse=True)[1]
+
+
+def _bare_cluster(
+    points: np.ndarray, n_labeled: int, strata: np.ndarray, rates: np.ndarray
+) -> np.ndarray | None:
+    """Ward's clusters nest, so shuffled labels say how bare the barest is by chance."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(points))  # or ties would be broken by who has a label
+    members = _large(_ward(points[order])[:, np.argsort(order)], n_labeled)
+    labeled = np.tile(np.arange(len(points)) < n_labeled, (1 + _N_SHUFFLES, 1))
+    for stratum in np.unique(strata):
+        labeled[1:, strata == stratum] = rng.permuted(labeled[1:, strata == stratum], axis=1)
+    counts = labeled.astype("f4") @ members.T.astype("f4")
+    chances = _chance(counts, members @ rates, n_labeled)
+    least = chances.min(axis=1, initial=1)
+    return members[chances[0].argmin()] if (least <= least[0]).mean() <= _CLUSTER_LEVEL else None
+
+
+def _bare_slice(points: np.ndarray, n_labeled: int, rates: np.ndarray) -> np.ndarray | None:
+    """Labels from one corner leave one end of some column bare, whatever the clusters."""
+    cuts = np.quantile(points, [0.25, 0.5, 0.75], axis=0)
+    sides = [side for cut in cuts for side in (points < cut, points > cut)]
+    members = _large(np.hstack(sides).T, n_labeled)
+    chances = _chance(members[:, :n_labeled].sum(axis=1), members @ rates, n_labeled)
+    bare = len(chances) and chances.min() * len(chances) <= _SLICE_LEVEL
+    return members[chances.argmin()] if bare else None
+
+
+def _ward(points: np.ndarray) -> np.ndarray:
+    """(cluster, row) membership of every cluster in Ward's tree."""
+    n, sizes = len(points), (points**2).sum(axis=1)
+    # One product is far quicker than `pdist` on a wide table.
+    squares = distance.squareform(sizes + sizes[:, None] - 2 * points @ points.T, checks=False)
+    merges = hierarchy.linkage(np.sqrt(squares.clip(0)), "ward")[:, :2].astype(int)
+    members = np.eye(2 * n - 1, n, dtype=bool)
+    for node, (left, right) in enumerate(merges, n):
+        members[node] = members[left] | members[right]
+    return members
+
+
+def _large(members: np.ndarray, n_labeled: int) -> np.ndarray:
+    least = max(_FEWEST_ROWS, _SMALLEST_SHARE * members.shape[1])
+    return members[members[:, n_labeled:].sum(axis=1) >= least]
+
+
+def _chance(counts: np.ndarray, expected: np.ndarray, n_labeled: int) -> np.ndarray:
+    """The binomial chance of so few labels, or 1 unless they are far fewer than expected."""
+    counts, expected = np.broadcast_arrays(counts.astype(int), expected)
+    chances, few = np.ones(counts.shape), _SHORTFALL * counts <= expected
+    chances[few] = special.bdtr(counts[few], n_labeled, (expected[few] / n_labeled).clip(max=1))
+    return chances

@@ -1,0 +1,55 @@
+"""Which labels may be wrong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..posterior.posterior import Posterior
+from .loo import leave_out
+
+_BLOCK = 2**22  # probabilities at a time
+
+
+def models_noise(posterior: Posterior) -> bool:
+    """Whether the model allows that a label is wrong."""
+    return bool(posterior.spec.label_noise or posterior.spec.raters)
+
+
+def true_classes(posterior: Posterior) -> np.ndarray:
+    """(labeled row, class) probabilities of the true class.
+
+    A model of the labels' errors weighs each label against its row's features. A model without
+    one believes every label, so there each row is judged by the other labels alone.
+    """
+    rows = posterior.rows.labeled()
+    if not models_noise(posterior):
+        p = posterior.probabilities(rows.raw, "sample")
+        return np.einsum("dn,dkn->nk", leave_out(posterior).weights, p)
+    step, parts = max(1, _BLOCK // (posterior.n_draws * len(posterior.spec.classes))), []
+    for start in range(0, rows.n_labeled, step):
+        part = rows.take(slice(start, start + step))
+        logits = posterior.logits(part.raw, "sample") + posterior.evidence(part)
+        parts.append(special.softmax(logits, axis=1).mean(axis=0).T)
+    return np.concatenate(parts)
+
+
+def review(posterior: Posterior) -> pd.DataFrame:
+    """The labeled rows, the most doubtful first."""
+    rows, classes, p = posterior.rows.labeled(), posterior.spec.classes, true_classes(posterior)
+    leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - 1e-9
+    # Classes that tie are one vague label if every rater allows them, and otherwise a dispute.
+    disputed = (leading & ~rows.answers.all(axis=1)[rows.labels]).any(axis=1)
+    settled = np.where(leading, p, -1).argmax(axis=1)[:, None] == np.arange(len(classes))
+    claimed = np.where(disputed[:, None], settled, leading)
+    columns = {
+        "label": [_label(classes[row].tolist()) for row in claimed],
+        "likeliest": classes[p.argmax(axis=1)],
+        "p_wrong": (p * ~claimed).sum(axis=1).clip(max=1),
+    }
+    return pd.DataFrame(columns, rows.index).sort_values("p_wrong", ascending=False, kind="stable")
+
+
+def _label(classes: list[Any]) -> Any:
+    return classes[0] if len(classes) == 1 else frozenset(classes)
