@@ -62,16 +62,15 @@ def declare_confusion(spec: Spec) -> Any:
 
 
 def _declare_rate(prior: Prior, limit: float) -> Any:
-    bounds = np.clip(support(prior), 0, limit)
-    low, high = map(constant, bounds)
+    low, high = np.clip(support(prior), 0, limit)
     # `pm.sample` starts at the prior's centre, which may be cut off. An `initval` is set only
     # then, because several of PyMC's tools refuse a model that has one.
     (centre,) = evaluate([support_point(distribution(prior))], {})
     return declare(
         prior,
         "label_noise",
-        default_transform=Truncation(bounds_fn=lambda *_: (low, high)),
-        initval=None if centre < limit else bounds.mean(),
+        default_transform=Truncation(low, high),
+        initval=None if centre < limit else (low + high) / 2,
     )
 
 

@@ -22,3 +22,9 @@ def test_a_whole_pool_can_be_ordered(fitted, table):
     assert sorted(fitted.suggest_labels(pool, 5)) == [0, 1, 2, 3, 4]
     with pytest.raises(ValueError, match="only 5 rows"):
         fitted.suggest_labels(pool, 6)
+
+
+def test_nearly_empty_rows_are_passed_over(fitted, table):
+    pool = table[0][20:].copy()
+    pool.iloc[:10, :3] = np.nan  # the model is least sure of these
+    assert fitted.suggest_labels(pool, 80).min() >= 10
