@@ -14,13 +14,12 @@ from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior, evenly
 from .clusters import find_cluster
-from .review import models_noise, review
+from .review import n_implausible, n_probably_wrong, true_classes
 
 # The work that the search for other modes may take when it is asked for, and before a save.
 ON_REQUEST, ON_SAVING = 4e9, 5e8
 
 _MOST_LABELS = 1000  # that a note looks at
-_DOUBTFUL = 0.9
 _ROW_NAMES = " Start with the rows "
 
 _PARTS = {
@@ -107,8 +106,22 @@ def unlabeled_cluster(posterior: Posterior) -> str | None:
 
 
 def wrong_labels(posterior: Posterior) -> str | None:
-    """Some labels go against all the others."""
-    return None
+    """Some labels go against what the others say."""
+    spec, settled = posterior.spec, np.flatnonzero(posterior.rows.classes >= 0)
+    if spec.raters or not len(settled):  # that raters err is no news
+        return None
+    rows = posterior.rows.take(settled[evenly(len(settled), _MOST_LABELS)])
+    p = true_classes(Posterior(Joint(spec, rows), posterior.idata, 1000))
+    count = n_probably_wrong(p, rows.labels) if spec.label_noise else n_implausible(p, rows.labels)
+    if not count:
+        return None
+    found = f"{count} of the {len(p)} labels{' checked' if len(p) < len(settled) else ''}"
+    advice = (
+        "The fit discounts such labels, but correcting them is better."
+        if spec.label_noise
+        else "The fit believes every label. Correct any that are wrong, or set label_noise='learn'."
+    )
+    return f"{found} {'looks' if count == 1 else 'look'} wrong: see review_labels(). {advice}"
 
 
 def without_row_names(diagnosis: Diagnosis) -> Diagnosis:

@@ -10,11 +10,9 @@ from ..posterior.posterior import Posterior
 from .loo import leave_out
 
 _BLOCK = 2**22  # probabilities at a time
-
-
-def models_noise(posterior: Posterior) -> bool:
-    """Whether the model allows that a label is wrong."""
-    return bool(posterior.spec.label_noise or posterior.spec.raters)
+# A label with less than the first probability is implausible. Overlapping classes give a few such
+# labels, but seldom this share of them, or any as unlikely as the last.
+_IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.05, 0.005
 
 
 def true_classes(posterior: Posterior) -> np.ndarray:
@@ -24,7 +22,7 @@ def true_classes(posterior: Posterior) -> np.ndarray:
     one believes every label, so there each row is judged by the other labels alone.
     """
     rows = posterior.rows.labeled()
-    if not models_noise(posterior):
+    if not (posterior.spec.label_noise or posterior.spec.raters):
         p = posterior.probabilities(rows.raw, "sample")
         return np.einsum("dn,dkn->nk", leave_out(posterior).weights, p)
     step, parts = max(1, _BLOCK // (posterior.n_draws * len(posterior.spec.classes))), []
@@ -33,6 +31,23 @@ def true_classes(posterior: Posterior) -> np.ndarray:
         logits = posterior.logits(part.raw, "sample") + posterior.evidence(part)
         parts.append(special.softmax(logits, axis=1).mean(axis=0).T)
     return np.concatenate(parts)
+
+
+def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:
+    """How many labels the others speak against, or 0 if hard rows would explain those."""
+    given = np.sort(p[np.arange(len(p)), labels])
+    given = given[given < _IMPLAUSIBLE]
+    # If the probabilities are right, the number of labels as unlikely as any one is about Poisson.
+    chances = [special.pdtrc(rank, p[p <= least].sum()) for rank, least in enumerate(given[:5])]
+    many = len(given) >= max(3, _USUAL_SHARE * len(p))
+    return len(given) if many or min(chances, default=1) < _BY_CHANCE else 0
+
+
+def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
+    """How many labels a model of noise overrules, or 0 if that is one, and narrowly."""
+    doubts = 1 - p[np.arange(len(p)), labels]
+    doubts = doubts[doubts > 0.5]
+    return len(doubts) if doubts.sum() > 0.9 else 0
 
 
 def review(posterior: Posterior) -> pd.DataFrame:

@@ -32,12 +32,14 @@ class Truncation(Interval):
 
 def check_label_noise(noise: Any, n_classes: int, n_raters: int) -> float | Prior:
     """The `label_noise=` option as a rate or a prior."""
-    limit = 1 - 1 / n_classes
+    limit = (n_classes - 1) / n_classes
     noise = LEARNED_NOISE if isinstance(noise, str) and noise == "learn" else noise
     if isinstance(noise, Prior):
         check_prior(noise, "label_noise", lower=0)
     least: Any = support(noise)[0] if isinstance(noise, Prior) else noise
-    if isinstance(least, bool) or not (isinstance(least, numbers.Real) and 0 <= float(least) < limit):
+    if isinstance(least, bool) or not (
+        isinstance(least, numbers.Real) and 0 <= float(least) < limit
+    ):
         raise ValueError(
             f"label_noise must be 'learn', an hb.Prior or a rate from 0 to below {limit:.3g}, "
             f"where labels of {n_classes} classes say nothing, not {noise!r}."
@@ -57,7 +59,7 @@ def declare_confusion(spec: Spec) -> Any:
         return _declare_raters(spec)
     if not noise:
         return None
-    rate = _declare_rate(noise, 1 - 1 / k) if isinstance(noise, Prior) else constant(noise)
+    rate = _declare_rate(noise, (k - 1) / k) if isinstance(noise, Prior) else constant(noise)
     return constant(np.eye(k)[None]) + rate * constant((1 - k * np.eye(k)[None]) / (k - 1))
 
 
@@ -83,8 +85,9 @@ def _declare_raters(spec: Spec) -> Any:
     skill, habits = _pooled("skill", _SKILL_SDS), _pooled("habits", _HABIT_SDS, *square)
     # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
     right = pt.softplus(constant(_SKILL + np.log(k - 1)) + skill)
-    odds = pt.exp(right[:, None, None] * constant(np.eye(k)) + habits)
-    return odds / odds.sum(axis=2, keepdims=True)
+    logits = right[:, None, None] * constant(np.eye(k)) + habits
+    # PyTensor would turn the plain ratio into its Softmax, which the tape must call back.
+    return pt.exp(logits) / (pt.exp(logits) @ constant(np.ones((k, k))))
 
 
 def _pooled(name: str, sds: tuple[float, float], *dims: str) -> Any:

@@ -62,7 +62,9 @@ def noise_case(table, n, seed):
     data = split(table, n, seed)
     flipped, shown = flip(data, seed)
     line, doubts = {}, {"cleanlab": cleanlab_doubts(data.X, flipped, shown)}
-    for (state, y), noise in itertools.product([("clean", data.y), ("flipped", flipped)], [0, "learn"]):
+    for (state, y), noise in itertools.product(
+        [("clean", data.y), ("flipped", flipped)], [0, "learn"]
+    ):
         clf = fit(data.X, y, label_noise=noise, **SHORT)[0]
         line[f"loss {state} {noise}"] = score(clf, data.X_test, data.y_test)
         line[f"note {state} {noise}"] = wrong_labels(clf._posterior()) is not None
@@ -143,7 +145,9 @@ def cluster():
     names = [f"{t}: {c}" for t in ("penguins", "wine", "olive") for c in sorted(set(load(t)[1]))]
     found = runs.resume("labels-absent", left_out_case, cases(names, [30], range(10))).noted
     usual = runs.resume(
-        "labels-usual", lambda *case: noted(*split(*case)[:2]), cases(YARDSTICK, [20, 100], range(3))
+        "labels-usual",
+        lambda *case: noted(*split(*case)[:2]),
+        cases(YARDSTICK, [20, 100], range(3)),
     ).noted
     print(found.groupby("table").mean().to_string())
     return {

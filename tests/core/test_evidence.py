@@ -75,7 +75,10 @@ def test_the_density_is_native_and_derived_once(kind):
 
 
 def test_a_prior_is_truncated_where_labels_say_nothing():
-    prior, labels = hb.Prior("Beta", alpha=3, beta=2), np.random.default_rng(0).choice(["a", "b"], 60)
+    prior, labels = (
+        hb.Prior("Beta", alpha=3, beta=2),
+        np.random.default_rng(0).choice(["a", "b"], 60),
+    )
     clf = quick_fit(X, labels, coupling=0, label_noise=prior)
     assert 0.45 < clf.idata_["posterior"]["label_noise"].max() < 0.5
     drawn = clf.model_.sample_prior_predictive(300, random_seed=0)["prior"]["label_noise"][0]
@@ -86,7 +89,17 @@ def test_a_prior_is_truncated_where_labels_say_nothing():
 
 
 @pytest.mark.parametrize(
-    "noise", [-0.1, 2 / 3, np.nan, True, None, "auto", hb.Prior("Uniform", lower=0.7, upper=1), hb.Prior("Normal")]
+    "noise",
+    [
+        -0.1,
+        2 / 3,
+        np.nan,
+        True,
+        None,
+        "auto",
+        hb.Prior("Uniform", lower=0.7, upper=1),
+        hb.Prior("Normal"),
+    ],
 )
 def test_a_rate_out_of_range_is_refused(noise):
     with pytest.raises(ValueError, match="label_noise"):
@@ -115,7 +128,9 @@ def test_raters_are_told_apart(inference):
     X, _, truth = blobs(150, 2, gap=5)
     rng, other = np.random.default_rng(0), np.roll(truth, 1)
     accuracies = {"A": 0.95, "B": 0.6, 3: 0.8}
-    y = pd.DataFrame({r: np.where(rng.random(150) < a, truth, other) for r, a in accuracies.items()})
+    y = pd.DataFrame(
+        {r: np.where(rng.random(150) < a, truth, other) for r, a in accuracies.items()}
+    )
     right = y[:100].eq(truth[:100], axis=0).mean()
     clf = quick_fit(X, y[:100].reindex(X.index), inference=inference)
     confusion = clf.idata_["posterior"]["rater_confusion"].mean(["chain", "draw"])
@@ -148,7 +163,12 @@ def test_screening_tests_the_rows_whose_class_is_settled():
 def test_a_fit_is_described_checked_and_saved(kind, tmp_path):
     y, options = KINDS[kind]
     clf = quick_fit(X, y, **options)
-    said = {"sets": "labeled    12", "fixed": "label noise  0.2", "learned": "Beta(", "raters": "A, B, silent"}
+    said = {
+        "sets": "labeled    12",
+        "fixed": "label noise  0.2",
+        "learned": "Beta(",
+        "raters": "A, B, silent",
+    }
     assert said[kind] in str(clf.model_)
     assert len(az.loo(clf.idata_, pointwise=True).elpd_i) == 12
     assert "x0" in clf.model_.sample_posterior_predictive(clf.idata_)["posterior_predictive"]

@@ -20,7 +20,10 @@ SITE = [hb.Group("site")]
 
 def sites(n=240, n_sites=12, sd=2.0):
     rng = np.random.default_rng(0)
-    effects, site = sd * stats.norm.ppf((np.arange(n_sites) + 0.5) / n_sites), np.arange(n) % n_sites
+    effects, site = (
+        sd * stats.norm.ppf((np.arange(n_sites) + 0.5) / n_sites),
+        np.arange(n) % n_sites,
+    )
     X = pd.DataFrame({"x": rng.normal(size=n), "z": rng.normal(size=n), "site": 100 + site})
     y = np.where(rng.random(n) < special.expit(X.x + effects[site]), "yes", "no").astype(object)
     return X, y, effects
@@ -38,7 +41,9 @@ def grouped():
 def test_the_likelihood_is_a_logistic_regression_with_crossed_intercepts():
     X, y, _ = sites(40, 5)
     X["day/night"] = ["d", "n", None, "n"] * 10
-    model = hb.hybrid_model(X, y, coupling=0, scaling="standardize", blocks=[*SITE, hb.Group("day/night")])
+    model = hb.hybrid_model(
+        X, y, coupling=0, scaling="standardize", blocks=[*SITE, hb.Group("day/night")]
+    )
     point = random_point(model)
     draw = as_draw(model, point)
     slopes, level = (np.diff(draw[name], axis=0)[0] for name in ("weights", "intercept"))
@@ -54,7 +59,9 @@ def test_the_likelihood_is_a_logistic_regression_with_crossed_intercepts():
 
 def test_the_sd_is_in_log_odds(grouped):
     prior = grouped.model_.sample_prior_predictive(300, random_seed=0)["prior"]
-    assert stats.kstest((log_odds(prior) / prior["site_sd"]).to_numpy().ravel(), "norm").pvalue > 0.01
+    assert (
+        stats.kstest((log_odds(prior) / prior["site_sd"]).to_numpy().ravel(), "norm").pvalue > 0.01
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,7 +103,9 @@ def test_a_level_is_the_same_whatever_its_dtype_and_the_other_rows(grouped):
 def test_a_saved_fit_gives_a_new_level_the_same_draws_in_another_process(grouped, tmp_path):
     row = {"x": [0.3], "z": [0.0], "site": ["new"]}
     grouped.save(tmp_path / "fit.nc")
-    code = f"import hybridbayes as hb; print(hb.load('{tmp_path}/fit.nc').predict_proba({row})[0, 0])"
+    code = (
+        f"import hybridbayes as hb; print(hb.load('{tmp_path}/fit.nc').predict_proba({row})[0, 0])"
+    )
     env = os.environ | {"PYTHONHASHSEED": "123"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=env)
     assert float(printed) == pytest.approx(grouped.predict_proba(row)[0, 0], rel=1e-12)
@@ -136,7 +145,7 @@ def test_a_column_of_an_array_and_three_classes():
         ([hb.Group("site"), hb.Categorical("site")], "named twice"),
         ([hb.Group("absent")], "does not have"),
         ([hb.Group("blank")], "empty in every labeled row"),
-        ([hb.Group("site"), hb.Gaussian(["x", "z"], name="site")], "'site' is taken"),
+        ([hb.Group("site"), hb.Categorical("a_b", name="site")], "both be called 'site'"),
     ],
 )
 def test_faults_are_named(blocks, message):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
+from ...blocks.categorical import Categorical
 from ...blocks.contrasts import contrasts
 from ...blocks.family import Arrays, Scope, Tensors
 from ...priors import Prior
@@ -28,12 +29,14 @@ class Groups(Term):
     def _columns(self) -> dict[str, int]:
         """Each grouping column's position, by the prefix of its variables."""
         positions: dict[str, int] = {}
+        taken = [block.name for block in self.spec.blocks if isinstance(block, Categorical)]
         for j, column in enumerate(self.spec.schema.columns):
             if column.grouping:
                 name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
-                if positions.setdefault(name, j) != j:
+                if positions.setdefault(name, j) != j or name in taken:
                     raise ValueError(
-                        f"Two Group columns would both be called {name!r} in the draws. Rename one."
+                        f"Group({column.name!r}) and another group or block would both be called "
+                        f"{name!r} in the draws. Rename one of them."
                     )
         return positions
 
