@@ -22,6 +22,7 @@ from .model import Model
 from .plots.boundary import plot_boundary
 from .plots.coupling import plot_coupling
 from .plots.curves import plot_curve
+from .plots.effect_curve import plot_effect_curve
 from .plots.effects import plot_effects
 from .plots.screening import plot_screening
 from .posterior.diagnosis import SamplingWarning
@@ -51,6 +52,7 @@ __all__ = [
     "plot_boundary",
     "plot_coupling",
     "plot_curve",
+    "plot_effect_curve",
     "plot_effects",
     "plot_screening",
     "validation_curve",

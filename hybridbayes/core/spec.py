@@ -26,7 +26,8 @@ class Spec:
     `label_counts` has one entry a class, and a vague or disputed label is shared out among its
     classes. `by_class` says that the labeled rows are taken to say nothing about the class
     proportions. `weight_nu` is the degrees of freedom of ε, which is normal without one.
-    `constants` are the blocks' and `term_constants` the terms', each by name.
+    `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
+    in for the rows of a fit that was saved without them.
     """
 
     schema: Schema
@@ -45,6 +46,7 @@ class Spec:
     label_noise: float | Prior = 0.0
     raters: tuple[Hashable, ...] = ()
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
+    digests: Mapping[str, Arrays] = field(default_factory=dict)
 
     @cached_property
     def families(self) -> list[Family]:

@@ -56,7 +56,7 @@ def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
         _add(column, limits=limits, code_limits=everything, extent=None, small=0.0, grouping=False)
 
     fields = state["spec"]["value"]
-    _add(fields, smooth=False, label_noise=0.0, raters=(), term_constants={})
+    _add(fields, smooth=False, label_noise=0.0, raters=(), term_constants={}, digests={})
     spec = decode(state["spec"], blocks)
     state["spec"] = encode(_with_factors_of_2(spec))
 

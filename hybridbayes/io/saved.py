@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ..answers import clusters
+from ..answers.digests import with_digests
 from ..answers.findings import without_row_names
 from ..blocks.base import Block
 from ..core.joint import Joint
@@ -39,11 +40,12 @@ def save(path: str | os.PathLike[str], saved: Saved, *, include_data: bool) -> N
     groups: dict[str, Any] = {
         n: g for n, g in posterior.idata.children.items() if include_data or n in _WITHOUT_ROWS
     }
-    if not include_data:
-        state["diagnosis"] = without_row_names(saved.diagnosis)
-        if place := clusters.find_place(posterior):  # for `suggest_labels`
+    state["spec"] = posterior.spec
+    if not include_data:  # keep what later questions need to know of the rows, and no row
+        state |= {"spec": with_digests(posterior), "diagnosis": without_row_names(saved.diagnosis)}
+        if place := clusters.find_place(posterior):
             groups[clusters.GROUP] = place.to_dataset()
-    plain = {key: encode(value) for key, value in (state | {"spec": posterior.spec}).items()}
+    plain = {key: encode(value) for key, value in state.items()}
     netcdf.write(path, xr.DataTree.from_dict(groups), plain)
 
 

@@ -1,21 +1,27 @@
 """A decision boundary over two columns."""
 
 from collections.abc import Hashable, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
+from ..answers.batches import batches, some_rows
 from ..data.labels import check_pairing, read_labels
 from ..data.options import check_fraction
 from ..estimators.base import Classifier
-from .canvas import LITERAL, add_legend, get_axes
+from ..posterior.posterior import Posterior
+from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
-_GRID = 80
+_GRID, _MOST_UNLABELED = 80, 5000
+_MARKERS = "os^DvP<X>*"
 
 
 def plot_boundary(
@@ -39,7 +45,8 @@ def plot_boundary(
         Two numeric columns; by default the first two. Any others stay at the reference row of
         ``summary()``.
     prob : float, default 0.89
-        The posterior mass of the band about the boundary, between the dashed lines.
+        The posterior mass of the band about the boundary, between the dashed lines. With more than
+        four classes the band is left pale instead, and each region is named.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -62,36 +69,83 @@ def plot_boundary(
     across, up = (_axis(raw[:, numeric[name]], name in free) for name in columns)
     grid = np.tile([column.reference for column in schema.columns], (len(across) * len(up), 1))
     grid[:, pair] = np.reshape(np.meshgrid(across, up), (2, -1)).T
-    p = estimator._posterior().thin(400).probabilities(grid)
-    mean = p.mean(axis=0).reshape(-1, len(up), len(across))
-    wins = np.array([(p.argmax(axis=1) == k).mean(axis=0) for k in range(len(mean))])
+    mean, wins = _votes(estimator._posterior().thin(400), grid).reshape(2, -1, len(up), len(across))
 
-    ax = get_axes(ax, (6, 4.8))
-    colors = np.array([to_rgb(f"C{k}") for k in range(len(mean))])
+    ax, colors = get_axes(ax, (7.2, 4.8)), class_colors(len(mean))
+    draw = _draw_blend if len(mean) <= 4 else _draw_regions
+    band = draw(ax, across, up, mean, wins - (1 + prob) / 2, colors)
+    if len(mean) > 4:
+        _name_regions(ax, across, up, mean, estimator.classes_)
+    handles = [*_draw_rows(ax, raw[:, pair], codes, colors), Line2D([], [], c="0.2", lw=1), band]
+    add_side_legend(ax, handles, ["unlabeled", *estimator.classes_, "boundary", f"{prob:.0%} band"])
+    ax.set_xlabel(wrap(columns[0], 60), **LITERAL)
+    ax.set_ylabel(wrap(columns[1], 50), **LITERAL)
+    ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+    return ax
+
+
+def _votes(posterior: Posterior, grid: np.ndarray) -> np.ndarray:
+    """Each class's mean probability, and the share of draws in which it wins, as (2, class, row)."""
+    parts = []
+    for batch in batches(posterior, len(grid)):
+        p = posterior.probabilities(grid[batch])
+        parts.append([p.mean(axis=0), (p == p.max(axis=1, keepdims=True)).mean(axis=0)])
+    return np.concatenate(parts, axis=-1)
+
+
+def _contour(ax: Axes, across: np.ndarray, up: np.ndarray, level: np.ndarray, style: str) -> None:
+    if level.min() < 0 < level.max():
+        ax.contour(across, up, level, [0], colors="0.2", linestyles=style, linewidths=1)
+
+
+def _lead(mean: np.ndarray, k: int) -> np.ndarray:
+    return mean[k] - np.delete(mean, k, axis=0).max(axis=0)
+
+
+def _draw_blend(
+    ax: Axes, across: np.ndarray, up: np.ndarray, mean: np.ndarray, sure: np.ndarray, colors: Any
+) -> Artist:
+    """The classes' colours mixed by their probabilities. Return the band's legend entry."""
     tint = np.clip(0.7 + 0.3 * np.tensordot(mean, colors, (0, 0)), 0, 1)
     ax.pcolormesh(across, up, tint, shading="gouraud", rasterized=True)
     for k in range(len(mean)):
-        lead = mean[k] - np.delete(mean, k, axis=0).max(axis=0)
-        sure = wins[k].reshape(lead.shape) - (1 + prob) / 2
-        for level, style in ((lead, "solid"), (sure, "dashed")):
-            if level.min() < 0 < level.max():
-                ax.contour(across, up, level, [0], colors="0.2", linestyles=style, linewidths=1)
+        _contour(ax, across, up, _lead(mean, k), "solid")
+        _contour(ax, across, up, sure[k], "dashed")
+    return Line2D([], [], color="0.2", lw=1, ls="--")
 
-    left, height = raw[:, pair].T
-    handles: list[Any] = [
-        ax.scatter(left[codes < 0], height[codes < 0], s=6, color="0.5", alpha=0.5, lw=0)
-    ]
+
+def _draw_regions(
+    ax: Axes, across: np.ndarray, up: np.ndarray, mean: np.ndarray, sure: np.ndarray, colors: Any
+) -> Artist:
+    """One colour a region, since many would mix to mud, and their dashed lines to a tangle."""
     for k, color in enumerate(colors):
-        handles.append(
-            ax.scatter(left[codes == k], height[codes == k], color=color, ec="white", zorder=3)
-        )
-    handles += [Line2D([], [], color="0.2", lw=1, ls=style) for style in ("-", "--")]
-    labels = ["unlabeled", *estimator.classes_, "boundary", f"{prob:.0%} band"]
-    add_legend(ax, handles, labels)
-    ax.set_xlabel(str(columns[0]), **LITERAL)
-    ax.set_ylabel(str(columns[1]), **LITERAL)
-    ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
-    return ax
+        for level, strength in (_lead(mean, k), 0.1), (sure[k], 0.35):
+            if level.max() > 0:
+                ax.contourf(across, up, level, [0, 2], colors=[1 - strength * (1 - color)])
+        _contour(ax, across, up, _lead(mean, k), "solid")
+    return Patch(facecolor="0.95", edgecolor="0.7")
+
+
+def _name_regions(
+    ax: Axes, across: np.ndarray, up: np.ndarray, mean: np.ndarray, classes: np.ndarray
+) -> None:
+    """Each class's name, as deep inside its region as it can be."""
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "lw": 0}
+    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 4}
+    for k, name in enumerate(classes):
+        depth = ndimage.distance_transform_edt(np.pad(mean.argmax(axis=0) == k, 1))[1:-1, 1:-1]
+        if depth.max() >= 3:
+            row, column = np.unravel_index(depth.argmax(), depth.shape)
+            ax.text(across[column], up[row], wrap(name, 14), bbox=box, **style, **LITERAL)
+
+
+def _draw_rows(ax: Axes, points: np.ndarray, codes: np.ndarray, colors: np.ndarray) -> list[Any]:
+    unlabeled = some_rows(points[codes < 0], _MOST_UNLABELED)
+    handles = [ax.scatter(unlabeled[:, 0], unlabeled[:, 1], s=6, color="0.5", alpha=0.5, lw=0)]
+    for k, (color, marker) in enumerate(zip(colors, cycle(_MARKERS))):
+        x, y = points[codes == k].T
+        handles.append(ax.scatter(x, y, color=color, marker=marker, ec="white", lw=0.6, zorder=3))
+    return handles
 
 
 def _points(estimator: Classifier, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:

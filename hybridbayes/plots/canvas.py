@@ -1,9 +1,13 @@
 """What every plot needs: axes, and text that stays text."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 
 # Without this, matplotlib reads "$ in, $ out" as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False}
@@ -23,3 +27,28 @@ def add_legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], **option
     legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=str(label), **LITERAL)
+
+
+def add_side_legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any]) -> None:
+    """A legend to the right of the axes, where it covers no data."""
+    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    ncols = -(-len(handles) // 24)
+    add_legend(
+        ax, handles, [wrap(label, 22) for label in labels], frameon=False, ncols=ncols, **place
+    )
+
+
+def wrap(label: Any, width: int) -> str:
+    """At most two lines. A longer label loses its middle, since names often differ at the end."""
+    text = str(label)
+    if len(text) <= width:
+        return text
+    lines = textwrap.wrap(text, width)
+    return "\n".join(lines if len(lines) <= 2 else [f"{text[: width - 1]}…", text[-width:]])
+
+
+def class_colors(n: int) -> np.ndarray:
+    """(class, RGB) from the style's cycle, but for grey, which unlabeled rows and guides have."""
+    cycle = to_rgba_array(rcParams["axes.prop_cycle"].by_key().get("color", []))[:, :3]
+    cycle = cycle[np.ptp(cycle, axis=1) > 0.05]
+    return cycle[:n] if n <= len(cycle) else colormaps["turbo"](np.linspace(0.05, 0.95, n))[:, :3]

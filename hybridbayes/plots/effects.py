@@ -1,17 +1,24 @@
 """Which columns matter."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
+from ..data.options import check_count
 from ..estimators.base import Classifier
-from .canvas import LITERAL, add_legend, get_axes
+from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
 
 def plot_effects(
     estimator: Classifier, *, prob: float = 0.89, max_effects: int = 20, ax: Axes | None = None
 ) -> Axes:
-    """Plot the effects of ``summary()``, with numbers' per standard deviation, largest first.
+    """Plot the effects of ``summary()``, with numbers' per standard deviation, clearest first.
+
+    An effect is clearer the farther it lies from 0 for the width of its interval. A hollow mark
+    means that it is curved: see `plot_effect_curve`.
 
     Parameters
     ----------
@@ -31,26 +38,36 @@ def plot_effects(
     table, others = estimator.summary(prob), estimator.classes_[1:]
     scaled = table[["mean", "lower", "upper"]].mul(table["column_sd"].fillna(1), axis=0)
     values = scaled.to_numpy().reshape(-1, len(others), 3)
-    names = [
-        str(line.Index)
-        if pd.isna(line.level)
-        else f"{line.Index}: {line.level} vs {line.reference}"
-        for line in table.iloc[:: len(others)].itertuples()
+    curved = table["curved"].to_numpy().reshape(-1, len(others))
+    names = [_name(line) for line in table.iloc[:: len(others)].itertuples()]
+    clarity = np.abs(values[:, :, 0]) / np.maximum(values[:, :, 2] - values[:, :, 1], 1e-300)
+    order = np.argsort(-clarity.max(axis=1), kind="stable")[
+        : check_count("max_effects", max_effects)
     ]
-    order = np.argsort(-np.abs(values[:, :, 0]).max(axis=1))[:max_effects]
 
-    ax = get_axes(ax, (6.5, 1.2 + len(order) * (0.15 + 0.1 * len(others))))
+    pitch = max(0.15 + 0.1 * len(others), 0.36 * any("\n" in names[i] for i in order))
+    ax = get_axes(ax, (8, max(1.2 + len(order) * pitch, 1 + 0.25 * len(others))))
     ax.axvline(0, color="0.7", lw=1)
-    handles = []
-    for k in range(len(others)):
+    handles, labels = [], [f"{label} vs {estimator.classes_[0]}" for label in others]
+    for k, color in enumerate(class_colors(len(others) + 1)[1:]):
         mean, lower, upper = values[order, k].T
         heights = np.arange(len(order)) + 0.6 * ((k + 0.5) / len(others) - 0.5)
-        ax.hlines(heights, lower, upper, color=f"C{k + 1}")
-        handles += ax.plot(mean, heights, "o", color=f"C{k + 1}", markersize=4)
-    ax.set_yticks(range(len(order)), [names[i] for i in order], **LITERAL)
+        ax.hlines(heights, lower, upper, color=color)
+        handles += ax.plot(mean, heights, "o", color=color, markersize=5)
+        hollow = curved[order, k]
+        ax.scatter(mean[hollow], heights[hollow], s=12, color="white", lw=0, zorder=3)
+    if curved[order].any():
+        handles.append(Line2D([], [], ls="", marker="o", markersize=5, color="0.3", mfc="white"))
+        labels.append("curved")
+    ax.set_yticks(range(len(order)), [names[i] for i in order], fontsize="small", **LITERAL)
     ax.set_ylim(len(order) - 0.5, -0.5)
     ax.set_xlabel(f"change in log odds for one sd or level ({prob:.0%} interval)")
     if len(order) < len(names):
-        ax.set_title(f"The {len(order)} largest of {len(names)} effects", fontsize="medium")
-    add_legend(ax, handles, [f"{label} vs {estimator.classes_[0]}" for label in others])
+        ax.set_title(f"The {len(order)} clearest of {len(names)} effects", fontsize="medium")
+    add_side_legend(ax, handles, labels)
     return ax
+
+
+def _name(line: Any) -> str:
+    plain = pd.isna(line.level)
+    return wrap(line.Index if plain else f"{line.Index}: {line.level} vs {line.reference}", 36)

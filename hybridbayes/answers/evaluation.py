@@ -1,0 +1,138 @@
+"""How well the classifier would do on other rows, judged from its own labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..inference.options import Options
+from ..posterior.posterior import Posterior, evenly
+from .held_out import HeldOut
+from .naming import find
+from .scores import Scorer
+from .tables import INTERVAL, interval
+
+MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
+_N_RESAMPLES, _NUMBERS = 2000, 2**21
+
+
+def evaluate(
+    posterior: Posterior,
+    options: Options,
+    positive: Any,
+    threshold: float,
+    prob: float,
+    max_refits: int,
+) -> pd.DataFrame:
+    """Score the held-out predictions, with intervals from the Bayesian bootstrap."""
+    chosen = _read_positive(positive, threshold, posterior.spec.classes.tolist())
+    truth = posterior.rows.labeled().classes
+    _check_labels(truth, chosen, posterior.spec.classes.tolist(), posterior.spec.by_class)
+    held_out, rows = HeldOut.of(posterior, options, max_refits), np.flatnonzero(truth >= 0)
+    shares = _population_shares(posterior)
+
+    # Weights are on (row, class), so that a resample can give a row a class that it does not have.
+    seen = np.eye(len(posterior.spec.classes))[truth[rows]]
+    weights = _reweighted(seen[None], None if shares is None else shares.mean(axis=0)[None])
+    judged = np.unique(truth[rows]) if chosen is None else np.array([chosen])
+    scorer = Scorer(held_out.probabilities()[rows], chosen, threshold, judged)
+    baseline = _baseline(scorer, weights)
+
+    rng = np.random.default_rng(0)
+    estimate, draws = scorer.scores(weights), _resampled(scorer, seen, shares, rng)
+    areas = [_auc(held_out, k, truth, shares, rng) for k in judged]
+    estimate["roc_auc"], draws["roc_auc"] = np.split(np.mean(areas, axis=0), [1])
+    lines = [[*interval(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES]
+    return pd.DataFrame(lines, pd.Index(MEASURES, name="measure"), [*INTERVAL, "baseline"])
+
+
+def _read_positive(positive: Any, threshold: float, classes: list[Any]) -> int | None:
+    if positive is not None:
+        if find(positive, classes) < 0:
+            raise ValueError(f"positive must be one of the classes {classes}, not {positive!r}.")
+        return find(positive, classes)
+    if len(classes) > 2 and threshold != 0.5:
+        raise ValueError(
+            f"A threshold needs a class to apply to. Pass positive= with one of {classes}."
+        )
+    return 1 if len(classes) == 2 else None
+
+
+def _check_labels(truth: np.ndarray, positive: int | None, classes: list[Any], every: bool) -> None:
+    settled = set(truth[truth >= 0].tolist())
+    needed = set(range(len(classes))) if every else {positive} - {None}
+    if len(settled) < 2 or not needed <= settled:
+        lacking = [name for k, name in enumerate(classes) if k not in settled]
+        raise ValueError(
+            "evaluate scores the rows whose label is one class, or whose raters mostly agree, and "
+            f"there are none of {', '.join(map(repr, lacking))}. Settle the labels of some rows."
+        )
+
+
+def _population_shares(posterior: Posterior) -> np.ndarray | None:
+    """As (resample, class), if the labeled rows' own shares are not the population's."""
+    if not posterior.spec.by_class:
+        return None
+    drawn = posterior.dataset["class_proportions"].to_numpy()
+    drawn = drawn.reshape(-1, drawn.shape[-1])
+    return np.resize(drawn[evenly(len(drawn), _N_RESAMPLES)], (_N_RESAMPLES, drawn.shape[1]))
+
+
+def _baseline(scorer: Scorer, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The scores of giving every row the class shares."""
+    shares = weights.sum(axis=1)
+    scores = replace(scorer, p=np.tile(shares, (len(scorer.p), 1))).scores(weights)
+    # That may never pick the class. Any rule that ignores the columns has its share as precision.
+    return scores | {"roc_auc": np.array([0.5]), "precision": shares[:, scorer.judged].mean(axis=1)}
+
+
+def _reweighted(weights: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    """(resample, row, class) weights that sum to 1, and to these shares if there are any."""
+    if shares is None:
+        return weights / weights.sum(axis=(1, 2), keepdims=True)
+    return weights * (shares / weights.sum(axis=1))[:, None]
+
+
+def _resampled(
+    scorer: Scorer, seen: np.ndarray, shares: np.ndarray | None, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """One more row, of any class, joins each resample: 60 right of 60 is not proof of no errors."""
+    parts, step = [], max(_NUMBERS // seen.size, 1)
+    for start in range(0, _N_RESAMPLES, step):
+        size = min(step, _N_RESAMPLES - start)
+        weights = seen * rng.exponential(size=(size, len(seen), 1))
+        for k in range(seen.shape[1]):
+            row = rng.integers(len(seen), size=size)
+            weights[np.arange(size), row, k] += rng.gamma(1 / seen.shape[1], size=size)
+        weights = _reweighted(weights, None if shares is None else shares[start : start + size])
+        parts.append(scorer.scores(weights))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _auc(
+    held_out: HeldOut,
+    k: int,
+    truth: np.ndarray,
+    shares: np.ndarray | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Class k's against the rest, then that of each resample."""
+    inside = np.flatnonzero(truth == k)
+    outside = np.flatnonzero((truth != k) & (truth >= 0))
+    counts = np.bincount(truth[truth >= 0])
+    worth = np.ones(len(counts)) if shares is None else shares.mean(axis=0) / counts
+    weights = worth[truth[outside]] / worth[truth[outside]].mean()
+    ours, theirs = held_out.placements(k, inside, outside, weights)
+    area = ours.mean()
+    resampled = _resampled_mean(ours, 1.0, rng) + _resampled_mean(theirs, weights, rng) - area
+    return np.r_[area, resampled.clip(0, 1)]
+
+
+def _resampled_mean(values: np.ndarray, worth: Any, rng: np.random.Generator) -> np.ndarray:
+    """With half a row more, which may fall anywhere among those of the other side."""
+    extra, means = rng.gamma(0.5, size=_N_RESAMPLES), []
+    for mass, place in zip(extra, rng.random(_N_RESAMPLES), strict=True):
+        weights = worth * rng.exponential(size=len(values))
+        means.append((weights @ values + mass * place) / (weights.sum() + mass))
+    return np.array(means)

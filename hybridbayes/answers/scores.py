@@ -1,0 +1,45 @@
+"""The measures of fixed predictions, under many weightings of the rows and their classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """(row, class) probabilities, judged on the `positive` class or else on every class."""
+
+    p: np.ndarray
+    positive: int | None
+    threshold: float
+    # The classes whose sensitivity, specificity and precision are averaged.
+    judged: np.ndarray
+
+    def scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """By measure, for (weighting, row, class) weights that each sum to 1."""
+        p, judged = self.p, self.judged
+        if self.positive is None:
+            picks = np.eye(p.shape[1])[p.argmax(axis=1)]
+        else:
+            p, weights, judged = self._against_rest(p), self._against_rest(weights), np.array([1])
+            picks = np.eye(2)[(p[:, 1] >= self.threshold).astype(int)]
+        # As in scikit-learn, two classes' Brier score counts one of them.
+        squares = ((p**2).sum(axis=1, keepdims=True) - 2 * p + 1) / (2 if p.shape[1] == 2 else 1)
+        hits, actual = np.einsum("bnk,nk->bk", weights, picks), weights.sum(axis=1)
+        picked = weights.sum(axis=2) @ picks
+        # A class that is never picked has no precision.
+        some = judged[picks[:, judged].any(axis=0)]
+        precision = (hits[:, some] / picked[:, some]).sum(axis=1) / (len(some) or np.nan)
+        false_alarms = (picked - hits)[:, judged] / (1 - actual[:, judged])
+        return {
+            "log_loss": np.tensordot(weights, -np.log(np.maximum(p, 1e-15)), 2),
+            "brier": np.tensordot(weights, squares, 2),
+            "accuracy": hits.sum(axis=1).clip(0, 1),
+            "sensitivity": (hits[:, judged] / actual[:, judged]).mean(axis=1).clip(0, 1),
+            "specificity": (1 - false_alarms.mean(axis=1)).clip(0, 1),
+            "precision": precision.clip(0, 1),
+        }
+
+    def _against_rest(self, values: np.ndarray) -> np.ndarray:
+        chosen = np.arange(values.shape[-1]) == self.positive
+        return values @ np.column_stack([~chosen, chosen])

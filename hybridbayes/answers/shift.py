@@ -1,0 +1,76 @@
+"""The class shares of a batch in which only those shares differ from the training rows'.
+
+The batch's mean prediction is a mixture of what each class's rows are predicted to be, and each
+draw says what that is. Maximising each draw's likelihood instead would trust its noise as signal.
+"""
+
+import numpy as np
+from scipy import special
+
+from ..blocks.family import Arrays
+from ..posterior.posterior import Posterior
+from .batches import some_rows
+
+_MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
+_SWEEPS = 40
+
+
+def learn_mixing(posterior: Posterior) -> Arrays:
+    """The training rows' `confusion` as (draw, predicted class, class), and their predictions' cov."""
+    n_classes = len(posterior.spec.classes)
+    few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, 20, _MOST_DRAWS)))
+    p = few.probabilities(some_rows(posterior.rows.raw, _MOST_ROWS))
+    predicted = p.mean(axis=0)
+    return {
+        "confusion": np.maximum(predicted @ p.mT / p.shape[2], 1e-100),
+        "cov": np.cov(predicted, bias=True),
+        "n_rows": np.array(p.shape[2]),
+    }
+
+
+def log_ratios(
+    mixing: Arrays, predicted: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Log of new over training shares as (draw, class, group), from (group, class) mean predictions."""
+    before = mixing["confusion"].sum(axis=1)
+    values, vectors = np.linalg.eigh(mixing["cov"])
+    # Probabilities sum to 1, so their direction of least variance says nothing.
+    whiten = (vectors[:, 1:] / np.sqrt(np.maximum(values[1:], 1e-12))).T
+    by_class = whiten @ (mixing["confusion"] / before[:, None])
+    noise = np.sqrt(1 / sizes + 1 / mixing["n_rows"])
+    after = _draw_shares(by_class, whiten @ predicted.T, noise, before, rng)
+    return np.log(np.maximum(after, 1e-12) / before[:, :, None])
+
+
+def _draw_shares(
+    by_class: np.ndarray,
+    seen: np.ndarray,
+    noise: np.ndarray,
+    start: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), with a flat prior on the shares."""
+    shares = np.repeat(start[:, :, None], len(noise), axis=2)
+    residual = seen - by_class @ shares
+    for _ in range(_SWEEPS if start.shape[1] > 2 else 1):
+        order = rng.permutation(start.shape[1])
+        for gains, loses in zip(order, np.roll(order, 1), strict=True):
+            direction = (by_class[:, :, gains] - by_class[:, :, loses])[:, :, None]
+            length = np.maximum((direction**2).sum(axis=1), 1e-16)
+            center, sd = (direction * residual).sum(axis=1) / length, noise / np.sqrt(length)
+            step = _truncated_normal(center, sd, -shares[:, gains], shares[:, loses], rng)
+            shares[:, gains] += step
+            shares[:, loses] -= step
+            residual -= direction * step[:, None]
+    return shares
+
+
+def _truncated_normal(
+    center: np.ndarray, sd: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """By inversion in the lower tail, where logs stay exact however far off the bounds are."""
+    signed = np.where(low + high > 2 * center, -sd, sd)
+    ends = special.log_ndtr((np.stack([low, high]) - center) / signed)
+    u = rng.uniform(1e-12, 1, center.shape)
+    level = np.logaddexp(ends[0] + np.log(u), ends[1] + np.log1p(-u))
+    return np.clip(center + signed * special.ndtri_exp(np.minimum(level, 0)), low, high)

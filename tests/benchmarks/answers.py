@@ -1,0 +1,183 @@
+"""Prevalence, evaluation and novelty from 60 random labels, on the tables of 500 rows or more.
+
+python -m tests.benchmarks.answers [name of the run] [number of seeds]
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from ppi_py import ppi_mean_pointestimate
+from quapy.method.aggregative import EMQ
+from scipy import stats
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import IsolationForest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from hybridbayes.answers.novelty import against
+from hybridbayes.answers.ordinary import learn_ordinary
+from hybridbayes.data.table import Schema
+
+from .common import SHORT, conclude, fit
+from .runs import resume
+from .tables import BROAD, FURTHER, YARDSTICK, load, log_loss, split
+
+N_LABELED, PROB, BATCH, N_BATCHES = 60, 0.89, 300, 5
+SCORED = ["roc_auc", "accuracy", "log_loss"]
+
+
+def with_random_labels(table, n, seed):
+    """The yardstick's split, with labels drawn at random until every class has one."""
+    data, rng = split(table, n, seed), np.random.default_rng(seed)
+    while len(set(data.truth[shown := rng.choice(len(data.X), n, replace=False)])) < len(
+        set(data.truth)
+    ):
+        pass
+    return data._replace(y=np.where(np.isin(np.arange(len(data.X)), shown), data.truth, None))
+
+
+def encoder(X):
+    """What the peers see: standardised numbers with gaps filled, and indicators of levels."""
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    return make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    ).fit(X)
+
+
+def logistic(x, y, classes):
+    peer = LogisticRegression(max_iter=1000).fit(x, y.astype(str))
+    return lambda rows: (
+        pd.DataFrame(peer.predict_proba(rows), columns=peer.classes_)
+        .reindex(columns=classes, fill_value=0.0)
+        .to_numpy()
+    )
+
+
+def shares(y, classes):
+    return (y[:, None] == classes).mean(axis=0)
+
+
+def covers(table, truth):
+    return (table["lower"] - 1e-12 <= truth) & (truth <= table["upper"] + 1e-12)
+
+
+def powered_by_predictions(x, y, classes, seed):
+    """ppi-python's estimate, with its tuned weight, on logistic regression cross-fitted in 5 folds."""
+    known = pd.notna(y)
+    held_out, rest = np.zeros((known.sum(), len(classes))), 0
+    for train, test in KFold(5, shuffle=True, random_state=seed).split(held_out):
+        predict = logistic(x[known][train], y[known][train], classes)
+        held_out[test], rest = predict(x[known][test]), rest + predict(x[~known]) / 5
+    return np.ravel(
+        [
+            ppi_mean_pointestimate((y[known] == name) * 1.0, held_out[:, k], rest[:, k])
+            for k, name in enumerate(classes)
+        ]
+    )
+
+
+def prevalence(clf, data, encode, seed):
+    classes, known = clf.classes_, pd.notna(data.y)
+    truth, ours = shares(data.truth, classes), clf.prevalence(data.X, data.y)
+    n, total, seen = known.sum(), len(known), shares(data.y[known], classes)
+    alone = np.sqrt(seen * (1 - seen) / n * (total - n) / (total - 1))
+    peer = powered_by_predictions(encode(data.X), data.y, classes, seed)
+    return {
+        "share covered": covers(ours, truth).mean(),
+        "share width": (ours["upper"] - ours["lower"]).mean(),
+        "labels' width": 2 * stats.norm.ppf((1 + PROB) / 2) * alone.mean(),
+        "share error": np.abs(ours["mean"] - truth).mean(),
+        "PPI error": np.abs(peer - truth).mean(),
+        "labels' error": np.abs(seen - truth).mean(),
+    }
+
+
+def shifted(clf, data, encode, seed):
+    """Batches of test rows, resampled to shares that are uniform over all possible ones."""
+    rng, classes, known, lines = np.random.default_rng(seed), clf.classes_, pd.notna(data.y), []
+    codes = pd.Index(classes).get_indexer(data.y[known])
+    peer = EMQ(LogisticRegression(max_iter=1000)).fit(encode(data.X)[known], codes)
+    for _ in range(N_BATCHES):
+        counts = rng.multinomial(BATCH, rng.dirichlet(np.ones(len(classes))))
+        pools = [np.flatnonzero(data.y_test == name) for name in classes]
+        batch = data.X_test.iloc[np.concatenate(list(map(rng.choice, pools, counts)))]
+        ours, truth = clf.prevalence(batch, shift=True), counts / BATCH
+        lines.append(
+            {
+                "shift covered": covers(ours, truth).mean(),
+                "shift error": np.abs(ours["mean"] - truth).mean(),
+                "EMQ error": np.abs(peer.predict(encode(batch)) - truth).mean(),
+            }
+        )
+    return dict(pd.DataFrame(lines).mean())
+
+
+def mean_auc(p, classes, y):
+    return np.mean([roc_auc_score(y == name, p[:, k]) for k, name in enumerate(classes)])
+
+
+def evaluation(clf, data):
+    hidden, classes = pd.isna(data.y), clf.classes_
+    y = np.r_[data.truth[hidden], data.y_test]
+    p, ours = clf.predict_proba(pd.concat([data.X[hidden], data.X_test])), clf.evaluate()
+    right = classes[p.argmax(axis=1)] == y
+    truth = pd.Series([mean_auc(p, classes, y), right.mean(), log_loss(p, classes, y)], SCORED)
+    pooled = mean_auc(clf.loo_proba().to_numpy(), classes, data.y[~hidden])
+    return {
+        **covers(ours.loc[SCORED], truth).add_suffix(" covered").astype(float),
+        **(ours["mean"][SCORED] - truth).add_suffix(" bias"),
+        "pooled roc_auc bias": pooled - truth["roc_auc"],
+    }
+
+
+def novelty(clf, data, seed):
+    """One class is left out, another for each seed. No label plays a part, so no fit is needed."""
+    new = clf.classes_[seed % len(clf.classes_)]
+    X, is_new = data.X[data.truth != new], data.y_test == new
+    schema, encode = Schema.learn(X, "power", {}), encoder(X).transform
+    ours = against(schema, learn_ordinary(schema, schema.read(X)), data.X_test)
+    peer = -IsolationForest(random_state=seed).fit(encode(X)).score_samples(encode(data.X_test))
+    return {
+        "novel ordinary rows": (clf.novelty(data.X_test) > 0.99).mean(),
+        "novelty AUC": roc_auc_score(is_new, ours),
+        "IsolationForest AUC": roc_auc_score(is_new, peer),
+    }
+
+
+def run(table, n, seed):
+    data = with_random_labels(table, n, seed)
+    clf, encode = fit(data.X, data.y, **SHORT)[0], encoder(data.X).transform
+    with warnings.catch_warnings(action="ignore"):
+        shares = prevalence(clf, data, encode, seed) | shifted(clf, data, encode, seed)
+        return shares | evaluation(clf, data) | novelty(clf, data, seed)
+
+
+def main(name="answers", n_seeds=5):
+    tables = [table for table in YARDSTICK | FURTHER | BROAD if len(load(table)[1]) >= 500]
+    runs = resume(name, run, [(t, N_LABELED, s) for s in range(int(n_seeds)) for t in tables])
+    by_table = runs.groupby("table", sort=False).mean()
+    mean = by_table.mean()
+    print(pd.DataFrame({"mean": mean, "se across tables": by_table.sem()}).round(4))
+    conclude(
+        {
+            "prevalence covers 85%": mean["share covered"] >= 0.85,
+            "at .8 of the labels' width": mean["share width"] <= 0.8 * mean["labels' width"],
+            "and errs no more than PPI": mean["share error"] <= mean["PPI error"],
+            "under shift it errs no more than EMQ": mean["shift error"] <= mean["EMQ error"],
+            **{f"{m}'s interval covers 80%": mean[f"{m} covered"] >= 0.8 for m in SCORED},
+            "AUC's bias is under .03": abs(mean["roc_auc bias"]) < 0.03,
+            "about 1% of ordinary rows are novel": 0.005 < mean["novel ordinary rows"] < 0.02,
+            "a new class stands out": mean["novelty AUC"] >= mean["IsolationForest AUC"],
+        }
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
