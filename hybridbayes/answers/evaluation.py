@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..inference.options import Options
-from ..posterior.posterior import Posterior, evenly
+from ..posterior.posterior import Posterior
 from .held_out import HeldOut
 from .naming import find
 from .scores import Scorer
@@ -15,6 +15,9 @@ from .tables import INTERVAL, interval
 
 MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
 _N_RESAMPLES, _NUMBERS = 2000, 2**21
+# Each label also moves the other rows' predictions. That multiplies the variance of a leave-one-out
+# score by a factor from 1, for a stable fit, to 2, for a fit to noise.
+_DEPENDENCE = 1.5
 
 
 def evaluate(
@@ -71,12 +74,11 @@ def _check_labels(truth: np.ndarray, positive: int | None, classes: list[Any], e
 
 
 def _population_shares(posterior: Posterior) -> np.ndarray | None:
-    """As (resample, class), if the labeled rows' own shares are not the population's."""
+    """As (draw, class), if the labeled rows' own shares are not the population's."""
     if not posterior.spec.by_class:
         return None
     drawn = posterior.dataset["class_proportions"].to_numpy()
-    drawn = drawn.reshape(-1, drawn.shape[-1])
-    return np.resize(drawn[evenly(len(drawn), _N_RESAMPLES)], (_N_RESAMPLES, drawn.shape[1]))
+    return drawn.reshape(-1, drawn.shape[-1])
 
 
 def _baseline(scorer: Scorer, weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -98,14 +100,13 @@ def _resampled(
     scorer: Scorer, seen: np.ndarray, shares: np.ndarray | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """One more row, of any class, joins each resample: 60 right of 60 is not proof of no errors."""
-    parts, step = [], max(_NUMBERS // seen.size, 1)
-    for start in range(0, _N_RESAMPLES, step):
-        size = min(step, _N_RESAMPLES - start)
-        weights = seen * rng.exponential(size=(size, len(seen), 1))
+    parts = []
+    for size in _batch_sizes(seen.size):
+        weights = seen * _masses(1, (size, len(seen), 1), rng)
         for k in range(seen.shape[1]):
             row = rng.integers(len(seen), size=size)
-            weights[np.arange(size), row, k] += rng.gamma(1 / seen.shape[1], size=size)
-        weights = _reweighted(weights, None if shares is None else shares[start : start + size])
+            weights[np.arange(size), row, k] += _masses(1 / seen.shape[1], size, rng)
+        weights = _reweighted(weights, None if shares is None else rng.choice(shares, size))
         parts.append(scorer.scores(weights))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -131,8 +132,18 @@ def _auc(
 
 def _resampled_mean(values: np.ndarray, worth: Any, rng: np.random.Generator) -> np.ndarray:
     """With half a row more, which may fall anywhere among those of the other side."""
-    extra, means = rng.gamma(0.5, size=_N_RESAMPLES), []
-    for mass, place in zip(extra, rng.random(_N_RESAMPLES), strict=True):
-        weights = worth * rng.exponential(size=len(values))
-        means.append((weights @ values + mass * place) / (weights.sum() + mass))
-    return np.array(means)
+    means = []
+    for size in _batch_sizes(len(values)):
+        weights, extra = worth * _masses(1, (size, len(values)), rng), _masses(0.5, size, rng)
+        means.append((weights @ values + extra * rng.random(size)) / (weights.sum(axis=1) + extra))
+    return np.concatenate(means)
+
+
+def _masses(rows: float, shape: Any, rng: np.random.Generator) -> np.ndarray:
+    """The Bayesian bootstrap's weights for so many rows, before they are scaled to sum to 1."""
+    return np.maximum(rng.gamma(rows / _DEPENDENCE, size=shape), 1e-100)
+
+
+def _batch_sizes(numbers_each: int) -> list[int]:
+    step = max(_NUMBERS // numbers_each, 1)
+    return [min(step, _N_RESAMPLES - start) for start in range(0, _N_RESAMPLES, step)]

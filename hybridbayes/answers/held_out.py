@@ -1,11 +1,13 @@
 """Each labeled row, predicted as if its label were hidden."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..core.joint import Joint
 from ..data.options import check_count
@@ -17,7 +19,8 @@ from .batches import within_budget
 from .loo import leave_out
 
 # Past this many labels, leaving out one more changes nothing that matters.
-_MOST_PAIRED = 1000
+_MOST_PAIRED = 500
+_N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
 
 
 class _Draws(NamedTuple):
@@ -27,14 +30,34 @@ class _Draws(NamedTuple):
     weights: np.ndarray
 
     def mean(self) -> np.ndarray:
-        return np.einsum("dkn,dn->nk", self.p, self.weights)
+        """As (row, class)."""
+        return special.softmax(self._jackknifed(_log_mean), axis=1)
 
     def leads(self, k: int, rows: np.ndarray) -> np.ndarray:
-        """How much likelier class k is for these rows than for each row, with both labels hidden."""
-        p, weights = self.p[:, k], self.weights
-        weighted = weights * p
-        both = np.maximum(weights[:, rows].T @ weights, 1e-300)
-        return (weighted[:, rows].T @ weights - weights[:, rows].T @ weighted) / both
+        """The log odds of class k for these rows less those for each row, both labels hidden."""
+
+        def estimate(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            def log_ratio(of: np.ndarray) -> np.ndarray:
+                weighted = weights * of
+                ours, theirs = weighted[:, rows].T @ weights, weights[:, rows].T @ weighted
+                return np.log(ours + _TINY) - np.log(theirs + _TINY)
+
+            return log_ratio(p[:, k]) - log_ratio(np.delete(p, k, axis=1).sum(axis=1))
+
+        return self._jackknifed(estimate)
+
+    def _jackknifed(self, estimate: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Reweighted draws never quite forget a label, and fewer draws forget less.
+
+        So go as far beyond the estimate from all draws as that is beyond those from a part.
+        """
+        count = int(np.clip(len(self.p) // _SHORTEST_PART, 1, _N_PARTS))
+        parts = map(estimate, np.array_split(self.p, count), np.array_split(self.weights, count))
+        return 2 * estimate(self.p, self.weights) - sum(parts) / count
+
+
+def _log_mean(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.log(np.einsum("dkn,dn->nk", p, weights) + _TINY)
 
 
 @dataclass(frozen=True)
@@ -92,7 +115,7 @@ class HeldOut:
             leads[inside == row] = own[outside]
             leads[:, outside == row] = -own[inside, None]
         # Equal rows tie, but for rounding.
-        right = (np.sign(leads) * (np.abs(leads) > 1e-13) + 1) / 2
+        right = (np.sign(leads) * (np.abs(leads) > 1e-10) + 1) / 2
         return [(right * worth).mean(axis=1), right.mean(axis=0)]
 
 

@@ -1,5 +1,6 @@
 """How common each class is among the rows of a table."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from ..backend.softmax import logsumexp_and_softmax
 from ..core.evidence import log_evidence
 from ..posterior.posterior import Posterior
-from .batches import batches, within_budget
+from .batches import batches, some_rows, within_budget
 from .digests import digest
 from .grouping import read_groups
 from .known import read_known
@@ -17,6 +18,9 @@ from .shift import log_ratios
 from .tables import INTERVAL, interval
 
 _MOST_SHIFTED = 10_000  # groups × classes
+# No model is quite right, and its errors do not cancel over rows. So each draw's log odds get an
+# offset that all rows share, with this sd over the root of the number of labels.
+_ALLOWANCE = 1.5
 
 
 def prevalence(
@@ -29,22 +33,47 @@ def prevalence(
         raise ValueError("X has no rows, so its classes have no shares.")
     groups, names = read_groups(X, by)
     codes, answers = read_known(spec, X, y, len(raw), unlabeled_value)
+    if posterior.joint.has_rows:
+        _warn_if_contradicted(posterior)
     if shift:
         posterior, offsets = _shifted(posterior, raw, groups, rng)
     else:
         posterior, offsets = within_budget(posterior, len(raw)), None
     evidence, order = _evidence(posterior, answers), np.argsort(groups, kind="stable")
+    sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
+    tilt = rng.lognormal(0, sd, (posterior.n_draws, len(spec.classes), 1))
 
     def tallies() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for batch in batches(posterior, len(raw)):
             rows = order[batch]
             logits = posterior.logits(raw[rows]) + evidence[:, :, codes[rows]]
             logits += 0 if offsets is None else offsets[:, :, groups[rows]]
-            yield groups[rows], _tally(logsumexp_and_softmax(logits)[1], rng)
+            yield groups[rows], _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
 
     shares = (counts / counts[1].sum(axis=0).round() for counts in _sums(tallies()))
     values = np.concatenate([interval(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
     return pd.DataFrame(values.reshape(-1, 3), _index(names, spec.classes), INTERVAL)
+
+
+def _warn_if_contradicted(posterior: Posterior) -> None:
+    """A tight coupling can hold the probabilities to clusters that have the wrong sizes."""
+    rows = posterior.rows.take(some_rows(np.arange(posterior.rows.n_labeled), 2000))
+    few = posterior.thin(300)
+    logits = few.logits(rows.raw, "sample")
+    before, after = (
+        logsumexp_and_softmax(x)[1].mean(axis=0) for x in (logits, logits + few.evidence(rows))
+    )
+    gaps, n = np.abs((after - before).mean(axis=1)), rows.n_labeled
+    gaps *= gaps > 3 * (after - before).std(axis=1) / np.sqrt(n) + 1 / n
+    if gaps.max() > 0.05:
+        k = int(gaps.argmax())
+        warnings.warn(
+            f"The model expects {before[k].mean():.0%} of the labeled rows to be "
+            f"{posterior.spec.classes.tolist()[k]!r}, but {after[k].mean():.0%} are, so its shares "
+            "of other rows may be as far off. Try coupling='learn', or label_sampling='by_class' "
+            "if you chose how many rows of each class to label.",
+            stacklevel=4,
+        )
 
 
 def _evidence(posterior: Posterior, answers: np.ndarray) -> np.ndarray:
@@ -70,10 +99,12 @@ def _shifted(
     return posterior, log_ratios(mixing, sums / sizes[:, None], sizes, rng)
 
 
-def _tally(p: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _tally(p: np.ndarray, tilt: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(1 + draw, class, row): the mean of the probabilities, then a class drawn from each."""
     tally = np.empty((1 + len(p), *p.shape[1:]))
-    tally[0], left = p.mean(axis=0), rng.random(p[:, 0].shape)
+    tally[0] = p.mean(axis=0)
+    p *= tilt
+    left = rng.random(p[:, 0].shape) * p.sum(axis=1)
     for k in range(p.shape[1] - 1):
         tally[1:, k] = (left >= 0) & (left < p[:, k])
         left -= p[:, k]

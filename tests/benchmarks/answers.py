@@ -29,16 +29,16 @@ from .runs import resume
 from .tables import BROAD, FURTHER, YARDSTICK, load, log_loss, split
 
 N_LABELED, PROB, BATCH, N_BATCHES = 60, 0.89, 300, 5
+DRAWS = 1000  # leaving labels out needs more than a posterior mean does
 SCORED = ["roc_auc", "accuracy", "log_loss"]
 
 
 def with_random_labels(table, n, seed):
     """The yardstick's split, with labels drawn at random until every class has one."""
     data, rng = split(table, n, seed), np.random.default_rng(seed)
-    while len(set(data.truth[shown := rng.choice(len(data.X), n, replace=False)])) < len(
-        set(data.truth)
-    ):
-        pass
+    shown = []
+    while set(data.truth[shown]) != set(data.truth):
+        shown = rng.choice(len(data.X), n, replace=False)
     return data._replace(y=np.where(np.isin(np.arange(len(data.X)), shown), data.truth, None))
 
 
@@ -153,7 +153,7 @@ def novelty(clf, data, seed):
 
 def run(table, n, seed):
     data = with_random_labels(table, n, seed)
-    clf, encode = fit(data.X, data.y, **SHORT)[0], encoder(data.X).transform
+    clf, encode = fit(data.X, data.y, **SHORT | {"draws": DRAWS})[0], encoder(data.X).transform
     with warnings.catch_warnings(action="ignore"):
         shares = prevalence(clf, data, encode, seed) | shifted(clf, data, encode, seed)
         return shares | evaluation(clf, data) | novelty(clf, data, seed)

@@ -60,6 +60,45 @@ def test_effects(jodig, ax):
     assert f"_a vs {ODD}" in texts(ax)
 
 
+def test_clear_effects_come_first_and_nothing_covers_them():
+    X, y, _ = blobs(n_labeled=80)
+    long = "the result of the test that was taken on the morning after the patient was admitted"
+    X = X.rename(columns={"x0": long}).assign(rare=np.where(np.arange(120) < 3, "y", "n"))
+    clf = quick_fit(X, y, coupling=0)
+    ax, summary = hb.plot_effects(clf), clf.summary()
+    ax.figure.canvas.draw()
+    clarity = summary["mean"].abs() / (summary.upper - summary.lower)
+    expected = (summary["mean"] * summary.column_sd.fillna(1))[clarity.nlargest(4).index]
+    np.testing.assert_allclose(ax.lines[-1].get_xdata(), expected)
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
+    assert ax.bbox.width > 0.45 * ax.figure.bbox.width
+    plt.close("all")
+
+
+def test_effect_curve(jodig, ax):
+    assert hb.plot_effect_curve(jodig, ODD, ax=ax) is ax
+    x, p = ax.lines[0].get_data()
+    difference = jodig.effect(ODD, [x[0], x[12]])["mean"][x[12], "_a", "risk_difference"]
+    assert p[12] - p[0] == pytest.approx(difference)
+    assert ODD in texts(ax)
+
+
+def test_effect_curve_of_a_category(fitted, table, ax):
+    hb.plot_effect_curve(fitted, "kind", ax=ax)
+    expected = [fitted.predict_proba(table[0].assign(kind=k))[:, 1].mean() for k in "abc"]
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), expected)
+    assert {"a", "b", "c"} <= set(texts(ax))
+
+
+def test_boundary_names_each_of_nine_regions(ax):
+    codes = np.arange(180) % 9
+    X = np.random.default_rng(0).normal(np.column_stack([codes % 3, codes // 3]), 0.2)
+    clf = quick_fit(X, np.array(list("abcdefghi"))[codes], coupling=0, chains=1)
+    hb.plot_boundary(clf, ax=ax)
+    places = {text.get_text(): text.get_position() for text in ax.texts}
+    assert list(clf.predict(list(places.values()))) == list(places) == list("abcdefghi")
+
+
 def test_boundary(jodig, ax):
     assert hb.plot_boundary(jodig, ax=ax) is ax
     assert {ODD, "_a", "x1", "89% band"} <= set(texts(ax))

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
 
-from .helpers import blobs, quick_fit
+from ..helpers import blobs, quick_fit
 
 
 def test_effects_are_logistic_regressions_in_the_users_units():
@@ -33,3 +33,30 @@ def test_a_curved_effect_is_the_slope_at_the_stated_row():
         assert list(summary.loc[name, ["mean", "lower", "upper"]]) == pytest.approx(
             expected, rel=5e-3
         )
+    assert dict(summary.curved[["x0", "n"]]) == {"x0": True, "n": False}
+
+
+def test_straight_effects_are_not_marked(logistic):
+    assert not logistic.summary().curved.any()
+
+
+def test_a_smooth_effect_is_a_secant_and_a_u_is_marked():
+    X, _, _ = blobs(200, d=2)
+    clf = quick_fit(X, np.abs(X.x0 - X.x0.mean()) > 1, coupling=0, smooth=True)
+    line, sd = clf.summary().loc["x0"], X.x0.std(ddof=0)
+    ends = X.mean().to_frame().T.loc[[0, 0]] + [[-sd, 0], [sd, 0]]
+    odds = np.log(clf.predict_proba_draws(ends)).diff("class_").mean(["chain", "draw"]).values
+    assert line["mean"] == pytest.approx((odds[1, 0] - odds[0, 0]) / (2 * sd))
+    assert line.curved
+
+
+def test_a_missing_value_term_has_its_own_line(clinic):
+    X, y, truth = clinic
+    X = X.assign(age=X.age.mask((truth == "sick") & (np.arange(300) % 2 == 0)))
+    clf = quick_fit(X, y, coupling=0, blocks=[hb.Discriminative(["age"])])
+    summary = clf.summary()
+    row = summary[["reference"]].T[["age", "marker"]].assign(site="east")
+    change = clf.effect("age", [row.age.iloc[0], None], row)["mean"].xs("odds_ratio", level=2)
+    assert summary.index[-1] == "age (missing)"
+    assert summary["mean"].iloc[-1] == pytest.approx(np.log(change.iloc[1]))
+    assert summary.lower.iloc[-1] > 0

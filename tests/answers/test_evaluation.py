@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+from sklearn import metrics
+
+from hybridbayes.answers import held_out
+from hybridbayes.answers.loo import leave_out
+
+from ..helpers import blobs, quick_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Pareto k")
+
+
+def test_a_left_out_row_is_predicted_as_by_a_fit_without_its_label(logistic, clinic):
+    X, y, _ = clinic
+    loo, fitted = logistic.loo_proba(), logistic.predict_proba(X[:80])
+    assert (list(loo.index), list(loo.columns)) == (list(X.index[:80]), ["healthy", "sick"])
+    row = np.abs(loo.to_numpy() - fitted)[:, 0].argmax()
+    hidden = np.where(np.arange(300) == row, None, y)
+    refit = quick_fit(X, hidden, coupling=0, scaling="standardize", draws=2000)
+    expected = refit.predict_proba(X.iloc[[row]])[0, 1]
+    assert abs(loo.sick.iloc[row] - expected) < abs(fitted[row, 1] - expected) / 2
+
+
+@pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
+def test_rows_with_a_high_k_are_flagged_or_refitted(logistic, monkeypatch, recwarn):
+    def spoiled(posterior):
+        found = leave_out(posterior)
+        found.doubtful[:] = np.arange(len(found.doubtful)) == 3
+        found.weights[:, 3] = np.arange(len(found.weights)) == 0
+        return found if posterior.rows.n_labeled == 80 else leave_out(posterior)
+
+    expected, area = logistic.loo_proba(), logistic.evaluate()["mean"].roc_auc
+    monkeypatch.setattr(held_out, "leave_out", spoiled)
+    with pytest.warns(UserWarning, match=r"Pareto k.*rows 'p1'\. Pass max_refits=1"):
+        logistic.loo_proba()
+    recwarn.clear()
+    np.testing.assert_allclose(logistic.loo_proba(max_refits=5), expected, atol=0.03)
+    assert logistic.evaluate(max_refits=1)["mean"].roc_auc == pytest.approx(area, abs=0.01)
+    assert not any("Pareto" in str(warning.message) for warning in recwarn)
+
+
+def scikit_learns(truth, p, threshold, weights=None):
+    picks, options = p >= threshold, {"sample_weight": weights}
+    return {
+        "log_loss": metrics.log_loss(truth, p, **options),
+        "brier": metrics.brier_score_loss(truth, p, **options),
+        "accuracy": metrics.accuracy_score(truth, picks, **options),
+        "sensitivity": metrics.recall_score(truth, picks, **options),
+        "specificity": metrics.recall_score(~truth, ~picks, **options),
+        "precision": metrics.precision_score(truth, picks, **options),
+    }
+
+
+@pytest.mark.parametrize(("positive", "threshold"), [(None, 0.5), ("healthy", 0.7)])
+def test_two_classes_score_as_in_scikit_learn(logistic, clinic, positive, threshold):
+    table = logistic.evaluate(positive, threshold)
+    truth, p = clinic[1][:80] == (positive or "sick"), logistic.loo_proba()[positive or "sick"]
+    assert dict(table["mean"].drop("roc_auc")) == pytest.approx(scikit_learns(truth, p, threshold))
+    assert 0 <= table["mean"].roc_auc - metrics.roc_auc_score(truth, p) < 0.03
+    assert ((table.lower < table["mean"]) & (table["mean"] < table.upper)).all()
+    share = truth.mean()
+    assert list(table.baseline[["log_loss", "brier", "roc_auc", "precision"]]) == pytest.approx(
+        [stats.bernoulli(share).entropy(), share * (1 - share), 0.5, share]
+    )
+    assert table.equals(logistic.evaluate(positive, threshold))
+
+
+def test_accuracys_interval_is_jeffreys_for_two_thirds_of_the_rows(logistic):
+    mean, *bounds, _ = logistic.evaluate().loc["accuracy"]
+    expected = stats.beta((80 * mean + 0.5) / 1.5, (80 * (1 - mean) + 0.5) / 1.5).interval(0.89)
+    assert bounds == pytest.approx(expected, abs=0.01)
+
+
+def test_three_classes_are_averaged_or_set_against_the_rest(three, monkeypatch):
+    monkeypatch.setattr(held_out, "_MOST_PAIRED", 0)
+    clf, truth = three[0], three[2][:150].astype(int)
+    p, scores = clf.loo_proba().to_numpy(), clf.evaluate()["mean"]
+    assert list(scores.drop("specificity")) == pytest.approx(
+        [
+            metrics.log_loss(truth, p),
+            metrics.brier_score_loss(truth, p),
+            metrics.accuracy_score(truth, p.argmax(axis=1)),
+            metrics.roc_auc_score(truth, p, multi_class="ovr"),
+            metrics.recall_score(truth, p.argmax(axis=1), average="macro"),
+            metrics.precision_score(truth, p.argmax(axis=1), average="macro"),
+        ]
+    )
+    scores = clf.evaluate(positive=0, threshold=0.3)["mean"].drop("roc_auc")
+    assert dict(scores) == pytest.approx(scikit_learns(truth == 0, p[:, 0], 0.3))
+    with pytest.raises(ValueError, match="Pass positive="):
+        clf.evaluate(threshold=0.3)
+    with pytest.raises(ValueError, match="positive must be one of"):
+        clf.evaluate(positive=7)
+
+
+def test_pairs_remove_the_bias_of_a_model_that_knows_only_the_shares():
+    truth = np.arange(20) < 8
+    share = np.random.default_rng(0).beta(9, 13, (1000, 1)) * np.ones(20)
+    weights = special.softmax(-np.log(np.where(truth, share, 1 - share)), axis=0)
+    rows = held_out.HeldOut(held_out._Draws(np.stack([1 - share, share], axis=1), weights), {})
+    p = rows.probabilities()[:, 1]
+    np.testing.assert_allclose(p, (9 - truth) / 21, atol=0.01)
+    assert metrics.roc_auc_score(truth, p) == 0
+    assert rows.placements(1, np.arange(8), np.arange(8, 20), np.ones(12))[0].mean() == 0.5
+
+
+def test_labels_gathered_by_class_are_reweighted():
+    X, y, _ = blobs(n_labeled=80, gap=2)
+    clf = quick_fit(X, y, coupling=0, class_prior={"no": 0.9, "yes": 0.1}, draws=300)
+    table, truth = clf.evaluate(), y[:80] == "yes"
+    expected = scikit_learns(truth, clf.loo_proba()["yes"], 0.5, np.where(truth, 0.1, 0.9))
+    assert dict(table["mean"].drop("roc_auc")) == pytest.approx(expected)
+    assert table.baseline.accuracy == pytest.approx(0.9)
+
+
+def test_tied_votes_are_predicted_but_not_scored(rated, clinic):
+    p = rated[0].loo_proba().sick
+    expected = scikit_learns(clinic[1][6:80] == "sick", p[6:], 0.5)
+    assert len(p) == 80
+    assert dict(rated[0].evaluate()["mean"].drop("roc_auc")) == pytest.approx(expected)
+
+
+def test_it_needs_the_rows(loaded):
+    for question in loaded.evaluate, loaded.loo_proba:
+        with pytest.raises(ValueError, match="include_data=True"):
+            question()
