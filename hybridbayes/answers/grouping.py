@@ -17,7 +17,10 @@ def read_groups(X: Any, by: Any) -> tuple[np.ndarray, pd.Index | None]:
     names = ["group" if key.name in (None, "") else key.name for key in keys]
     keys = [key.reset_index(drop=True) for key in keys]
     grouped = keys[0].groupby(keys, dropna=False, observed=True)
-    return grouped.ngroup().to_numpy(), grouped.size().index.set_names(names)
+    groups = grouped.size().index.set_names(names)
+    # Missing values go first, or pandas takes the result for unsorted and warns at each look-up.
+    order = np.lexsort(pd.MultiIndex.from_frame(groups.to_frame(allow_duplicates=True)).codes[::-1])
+    return np.argsort(order)[grouped.ngroup().to_numpy()], groups[order]
 
 
 def _keys(X: Any, frame: pd.DataFrame, by: Any) -> list[pd.Series]:

@@ -24,7 +24,7 @@ _N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
 
 
 class _Draws(NamedTuple):
-    """The labeled rows' (draw, class, row) probabilities, and (draw, row) weights that hide each."""
+    """The (draw, class, labeled row) probabilities, and (draw, row) weights that hide each."""
 
     p: np.ndarray
     weights: np.ndarray

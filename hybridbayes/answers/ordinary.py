@@ -116,7 +116,7 @@ def _whitened(ordinary: Arrays, x: np.ndarray) -> np.ndarray:
 
 
 def _chance_of_new_level(schema: Schema, raw: np.ndarray) -> np.ndarray:
-    """For each column, Good and Turing's estimate: the share of rows whose level is theirs alone."""
+    """By column, Good and Turing's estimate: the share of rows whose level is theirs alone."""
     chances = np.zeros(len(schema.columns))
     for j, column in enumerate(schema.columns):
         if column.levels and not column.grouping:

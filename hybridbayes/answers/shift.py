@@ -16,7 +16,7 @@ _SWEEPS = 40
 
 
 def learn_mixing(posterior: Posterior) -> Arrays:
-    """The training rows' `confusion` as (draw, predicted class, class), and their predictions' cov."""
+    """The rows' `confusion` as (draw, predicted class, class), and their predictions' `cov`."""
     n_classes = len(posterior.spec.classes)
     few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, 20, _MOST_DRAWS)))
     p = few.probabilities(some_rows(posterior.rows.raw, _MOST_ROWS))
@@ -31,7 +31,7 @@ def learn_mixing(posterior: Posterior) -> Arrays:
 def log_ratios(
     mixing: Arrays, predicted: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Log of new over training shares as (draw, class, group), from (group, class) mean predictions."""
+    """Log(new / training share) as (draw, class, group), from (group, class) mean predictions."""
     before = mixing["confusion"].sum(axis=1)
     values, vectors = np.linalg.eigh(mixing["cov"])
     # Probabilities sum to 1, so their direction of least variance says nothing.
@@ -49,7 +49,7 @@ def _draw_shares(
     start: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), with a flat prior on the shares."""
+    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), under a flat prior."""
     shares = np.repeat(start[:, :, None], len(noise), axis=2)
     residual = seen - by_class @ shares
     for _ in range(_SWEEPS if start.shape[1] > 2 else 1):

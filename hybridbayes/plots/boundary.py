@@ -85,7 +85,7 @@ def plot_boundary(
 
 
 def _votes(posterior: Posterior, grid: np.ndarray) -> np.ndarray:
-    """Each class's mean probability, and the share of draws in which it wins, as (2, class, row)."""
+    """Each class's mean probability, and the share of draws that it wins, as (2, class, row)."""
     parts = []
     for batch in batches(posterior, len(grid)):
         p = posterior.probabilities(grid[batch])

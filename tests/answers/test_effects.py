@@ -44,7 +44,7 @@ def test_a_smooth_effect_is_a_secant_and_a_u_is_marked():
     X, _, _ = blobs(200, d=2)
     clf = quick_fit(X, np.abs(X.x0 - X.x0.mean()) > 1, coupling=0, smooth=True)
     line, sd = clf.summary().loc["x0"], X.x0.std(ddof=0)
-    ends = X.mean().to_frame().T.loc[[0, 0]] + [[-sd, 0], [sd, 0]]
+    ends = X.mean().to_frame().T.loc[[0, 0]] + np.array([[-sd, 0], [sd, 0]])
     odds = np.log(clf.predict_proba_draws(ends)).diff("class_").mean(["chain", "draw"]).values
     assert line["mean"] == pytest.approx((odds[1, 0] - odds[0, 0]) / (2 * sd))
     assert line.curved

@@ -38,8 +38,8 @@ def test_groups_by_name_list_or_array_with_missing_ones_kept(logistic, clinic, m
     expected = pd.Series(truth == "sick").groupby(X.ward.to_numpy(), dropna=False).mean()
     assert table.index.names == ["ward", "class"]
     sick = table.xs("sick", level="class")
-    np.testing.assert_array_equal(sick.index, [1, 2, np.nan])
-    np.testing.assert_allclose(sick, np.tile(expected, (3, 1)).T)
+    np.testing.assert_array_equal(sick.index, [np.nan, 1, 2])
+    np.testing.assert_allclose(sick, np.tile(np.roll(expected, 1), (3, 1)).T)
     for by in ["ward"], X.ward, X.ward.to_numpy(), X.ward.tolist():
         np.testing.assert_array_equal(logistic.prevalence(X, truth, by=by), table)
     both = logistic.prevalence(X, y, by=["site", "ward"])

@@ -69,7 +69,7 @@ def covers(table, truth):
 
 
 def powered_by_predictions(x, y, classes, seed):
-    """ppi-python's estimate, with its tuned weight, on logistic regression cross-fitted in 5 folds."""
+    """ppi-python's estimate, with its tuned weight, on cross-fitted logistic regression."""
     known = pd.notna(y)
     held_out, rest = np.zeros((known.sum(), len(classes))), 0
     for train, test in KFold(5, shuffle=True, random_state=seed).split(held_out):
