@@ -19,7 +19,8 @@ def read_groups(X: Any, by: Any) -> tuple[np.ndarray, pd.Index | None]:
     grouped = keys[0].groupby(keys, dropna=False, observed=True)
     groups = grouped.size().index.set_names(names)
     # Missing values go first, or pandas takes the result for unsorted and warns at each look-up.
-    order = np.lexsort(pd.MultiIndex.from_frame(groups.to_frame(allow_duplicates=True)).codes[::-1])
+    levels = [groups.get_level_values(j) for j in range(groups.nlevels)]
+    order = np.lexsort(pd.MultiIndex.from_arrays(levels).codes[::-1])
     return np.argsort(order)[grouped.ngroup().to_numpy()], groups[order]
 
 
