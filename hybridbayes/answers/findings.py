@@ -66,10 +66,10 @@ def cluster_shares(posterior: Posterior) -> str | None:
         return None
     name = "beta" if spec.conditioned else "class_proportions"
     return (
-        f"The feature model gives its cluster for {spec.classes.tolist()[k]!r} {clusters[k]:.0%} of "
-        f"the rows, but that class has {labels[k]:.0%} of the labels. So {name} describes clusters "
-        "and not classes: take shares from prevalence(). If you chose how many rows of each class "
-        "to label, pass label_sampling='by_class'."
+        f"The feature model gives its cluster for {spec.classes.tolist()[k]!r} {clusters[k]:.0%} "
+        f"of the rows, but that class has {labels[k]:.0%} of the labels. So {name} describes "
+        "clusters and not classes: take shares from prevalence(). If you chose how many rows of "
+        "each class to label, pass label_sampling='by_class'."
     )
 
 
@@ -97,11 +97,11 @@ def unlabeled_cluster(posterior: Posterior) -> str | None:
         return None
     names = ", ".join(repr(name) for name in writable_index(cluster.typical.index).tolist())
     return (
-        f"About {cluster.n_unlabeled} unlabeled rows lie together, with {cluster.n_labels or 'none'} "
-        f"of the labels where chance would put {cluster.expected:.0f}. They may be a class that no "
-        "label shows, or the labels may come from one corner of the table. Their probabilities "
-        "are guesses, however sure they look. Label some of them: suggest_labels goes there first."
-        f"{_ROW_NAMES}{names}."
+        f"About {cluster.n_unlabeled} unlabeled rows lie together, with "
+        f"{cluster.n_labels or 'none'} of the labels where chance would put "
+        f"{cluster.expected:.0f}. They may be a class that no label shows, or the labels may come "
+        "from one corner of the table. Their probabilities are guesses, however sure they look. "
+        f"Label some of them: suggest_labels goes there first.{_ROW_NAMES}{names}."
     )
 
 

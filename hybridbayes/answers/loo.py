@@ -11,7 +11,7 @@ from ..posterior.posterior import Posterior
 
 
 class LeftOut(NamedTuple):
-    """(draw, labeled row) weights that sum to 1, and each row's Pareto k with whether it is high."""
+    """(draw, labeled row) weights that sum to 1, each row's Pareto k, and whether it is high."""
 
     weights: np.ndarray
     pareto_k: np.ndarray

@@ -57,6 +57,7 @@ class Chains:
         seed: int,
         progressbar: bool,
         longest_stride: int,
+        low_rank: bool = True,
     ) -> None:
         self._density, self._start = density, start
         self._draws, self._tune, self._progressbar = draws, tune, progressbar
@@ -65,7 +66,7 @@ class Chains:
             "draws": draws * longest_stride,
             "tune": tune,
             "target_accept": target_accept,
-            **(_LOW_RANK if density.size <= _LOW_RANK_UP_TO else {}),
+            **(_LOW_RANK if low_rank and density.size <= _LOW_RANK_UP_TO else {}),
         }
         self._chains: list[_Chain] = []
 

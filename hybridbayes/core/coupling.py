@@ -13,7 +13,7 @@ from ..priors import Prior, check_prior, declare
 
 # A feature model tends to be about right or misleading, so both ends get weight. 0 gets more,
 # because generative logits are often far too large, and a useful ρ is then very small.
-LEARNED = Prior("Beta", alpha=0.2, beta=0.7)
+LEARNED = Prior("Beta", alpha=0.1, beta=0.8)
 # If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
 _SHORT_OF_1 = 1 - 1e-13
 

@@ -98,7 +98,7 @@ class Predictor:
         return term.predict(draws, raw, by_graph)
 
     def evidence(self, draws: Arrays, answers: np.ndarray) -> np.ndarray:
-        """log p(label | class) as (draw, class, label), with one draw if all are alike."""
+        """Log p(label | class) as (draw, class, label), with one draw if all are alike."""
         confusion = self._params.confusion
         if confusion is None:
             return log_evidence(None, answers.transpose(1, 2, 0))[None]

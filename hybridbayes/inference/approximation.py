@@ -27,7 +27,9 @@ def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarra
 
     def predicted(z: np.ndarray) -> np.ndarray:
         moved = (z[evenly(len(z), _N_DRAWS)] @ slopes.T).reshape(-1, *expansion.level.shape)
-        return special.softmax(rest + tie * (basis @ (expansion.level + moved)), axis=1).mean(axis=0)
+        return special.softmax(rest + tie * (basis @ (expansion.level + moved)), axis=1).mean(
+            axis=0
+        )
 
     sampled = predicted(z)
     others = [few.mean(raw, "sample").T, predicted(_retilted(expansion, z))]

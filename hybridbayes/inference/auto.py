@@ -7,8 +7,10 @@ from .cost import sampling_work
 from .feature_mode import FeatureMode
 from .options import Fit, Options
 
-# The work of one gradient of the feature model, and of a whole run with the default options.
-_CHEAP, _AFFORDABLE = 1.6e4, 4e10
+# Up to so many rows, and this much work for a gradient of the feature model, NUTS takes at most
+# about twice as long as the fast route, whose approximation is also at its weakest there.
+_FEW_ROWS, _CHEAP = 300, 2.5e4
+_AFFORDABLE = 4e10  # the work of a whole run with the default options
 
 
 def sample(joint: Joint, options: Options) -> Fit:
@@ -18,11 +20,10 @@ def sample(joint: Joint, options: Options) -> Fit:
         return nuts.sample(joint, options)
     mode = FeatureMode(spec, rows)
     gradient = mode.target.density.work
-    affordable = sampling_work(gradient, joint.predictor.n_values, Options()) <= _AFFORDABLE
-    # The fast route saves the unlabeled rows' work only.
-    if gradient <= _CHEAP or (affordable and spec.n_unlabeled <= spec.n_labeled):
+    if len(rows.raw) <= _FEW_ROWS and gradient <= _CHEAP:
         return nuts.sample(joint, options, mode)
     fit = fast.sample(joint, options, mode)
+    affordable = sampling_work(gradient, joint.predictor.n_values, Options()) <= _AFFORDABLE
     if affordable and not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR:
         return nuts.sample(joint, options, mode)
     return fit

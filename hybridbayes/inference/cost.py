@@ -8,7 +8,7 @@ from ..core.joint import Joint
 from .options import Options
 
 # Leapfrog steps for a draw, typical of the default target_accept.
-_STEPS = 50
+_STEPS = 40
 _LONG = 1.2e11
 
 

@@ -87,4 +87,4 @@ def sample_expansion(joint: Joint, options: Options, expansion: Expansion) -> Fi
         return posterior
 
     origin = target.flatten({})
-    return run(target.density, lambda _: origin, finish, options, {"inference": "fast"})
+    return run(target.density, lambda _: origin, finish, spec, options, "fast")

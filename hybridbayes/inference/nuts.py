@@ -14,7 +14,9 @@ from .running import run
 from .starts import Starts
 
 
-def sample(joint: Joint, options: Options, mode: FeatureMode | None = None, name: str = "nuts") -> Fit:
+def sample(
+    joint: Joint, options: Options, mode: FeatureMode | None = None, name: str = "nuts"
+) -> Fit:
     """Start the chains together at a mode, or apart."""
     target = Target(joint.pymc, joint.added)
     work = sampling_work(target.density.work, target.density.size, options)
@@ -25,7 +27,9 @@ def sample(joint: Joint, options: Options, mode: FeatureMode | None = None, name
         point = None
     elif joint.spec.modelled and FeatureMode.is_free(joint.spec):
         mode = mode or FeatureMode(joint.spec, joint.rows)
-        point = target.flatten({k: v[0] for k, v in mode.target.unflatten(mode.point[None]).items()})
+        point = target.flatten(
+            {k: v[0] for k, v in mode.target.unflatten(mode.point[None]).items()}
+        )
     else:
         point = starts.climb(starts.from_labels())[0]
 
@@ -35,7 +39,7 @@ def sample(joint: Joint, options: Options, mode: FeatureMode | None = None, name
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return from_draws(joint, target.unflatten(points), options.chains, stats)
 
-    return run(target.density, start, finish, options, {"inference": name})
+    return run(target.density, start, finish, joint.spec, options, name)
 
 
 def find_map(joint: Joint) -> Posterior:

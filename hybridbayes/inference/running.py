@@ -1,13 +1,13 @@
 """A run of NUTS, with the remedies for one that narrowly fails its checks."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import xarray as xr
 
 from ..backend.chains import Chains
 from ..backend.density import Density
+from ..core.spec import Spec
 from ..posterior.convergence import check_chains
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
@@ -23,15 +23,16 @@ _FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 3e10
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 # Far out in the weights' heavy tails, a tuned step is now and then too long. More divergences than
 # this share of the draws point to the model or the settings, which the user should hear about.
-_SELDOM = 0.001
+_SELDOM, _RERUNS = 0.01, 2
 
 
 def run(
     density: Density,
     start: Callable[[np.random.Generator], np.ndarray],
     finish: Callable[[np.ndarray, xr.Dataset], Posterior],
+    spec: Spec,
     options: Options,
-    attrs: Mapping[str, Any],
+    route: str,
 ) -> Fit:
     """Sample from `start`. `finish` makes a posterior of (draw, coordinate) points."""
     work = step_work(density.work, density.size)
@@ -51,10 +52,11 @@ def run(
             seed=options.random_state,
             progressbar=options.progressbar,
             longest_stride=_STRIDES[-1],
+            low_rank=not spec.smooth,  # among its many weights that doubles the time for nothing
         ) as sampler:
             for stride in _STRIDES:
                 points, stats = sampler.run(stride, label)
-                stats.attrs |= {"init": options.init, **attrs}
+                stats.attrs |= {"init": options.init, "inference": route}
                 posterior = finish(points.reshape(-1, density.size), stats)
                 fit, steps = Fit(posterior, check_chains(posterior)), stats["n_steps"].to_numpy()
                 if not worth_lengthening(fit.diagnosis, steps, work):
@@ -62,10 +64,13 @@ def run(
                 label = "Mixing is slow, so sampling further"
         return fit, steps
 
-    fit, steps = attempt(options.target_accept, "Sampling")
-    if worth_smaller_steps(fit.diagnosis, steps, work):
-        label = "A chain diverged, so sampling with smaller steps"
-        fit, _ = attempt((2 + options.target_accept) / 3, label)
+    target_accept = options.target_accept
+    fit, steps = attempt(target_accept, "Sampling")
+    for _ in range(_RERUNS):
+        if not worth_smaller_steps(fit.diagnosis, steps, work):
+            break
+        target_accept = (2 + target_accept) / 3
+        fit, steps = attempt(target_accept, "A chain diverged, so sampling with smaller steps")
     return fit
 
 

@@ -62,7 +62,7 @@ class Diagnosis(Report):
 
     @property
     def ok(self) -> bool:
-        """Whether R-hat, ESS and any approximation are within their limits, and nothing diverged."""
+        """Whether R-hat, ESS and any approximation are within limits, and nothing diverged."""
         return not self._problems()
 
     def _problems(self) -> list[tuple[str, str]]:

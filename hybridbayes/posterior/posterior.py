@@ -133,7 +133,7 @@ class Posterior:
         return self.reduce(lambda odds: _probability_interval(odds, prob), raw).transpose(2, 0, 1)
 
     def evidence(self, rows: Rows) -> np.ndarray:
-        """log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
+        """Log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
         return self.joint.predictor.evidence(self.draws, rows.answers)[:, :, rows.labels]
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:

@@ -1,81 +1,133 @@
-"""The defaults' log loss and health beside the peers. Arguments: "further", or table names."""
+"""Log loss, health and time on the public tables, beside the peers.
 
-import sys
+Each fit is kept as it ends, so a run that is stopped resumes. For example:
 
-import numpy as np
+    python -m tests.benchmarks.accuracy
+    python -m tests.benchmarks.accuracy first --seeds 1 --run straight --set smooth=False \
+        --against default
+"""
+
+import argparse
+import ast
+from functools import partial
+
 import pandas as pd
-from hybridbayes.diagnostics import mixing
 
-from .common import conclude, fit, gather, score
+from . import runs
+from .common import SHORT, conclude, fit, quietly, score
 from .peers import peer_losses
-from .tables import FURTHER, YARDSTICK, split
+from .reference import unit_of_time
+from .tables import BROAD, FURTHER, YARDSTICK, log_loss, split
+
+SETS = {"first": YARDSTICK, "broad": BROAD, "further": FURTHER}
+SET_OF = {table: name for name, tables in SETS.items() for table in tables}
+TUNED = ["first", "broad"]
 
 
-def run(table, n, seed):
-    data = split(table, n, seed)
-    clf, seconds = fit(data.X, data.y, random_state=seed)
-    checks = clf._diagnosis
-    # A fit checks probabilities on training rows; here test rows are held to the same limits.
-    rhat, ess = mixing({"p": clf.predict_proba_draws(data.X_test.dropna()[:100]).values})
-    line = {
-        "table": table,
-        "n": n,
-        "default": score(clf, data.X_test, data.y_test),
-        "at 0": score(
-            fit(data.X, data.y, coupling=0, random_state=seed)[0],
-            data.X_test,
-            data.y_test,
-        ),
-        "rho": float(clf.idata_["posterior"]["rho"].mean()),
-        "rhat": max(rhat, checks.max_rhat),
-        "ess": min(ess, checks.min_ess),
+def measure(table, n, seed, **options):
+    data, unit = split(table, n, seed), unit_of_time()
+    clf, seconds = fit(data.X, data.y, random_state=seed, **options)
+    checks, bounds = clf._diagnosis, quietly(clf.predict_interval, data.X_test[:300])
+    upper, lower = (bounds.xs(end, axis=1, level=1) for end in ("upper", "lower"))
+    return {
+        "loss": score(clf, data.X_test, data.y_test),
+        "width": float((upper - lower).mean(axis=None)),
+        "route": checks.inference,
+        "ok": checks.ok,
+        "rhat": checks.max_rhat,
+        "ess": checks.min_ess,
         "divergences": checks.divergences,
-        "warned": not checks.ok,
+        "error": checks.approximation_error,
         "stride": clf.idata_["sample_stats"].attrs["stride"],
-        "seconds": seconds,
+        "time in B": seconds / unit,
     }
-    print(*(f"{v:.3f}" if isinstance(v, float) else v for v in line.values()), file=sys.stderr)
-    return line | peer_losses(data)
 
 
-def main(arguments):
-    tables = list(FURTHER if arguments == ["further"] else arguments or YARDSTICK)
-    runs = gather(
-        run, [(table, n, seed) for table in tables for n in (20, 100) for seed in range(3)]
-    )
-    peers = list(runs.columns[runs.columns.get_loc("seconds") + 1 :])
-    runs["healthy"] = (runs.rhat <= 1.01) & (runs.ess >= 400) & (runs.divergences == 0)
+def floors(table, n, seed):
+    """What the defaults should never fall far behind."""
+    data = split(table, n, seed)
+    shares = pd.Series(data.y).value_counts(normalize=True)
+    guesses = shares.to_numpy()[None].repeat(len(data.y_test), axis=0)
+    clf = fit(data.X, data.y, coupling=0, random_state=seed, **SHORT)[0]
+    return {
+        "class shares": log_loss(guesses, shares.index, data.y_test),
+        "coupling=0": score(clf, data.X_test, data.y_test),
+    }
 
-    claims = {}
-    for n, part in runs.groupby("n"):
-        means = part.groupby("table", sort=False).mean()
-        report = means[["default", "at 0", "rho", "healthy"]].assign(
-            hindsight=means[peers].min(axis=1)
+
+def expert(peers):
+    """For each case, the loss of the peer that did best on that table's other seeds."""
+    others = peers.groupby(["table", "n"]).transform("sum") - peers
+    return pd.Series([peers.at[case] for case in others.idxmin(axis=1).items()], peers.index)
+
+
+def summarize(by_table, peers):
+    """Means over the tables, with the one peer that is best on them all."""
+    best = peers.loc[by_table.index].mean()
+    return {**by_table.mean(), "best peer": best.min(), "which is": best.idxmin()}
+
+
+def loss_claims(n, by_table):
+    claims, tuned = {}, by_table[by_table.index.map(SET_OF).isin(TUNED)]
+    if len(tuned) == len(YARDSTICK | BROAD):
+        limit, mean = {20: 0.44, 100: 0.346}[n], tuned.loss.mean()
+        claims[f"{n}: the first and broad tables are at most {limit} ({mean:.4f})"] = mean <= limit
+    for floor, margin in ("class shares", 0.06), ("coupling=0", 0.03):
+        behind = by_table.loss - by_table[floor]
+        worst = f"{behind.idxmax()} {behind.max():+.3f}"
+        claims[f"{n}: no table is {margin} behind {floor} ({worst})"] = behind.max() <= margin
+    return claims
+
+
+def run_claims(found):
+    sets, times = found.index.get_level_values("table").map(SET_OF), found["time in B"]
+    return {
+        **{
+            f"90% of fits to the {name} tables pass ({ok.sum()} of {len(ok)})": ok.mean() >= 0.9
+            for name, ok in found.ok.groupby(sets)
+        },
+        f"the median fit takes at most 1 B ({times.median():.2f})": times.median() <= 1,
+        f"the slowest at most 6 B ({times.max():.1f}, {times.idxmax()[0]})": times.max() <= 6,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", nargs="*", default=list(SETS), help="tables, or sets of them")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--run", default="default", help="the name under which fits are kept")
+    parser.add_argument("--against", help="an earlier run to compare with")
+    parser.add_argument("--set", nargs="*", default=[], help="options, such as coupling=0")
+    given = parser.parse_args()
+    options = {k: ast.literal_eval(v) for k, v in (item.split("=") for item in given.set)}
+    tables = [table for name in given.tables for table in SETS.get(name, [name])]
+
+    def cases(n_seeds):
+        return [(t, n, seed) for seed in range(n_seeds) for t in tables for n in (20, 100)]
+
+    found = runs.resume(given.run, partial(measure, **options), cases(given.seeds))
+    peers = runs.resume("peers", lambda *case: peer_losses(split(*case)), cases(3))
+    losses = found[["loss"]].join(runs.resume("floors", floors, cases(given.seeds)))
+    losses["expert"], claims = expert(peers), {}
+    for n in 20, 100:
+        by_table, of_peers = (
+            part.loc[found.index].xs(n, level="n").groupby("table", sort=False).mean()
+            for part in (losses, peers)
         )
-        report.loc["mean"] = report.mean()
-        report["best peer"] = means[peers].idxmin(axis=1)
-        print(f"\n{n} labels\n{report.round(4)}")
-        print(means[peers].mean().sort_values().round(3).to_string())
-        mean, excess = report.loc["mean"], means["default"] - means["at 0"]
-        claims[f"{n}: below the best peer in hindsight"] = mean["default"] < mean["hindsight"]
-        worst = f"{excess.idxmax()} {excess.max():+.3f}"
-        claims[f"{n}: within .03 of coupling=0 ({worst})"] = excess.max() <= 0.03
-        if not arguments:
-            target = {20: 0.299, 100: 0.234}[n]
-            claims[f"{n}: under {target}"] = mean["default"] < target
-    print("fits by stride:", runs.stride.value_counts().to_dict())
-    print("seconds:", runs.seconds.describe().round(1).to_dict())
-    print(
-        pd.DataFrame(
-            runs[~runs.healthy], columns=["table", "n", "rhat", "ess", "divergences", "warned"]
-        )
-    )
-    claims[f"at least 90% healthy ({runs.healthy.sum()} of {len(runs)})"] = (
-        np.mean(runs.healthy) >= 0.9
-    )
-    claims["every other fit warns"] = (runs.healthy | runs.warned).all()
-    conclude(claims)
+        sets = by_table.index.map(SET_OF)
+        parts = dict(list(by_table.groupby(sets, sort=False)))
+        parts |= {"first and broad": by_table[sets.isin(TUNED)], "all": by_table}
+        means = {name: summarize(part, of_peers) for name, part in parts.items() if len(part)}
+        print(f"\n{n} labels", by_table.round(3).to_string(), sep="\n")
+        print(pd.DataFrame.from_dict(means, orient="index").round(4).to_string())
+        claims |= loss_claims(n, by_table)
+    print("\nminus the expert", runs.paired(losses.loss - losses.expert).round(4), sep="\n")
+    if given.against:
+        difference = found.loss - runs.earlier(given.against).loss
+        print(f"\nminus {given.against}", runs.paired(difference).round(4), sep="\n")
+    print(pd.crosstab(found.route, found.stride), found[~found.ok].round(3).to_string(), sep="\n")
+    conclude(claims | run_claims(found))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

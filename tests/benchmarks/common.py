@@ -23,10 +23,13 @@ def fit(X, y, kind=hb.HybridClassifier, **options):
         return clf, time.perf_counter() - start
 
 
+def quietly(function, *arguments, **options):
+    with warnings.catch_warnings(action="ignore"):
+        return function(*arguments, **options)
+
+
 def score(clf, X, y):
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Column .* has categories that were not seen")
-        return log_loss(clf.predict_proba(X), clf.classes_, y)
+    return log_loss(quietly(clf.predict_proba, X), clf.classes_, y)
 
 
 def gather(function, cases):

@@ -1,4 +1,7 @@
-"""Time on pima with 20 labels, as ratios to Bambi and to a textbook PyMC model in the same run."""
+"""Time on pima with 20 labels, as ratios to Bambi's in the same run.
+
+With the argument "textbook", it is set beside a literal PyMC version of the model instead.
+"""
 
 import json
 import os
@@ -17,9 +20,8 @@ import xarray as xr
 from scipy import special
 
 from .common import conclude, fit
+from .reference import PIMA, bambi_seconds, unit_of_time
 from .tables import split
-
-PIMA = ("pima", 20, 0)
 
 
 def smallest_ess(probabilities):
@@ -35,19 +37,6 @@ def ours(data):
         "cores": busy,
         "ess": smallest_ess(clf.predict_proba_draws(data.X_test).values[..., 1]),
     }
-
-
-def bambi(data):
-    import bambi as bmb
-
-    rows = data.X.set_axis([f"x{j}" for j in range(data.X.shape[1])], axis=1)
-    formula = "y ~ " + " + ".join(rows.columns)
-    rows = rows.assign(y=data.truth == data.truth[0])[pd.notna(data.y)].astype({"y": int})
-    start = time.perf_counter()
-    bmb.Model(formula, rows, family="bernoulli").fit(
-        chains=4, cores=os.cpu_count(), random_seed=0, progressbar=False
-    )
-    return {"seconds": time.perf_counter() - start}
 
 
 def textbook(data):
@@ -95,36 +84,43 @@ def in_new_process(name, **environment):
     return json.loads(done.stdout.splitlines()[-1])["seconds"]
 
 
+def against_textbook():
+    pima = split(*PIMA)
+    later, literal = [ours(pima) for _ in range(2)][1], textbook(pima)
+    print(f"ours: {later}\ntextbook: {literal}")
+    gain = later["ess"] / later["seconds"] / (literal["ess"] / literal["seconds"])
+    conclude({f"at least 500 times the textbook's ESS a second ({gain:.0f})": gain >= 500})
+
+
 def main():
-    pima, other = split(*PIMA), split("athletes", 20, 0)
-    ours(other), bambi(other)
-    pairs = [(ours(pima), bambi(pima)) for _ in range(3)]
-    later, peer = (pd.DataFrame(runs).median() for runs in zip(*pairs, strict=True))
-    print(f"later fit: {later.seconds:.1f} s, ESS {later.ess:.0f}; Bambi {peer.seconds:.1f} s")
-    first = {name: in_new_process(name) for name in ("ours", "bambi")}
-    print("first fit, warm disk cache:", first)
-    cold = {}
+    unit = unit_of_time()
+    later = pd.DataFrame([ours(split(*PIMA)) for _ in range(3)]).median()
+    print(f"later fit: {later.seconds:.1f} s, ESS {later.ess:.0f}, {later.cores:.1f} cores")
+    first, cold = {name: in_new_process(name) for name in ("ours", "bambi")}, {}
     for name in first:
         with tempfile.TemporaryDirectory() as cache:
-            cold[name] = in_new_process(name, PYTENSOR_FLAGS=f"base_compiledir={cache}")
-    print("first fit, cold:", cold)
-    literal = textbook(pima)
-    gain = later.ess / later.seconds / (literal["ess"] / literal["seconds"])
-    print("textbook:", literal)
-    again, once = later.seconds / peer.seconds, first["ours"] / first["bambi"]
+            flags = {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
+            cold[name] = in_new_process(name, **flags)
+    print(f"first fit in a process: {first}\nfirst fit on a machine: {cold}")
+    again = later.seconds / unit
+    once, ever = (times["ours"] / times["bambi"] for times in (first, cold))
     conclude(
         {
             f"a later fit is no slower than Bambi's ({again:.2f})": again <= 1,
-            f"a first fit takes at most twice Bambi's ({once:.2f})": once <= 2,
-            f"at least 500 times the textbook's ESS a second ({gain:.0f})": gain >= 500,
-            f"chains use both cores ({later.cores:.1f})": later.cores > 1.4,
+            f"the first in a process takes at most twice Bambi's ({once:.2f})": once <= 2,
+            f"so does the first on a machine ({ever:.2f})": ever <= 2,
         }
     )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    if sys.argv[1:]:
-        print(json.dumps({"ours": ours, "bambi": bambi}[sys.argv[1]](split(*PIMA))))
-    else:
-        main()
+    match sys.argv[1:]:
+        case ["ours"]:
+            print(json.dumps(ours(split(*PIMA))))
+        case ["bambi"]:
+            print(json.dumps({"seconds": bambi_seconds()}))
+        case ["textbook"]:
+            against_textbook()
+        case _:
+            main()

@@ -26,7 +26,7 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
     np.testing.assert_allclose(long["posterior"]["rho"][:, :25], short["posterior"]["rho"][:, 3::4])
 
 
-def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table, monkeypatch):
+def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(table, monkeypatch):
     runs, model = [], hb.hybrid_model(*table[:2], smooth=False)
 
     def diverged_once(posterior):
@@ -36,11 +36,11 @@ def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table
     monkeypatch.setattr(running, "check_chains", diverged_once)
     monkeypatch.setattr(running, "_FULL_RUN", 1000)
     with pytest.warns(hb.SamplingWarning, match="Divergences") as caught:
-        idata = model.sample(250, chains=4, target_accept=0.97, random_seed=0, progressbar=False)
+        idata = model.sample(250, chains=4, target_accept=0.91, random_seed=0, progressbar=False)
     assert len(caught) == 1
-    assert [run.attrs["target_accept"] for run in runs] == pytest.approx([0.97, 0.99])
+    assert [run.attrs["target_accept"] for run in runs] == pytest.approx([0.91, 0.97, 0.99])
     assert runs[1]["step_size"].mean() < runs[0]["step_size"].mean()
-    xr.testing.assert_equal(idata["sample_stats"]["lp"], runs[1]["lp"])
+    xr.testing.assert_equal(idata["sample_stats"]["lp"], runs[2]["lp"])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_rare_divergence_gets_one_run_with_smaller_steps_and_still_warns(table
         (worth_smaller_steps, (1.0, 900, 1), 1000, 15, True),
         (worth_smaller_steps, (1.02, 200, 4), 1000, 15, True),
         (worth_smaller_steps, (1.02, 200, 0), 1000, 15, False),
-        (worth_smaller_steps, (1.0, 900, 5), 1000, 15, False),
+        (worth_smaller_steps, (1.0, 900, 41), 1000, 15, False),
         (worth_smaller_steps, (1.5, 7, 1), 1000, 15, False),
         (worth_smaller_steps, (1.0, 900, 1), 500, 15, False),
         (worth_smaller_steps, (1.0, 900, 1), 1000, 10**5, False),

@@ -18,7 +18,9 @@ from .widths import narrowing, prior_factors
 # Often a few columns decide the class, and heavy tails let their weights alone be large.
 WEIGHT_NU = 4.0
 _INTERCEPT_SCALE = 2.0
-_SPREAD, _DOUBT, _POWER = 0.8, 0.8, 1.0
+# The scale of all of a table's weights together, in logits, and the doubt about it in logs. A
+# smooth part takes half, so that adding one does not make the prior surer of each row's class.
+_SPREAD, _DOUBT = 1.0, 0.9
 
 
 class Linear(Term):
@@ -38,7 +40,7 @@ class Linear(Term):
     def default_priors(self) -> dict[str, Prior]:
         if isinstance(self.spec.coupling, Distance):
             return {}
-        scale = _SPREAD * narrowing(prior_factors(self.spec.families)) ** _POWER
+        scale = _SPREAD / (1 + self.spec.smooth) * narrowing(prior_factors(self.spec.families))
         return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=_DOUBT)}
 
     def calibrate(self, rows: Rows) -> Arrays:

@@ -2,9 +2,12 @@
 
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Transform
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -24,8 +27,25 @@ _N_LINKS, _N_NEIGHBOURS = 4, 6
 _FEWEST_ROWS = 3
 _MOST_LANDMARKS, _MOST_ROWS = 500, 6000
 _FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
-_AMPLITUDE = Prior("LogNormal", mu=-1.5, sigma=1.5)
-_LEVEL = 0.5
+_LEVEL = 0.5  # makes another level as far off as a typical other value of a number
+# Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
+# predicts no better, and NUTS diverges in it when the labels can be separated.
+_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.9)
+
+
+class _SignedRoot(Transform):
+    """The amplitude is u², and under a Gamma(½) prior u is normal, with no tail towards 0."""
+
+    name = "root"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return pt.sqrt(value)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return value**2 + 1e-12
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.log(self.backward(value)) / 2  # |u| and not 2 |u|, since −u counts too
 
 
 class Smooth(Term):
@@ -53,7 +73,6 @@ class Smooth(Term):
         return points.clip(-_FARTHEST, _FARTHEST)
 
     def calibrate(self, rows: Rows) -> Arrays:
-        # Another level is as far off as a typical other value of a number.
         kinds = [
             (entry.order == 1) * (_LEVEL if entry.is_level else 1)
             for _, entry in self.spec.statistics
@@ -76,7 +95,10 @@ class Smooth(Term):
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         sizes = [self.constants[kernel].shape[1] for kernel in KERNELS]
         pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
-        amplitude = declare(self.spec.priors["amplitude"], "amplitude", ("kernel",))
+        prior = self.spec.priors["amplitude"]
+        is_square = prior.name == "Gamma" and prior.params.get("alpha") == 0.5
+        options = {"default_transform": _SignedRoot()} if is_square else {}
+        amplitude = declare(prior, "amplitude", ("kernel",), **options)
         bends = pm.Normal("bends", dims=("contrast", "bend"))
         owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
         return {"weights": self.basis @ (amplitude[owners] * bends)}
@@ -146,7 +168,7 @@ def _similarities(distances: np.ndarray, reach: float) -> list[np.ndarray]:
 def _leading(kernel: np.ndarray) -> np.ndarray:
     """Nyström's projection on a kernel's leading eigenfunctions, which keep their decay."""
     values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in np.linalg.eigh(kernel))
-    kept = values > 1e-6 * values[0]
+    kept = values > 1e-4 * values[0]
     return vectors[:, kept] / np.sqrt(values[kept])
 
 

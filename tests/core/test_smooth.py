@@ -1,0 +1,94 @@
+"""The smooth part of θ."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, stats
+from scipy.spatial import distance
+from sklearn.datasets import make_moons
+from sklearn.metrics.pairwise import rbf_kernel
+
+import hybridbayes as hb
+from hybridbayes.core.terms.smooth import KERNELS, Smooth
+
+from ..helpers import at, blobs, quick_fit, standardize
+
+
+def moons(n_labeled, seed=0):
+    X, truth = make_moons(400, noise=0.08, random_state=seed)
+    shown = np.concatenate([np.flatnonzero(truth == k)[: n_labeled // 2] for k in (0, 1)])
+    y = np.where(np.isin(np.arange(len(X)), shown), truth, None)
+    return pd.DataFrame(X, columns=["u", "v"]), y, truth
+
+
+def shapes(model):
+    """The term, and each kernel's (shape, row) values on the training rows."""
+    term = Smooth(model._joint.spec)
+    ends = np.cumsum([term.constants[kernel].shape[1] for kernel in KERNELS])[:-1]
+    return term, dict(zip(KERNELS, np.split(term.design(model._joint.rows.raw), ends), strict=True))
+
+
+def test_each_kernels_shapes_are_centred_with_a_total_variance_of_1(table):
+    for values in shapes(hb.hybrid_model(*table[:2]))[1].values():
+        np.testing.assert_allclose(values.mean(axis=1), 0, atol=1e-9)
+        assert values.var(axis=1).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("kernel", "sharpness"), [("broad", 1), ("narrow", 4)])
+def test_the_shapes_reproduce_scikit_learns_kernel(kernel, sharpness):
+    model = hb.hybrid_model(*moons(10)[:2], scaling="standardize")
+    term, values = shapes(model)
+    gamma = sharpness / float(term.constants["reach"])
+    center = np.eye(400) - 1 / 400
+    expected = center @ rbf_kernel(standardize(model._joint.rows.raw), gamma=gamma) @ center
+    ours = values[kernel].T @ values[kernel]
+    expected /= expected.diagonal().mean()
+    assert np.linalg.norm(ours - expected) < 0.01 * np.linalg.norm(expected)
+
+
+def test_no_landmark_is_a_row_even_for_a_row_far_from_the_rest():
+    X, y, _ = blobs(90)
+    X.iloc[-1] = [-3.0, 5.0, -3.0]
+    model = hb.hybrid_model(X, y, scaling="standardize")
+    landmarks = Smooth(model._joint.spec).constants["landmarks"]
+    assert distance.cdist(landmarks, standardize(X).clip(-2.5, 2.5)).min() > 1e-3
+
+
+def test_the_sampler_sees_the_amplitudes_own_prior():
+    model = hb.hybrid_model(*blobs()[:2])
+    logp, prior = model.pymc.logp(model.pymc["amplitude"], sum=False)[0], model.priors["amplitude"]
+    roots = np.linspace(-1.5, 1.5, 21)
+    logs = [at(model, [logp], {"amplitude": three})[0] for three in roots.reshape(-1, 3)]
+    expected = stats.gamma(prior.params["alpha"], scale=1 / prior.params["beta"]).cdf(1.5**2)
+    assert integrate.simpson(np.exp(logs).ravel(), x=roots) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("inference", ["nuts", "fast"])
+def test_unlabeled_rows_show_the_shape_of_two_moons(inference):
+    (X, y, _), (new, _, truth) = moons(16), moons(0, seed=1)
+    curved, straight = (quick_fit(X, y, smooth=s, inference=inference) for s in (True, False))
+    assert curved.score(new, truth) > 0.95 > straight.score(new, truth)
+    assert dict(curved.diagnose().logit_shares)["smooth part"] > 0.2
+
+
+def test_labels_switch_it_off_where_the_boundary_is_straight():
+    X, y, _ = blobs(600, 2, 600, gap=2)
+    shares = dict(quick_fit(X, y, coupling=0, smooth=True).diagnose().logit_shares)
+    assert shares["smooth part"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("coupling", "smooth"),
+    [("learn", True), (hb.Distance(hb.Prior("HalfNormal", sigma=1)), True), (0, False), (1, False)],
+)
+def test_auto_follows_whether_the_coupling_is_learned(coupling, smooth):
+    assert ("amplitude" in hb.hybrid_model(*blobs()[:2], coupling=coupling).priors) == smooth
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"smooth": True, "coupling": 1}, "coupling below 1"), ({"smooth": "yes"}, "smooth must be")],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        hb.hybrid_model(*blobs()[:2], **options)
