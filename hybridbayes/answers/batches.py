@@ -2,19 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..posterior.posterior import Posterior
 
 _NUMBERS = 2**21  # probabilities at a time
-
-
-def some_rows(raw: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows, always the same ones. A regular step could pick a single class."""
-    if len(raw) <= most:
-        return raw
-    # Unlike a Generator's, a RandomState's stream is the same in every release of NumPy.
-    return raw[np.sort(np.random.RandomState(0).choice(len(raw), most, replace=False))]
 
 
 def within_budget(posterior: Posterior, n_rows: int, budget: float = 2e7) -> Posterior:

@@ -11,9 +11,9 @@ from scipy import special
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
-from ..data.rows import Rows
+from ..data.rows import Rows, some_of
 from ..data.table import Schema
-from ..posterior.posterior import Posterior, evenly
+from ..posterior.posterior import Posterior
 
 GROUP = "unlabeled_cluster"  # of a file without training rows
 
@@ -97,8 +97,8 @@ def nearly_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
 
 
 def _sample(rows: Rows, schema: Schema) -> Rows:
-    labeled = evenly(rows.n_labeled, _MOST_LABELED)
-    unlabeled = rows.n_labeled + evenly(len(rows.raw) - rows.n_labeled, _MOST_ROWS - len(labeled))
+    labeled = some_of(rows.n_labeled, _MOST_LABELED)
+    unlabeled = rows.n_labeled + some_of(len(rows.raw) - rows.n_labeled, _MOST_ROWS - len(labeled))
     rows = rows.take(np.r_[labeled, unlabeled])
     return rows.take(np.flatnonzero(~nearly_empty(schema, rows.raw)))
 

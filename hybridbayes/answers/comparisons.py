@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.columns import Column
+from ..data.rows import some_of
 from ..data.table import Schema
 from ..posterior.posterior import Posterior
-from .batches import batches, some_rows, within_budget
+from .batches import batches, within_budget
 from .tables import INTERVAL, interval
 
 MEASURES = ["odds_ratio", "risk_difference"]
@@ -100,8 +101,8 @@ def _rows(posterior: Posterior, X: Any, most: int) -> np.ndarray:
                 "or save with include_data=True."
             )
         rows = posterior.rows
-        return rows.raw[np.argsort(rows.positions)[some_rows(np.arange(len(rows.raw)), most)]]
+        return rows.raw[np.argsort(rows.positions)[some_of(len(rows.raw), most)]]
     frame = posterior.spec.schema.align(X)
     if not len(frame):
         raise ValueError("X has no rows to average over.")
-    return posterior.spec.schema.read(frame.iloc[some_rows(np.arange(len(frame)), most)])
+    return posterior.spec.schema.read(frame.iloc[some_of(len(frame), most)])

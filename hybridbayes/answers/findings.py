@@ -8,11 +8,12 @@ import numpy as np
 from ..backend.blas import serial_blas
 from ..core.coupling import is_learned
 from ..core.joint import Joint
+from ..data.rows import some_rows
 from ..data.table import writable_index
 from ..inference.rivals import TooLargeError, find_rival
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
-from ..posterior.posterior import Posterior, evenly
+from ..posterior.posterior import Posterior
 from .clusters import find_cluster
 from .review import n_implausible, n_probably_wrong, true_classes
 
@@ -57,7 +58,7 @@ def cluster_shares(posterior: Posterior) -> str | None:
     spec, raw = posterior.spec, posterior.rows.raw
     if not spec.modelled or spec.by_class:
         return None
-    clusters = posterior.thin(100).mean(raw[evenly(len(raw), 1000)], "features").mean(axis=0)
+    clusters = posterior.thin(100).mean(some_rows(raw, 1000), "features").mean(axis=0)
     labels, n = spec.label_counts / spec.n_labeled, spec.n_labeled
     gaps = np.abs(clusters - labels)
     sure = gaps > 3 * np.sqrt(clusters * (1 - clusters) / n) + 0.5 / n
@@ -110,7 +111,7 @@ def wrong_labels(posterior: Posterior) -> str | None:
     spec, settled = posterior.spec, np.flatnonzero(posterior.rows.classes >= 0)
     if spec.raters or not len(settled):  # that raters err is no news
         return None
-    rows = posterior.rows.take(settled[evenly(len(settled), _MOST_LABELS)])
+    rows = posterior.rows.take(some_rows(settled, _MOST_LABELS))
     p = true_classes(Posterior(Joint(spec, rows), posterior.idata, 1000))
     count = n_probably_wrong(p, rows.labels) if spec.label_noise else n_implausible(p, rows.labels)
     if not count:
@@ -171,7 +172,7 @@ def _describe(rival: tuple[float, float] | None, diagnosis: Diagnosis) -> str | 
 def _logit_shares(posterior: Posterior) -> tuple[tuple[str, float], ...]:
     """Each term's sd over the rows, of its posterior mean, as a share of the sum of those."""
     few, raw = posterior.thin(200), posterior.rows.raw
-    raw, spreads = raw[evenly(len(raw), 500)], {}
+    raw, spreads = some_rows(raw, 500), {}
     for term in posterior.joint.predictor.terms:
         if term.in_sample:
             logits = few.logits(raw, (term.name,)).mean(axis=0)

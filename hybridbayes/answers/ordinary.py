@@ -3,17 +3,13 @@
 It does not use the feature model, which `coupling=0` lacks and which leaves some columns out.
 """
 
-import warnings
-
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
-from threadpoolctl import threadpool_limits
 
+from ..backend.clustering import kmeans
 from ..blocks.family import Arrays
+from ..data.rows import some_rows
 from ..data.table import Schema
-from .batches import some_rows
 
 _MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
 # A centre is the mean of at least this many rows, so that a saved fit holds no row.
@@ -87,10 +83,7 @@ def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = int(np.clip(len(points) // (4 * _FEWEST_ROWS), 1, _MOST_CENTRES))
-    # Repeated rows leave some centres empty. More threads would round differently each time.
-    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-    with quiet, threadpool_limits(1, "openmp"):
-        found = KMeans(count, n_init=1, max_iter=20, random_state=0).fit_predict(points)
+    found = kmeans(points, count).labels_
     sizes = np.bincount(found)
     kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, sizes.max()))
     return np.array([points[found == k].mean(axis=0) for k in kept]), sizes[kept]

@@ -9,8 +9,9 @@ import pandas as pd
 
 from ..backend.softmax import logsumexp_and_softmax
 from ..core.evidence import log_evidence
+from ..data.rows import some_of
 from ..posterior.posterior import Posterior
-from .batches import batches, some_rows, within_budget
+from .batches import batches, within_budget
 from .digests import digest
 from .grouping import read_groups
 from .known import read_known
@@ -57,7 +58,7 @@ def prevalence(
 
 def _warn_if_contradicted(posterior: Posterior) -> None:
     """A tight coupling can hold the probabilities to clusters that have the wrong sizes."""
-    rows = posterior.rows.take(some_rows(np.arange(posterior.rows.n_labeled), 2000))
+    rows = posterior.rows.take(some_of(posterior.rows.n_labeled, 2000))
     few = posterior.thin(300)
     logits = few.logits(rows.raw, "sample")
     before, after = (

@@ -12,7 +12,7 @@ from .loo import leave_out
 _BLOCK = 2**22  # probabilities at a time
 # A label with less than the first probability is implausible. Overlapping classes give a few such
 # labels, but seldom this share of them, or any as unlikely as the last.
-_IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.05, 0.005
+_IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.06, 0.005
 
 
 def true_classes(posterior: Posterior) -> np.ndarray:

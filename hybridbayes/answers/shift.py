@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from ..blocks.family import Arrays
+from ..data.rows import some_rows
 from ..posterior.posterior import Posterior
-from .batches import some_rows
 
 _MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
 _SWEEPS = 40

@@ -152,8 +152,8 @@ class _Chain:
     def stop_at(self, goal: int) -> bool:
         """Pause if that many iterations have been made, and say whether they have."""
         if self._trace is None:
-            with suppress(TimeoutError):  # any other error is the chain's own
-                self._trace = self._sampler.wait(timeout=0).get_arrow_trace()
+            with suppress(TimeoutError):  # any other error is the chain's own; 0 would hide it
+                self._trace = self._sampler.wait(timeout=0.001).get_arrow_trace()
         reached = self.iterations >= goal
         if reached and self._trace is None:
             self._sampler.pause()

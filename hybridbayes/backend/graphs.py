@@ -119,6 +119,13 @@ def evaluate(outputs: Sequence[Variable], given: Mapping[Variable, np.ndarray]) 
     return [result[0] for result in results]
 
 
+def starting_value(distribution: Variable) -> np.ndarray:
+    """Where PyMC would start a variable of this distribution."""
+    from pymc.distributions.distribution import support_point
+
+    return evaluate([support_point(distribution)], {})[0]
+
+
 def _interpret(
     outputs: Sequence[Variable], drawn: Sequence[Variable], fixed: Sequence[Variable]
 ) -> Any:

@@ -96,16 +96,6 @@ class Target:
         )
         return result.x, -float(result.fun)
 
-    def log_width(self, mode: np.ndarray, names: Collection[str]) -> float:
-        """Laplace's log volume of a mode along these variables, up to a constant."""
-        moved = np.flatnonzero(self.mask(names))
-        slope, curvature = self.density(mode)[1][moved], np.empty((len(moved), len(moved)))
-        for line, i in enumerate(moved):
-            nudged = mode + 1e-5 * (np.arange(len(mode)) == i)
-            curvature[line] = (slope - self.density(nudged)[1][moved]) / 1e-5
-        # No direction is much wider than its prior, however flat it is at the top.
-        return -float(np.log(np.linalg.eigvalsh(curvature).clip(0.25)).sum()) / 2
-
 
 def _initial_values(model: pm.Model, names: Collection[str]) -> dict[str, np.ndarray]:
     from pymc.initial_point import make_initial_point_expression

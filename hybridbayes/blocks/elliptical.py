@@ -35,6 +35,11 @@ class Elliptical(Family):
     def n_means(self) -> int:
         return self.n_classes
 
+    @property
+    def n_coordinates(self) -> int:
+        """How many numbers give a whitened mean."""
+        return self.d
+
     def calibrate(self, x: np.ndarray) -> Arrays:
         values, vectors = np.linalg.eigh(total_covariance(x, lambda z: ledoit_wolf(z)[0]))
         # The symmetric root favours no order of the columns. The floor is for collinear ones.
@@ -47,7 +52,7 @@ class Elliptical(Family):
         ballast = (self.d + 2) * float(np.clip((3 * self.d / n_rows) ** 2, 0.25, 1))
         return {
             "mean": Prior("Normal", mu=0, sigma=2),
-            "separation": Prior("LogNormal", mu=np.log(3 / np.sqrt(self.d)), sigma=0.5),
+            "separation": Prior("LogNormal", mu=np.log(3 / np.sqrt(self.n_coordinates)), sigma=0.5),
             "precision": Prior("Wishart", nu=self.d + 10, V=1 / ballast),
         }
 
@@ -57,9 +62,11 @@ class Elliptical(Family):
         else:
             super().check_prior(key, prior)
 
-    def declare_means(self, scope: Scope, contrast: str = "contrast") -> pt.TensorVariable:
+    def declare_means(
+        self, scope: Scope, contrast: str = "contrast", along: str | None = None
+    ) -> pt.TensorVariable:
         """The whitened means: a common part, and contrasts whose scale is learned."""
-        column = scope.dim("column", self.names)
+        column = along or scope.dim("column", self.names)
         center = scope.variable("mean", column, name="center")
         separation = scope.variable("separation")
         apart = pm.Normal(scope.claim("contrasts"), 0, separation, dims=(contrast, column))
@@ -121,7 +128,7 @@ class Elliptical(Family):
         return {
             "center": m.mean(axis=0),
             "contrasts": contrasts(len(m)).T @ m,
-            "separation": np.array(2 / np.sqrt(self.d)),
+            "separation": np.array(2 / np.sqrt(self.n_coordinates)),
         }
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:

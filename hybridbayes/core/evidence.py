@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.distribution import support_point
 from pymc.distributions.transforms import Interval
 from pytensor.tensor.random.op import RandomVariable
 
-from ..backend.graphs import constant, evaluate
+from ..backend.graphs import constant, starting_value
 from ..priors import Prior, check_prior, declare, distribution, support
 from .equations import log_label_probability
 from .spec import Spec
@@ -67,7 +66,7 @@ def _declare_rate(prior: Prior, limit: float) -> Any:
     low, high = np.clip(support(prior), 0, limit)
     # `pm.sample` starts at the prior's centre, which may be cut off. An `initval` is set only
     # then, because several of PyMC's tools refuse a model that has one.
-    (centre,) = evaluate([support_point(distribution(prior))], {})
+    centre = starting_value(distribution(prior))
     return declare(
         prior,
         "label_noise",

@@ -63,11 +63,27 @@ class Rows:
         """The labeled rows alone."""
         return self.take(slice(self.n_labeled))
 
+    def shortened(self, most: int) -> Self:
+        """The labeled rows, and at most so many of the others."""
+        n = self.n_labeled
+        return self.take(np.r_[:n, n + some_of(len(self.raw) - n, most)])
+
     def hiding(self, rows: Any) -> Self:
         """The same rows, with these unlabeled too."""
         labels = self.labels.copy()
         labels[rows] = -1
         return replace(self, labels=labels).take(np.argsort(labels < 0, kind="stable"))
+
+
+def some_of(n: int, most: int) -> np.ndarray:
+    """At most `most` fixed positions in range(n). A regular step could pick a single class."""
+    # Unlike a Generator's, a RandomState's stream is the same in every release of NumPy.
+    return np.arange(n) if n <= most else np.sort(np.random.RandomState(0).choice(n, most, False))
+
+
+def some_rows(values: np.ndarray, most: int) -> np.ndarray:
+    """At most so many rows, always the same."""
+    return values[some_of(len(values), most)]
 
 
 def read_rows(

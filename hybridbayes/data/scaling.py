@@ -1,7 +1,8 @@
 """The map from a numeric column's own units to the model's, and back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import optimize, special
@@ -70,6 +71,13 @@ class Scaler:
         return z * self.sd + self.mean
 
 
-def _yeo_johnson(z: np.ndarray, power: float, half: np.ufunc = special.boxcox1p) -> np.ndarray:
+def _box_cox(x: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """SciPy's `boxcox1p`, which takes three times as long."""
+    power = power + 1e-100
+    with np.errstate(over="ignore"):
+        return np.expm1(power * np.log1p(x)) / power
+
+
+def _yeo_johnson(z: np.ndarray, power: float, half: Callable[..., Any] = _box_cox) -> np.ndarray:
     """Box-Cox on each side of 0, or its inverse."""
     return np.sign(z) * half(np.abs(z), np.where(z >= 0, power, 2 - power))

@@ -9,7 +9,7 @@ from .options import Fit, Options
 
 # Up to so many rows, and this much work for a gradient of the feature model, NUTS takes at most
 # about twice as long as the fast route, whose approximation is also at its weakest there.
-_FEW_ROWS, _CHEAP = 300, 2.5e4
+_FEW_ROWS, _CHEAP = 300, 1.6e4
 _AFFORDABLE = 4e10  # the work of a whole run with the default options
 
 

@@ -1,12 +1,16 @@
 """The feature model as a Gaussian about its mode."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+from joblib import cpu_count
 from scipy import linalg, special
 
 from ..blocks.contrasts import contrasts
 from .feature_mode import FeatureMode
 
 _NUDGE = 1e-6
+_MOST_THREADS, _N_PARTS = 4, 32  # each thread holds a density, and Ctrl-C waits for one part
 # Past this many parameters, those of the largest variables are taken to be independent.
 _WIDEST = 6000
 # A direction is sampled if the labels may say this much about it, where the prior says 1.
@@ -30,13 +34,19 @@ class Expansion:
         self._dense = self.target.smallest_variables(_WIDEST) & ~scales
         curvature, diagonal = np.empty((self._dense.sum(),) * 2), np.empty(len(point))
         slopes, line = np.empty((len(point), level.size)), np.cumsum(self._dense) - 1
-        for i in range(len(point)):
-            nudged = point.copy()
-            nudged[i] += _NUDGE
-            change = (gradient - density(nudged)[1]) / _NUDGE
-            slopes[i], diagonal[i] = (density.extras()[0] - level).ravel() / _NUDGE, change[i]
-            if self._dense[i]:
-                curvature[line[i]] = change[self._dense]
+
+        def differentiate(coordinates: np.ndarray) -> None:
+            own = density.copy()
+            for i in coordinates:
+                nudged = point.copy()
+                nudged[i] += _NUDGE
+                change = (gradient - own(nudged)[1]) / _NUDGE
+                slopes[i], diagonal[i] = (own.extras()[0] - level).ravel() / _NUDGE, change[i]
+                if self._dense[i]:
+                    curvature[line[i]] = change[self._dense]
+
+        with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+            list(pool.map(differentiate, np.array_split(np.arange(len(point)), _N_PARTS)))
         self._root, self.concave = _cholesky(curvature)
         self._spreads = np.maximum(diagonal[~self._dense], 0.25) ** -0.5
 

@@ -23,10 +23,10 @@ from ..core.terms import terms_of
 from ..data.rows import Rows
 from .starts import Starts
 
-_N_RIVALS, _STEPS = 5, 150
+_N_RIVALS, STEPS = 5, 150
 # About the most log probability that labels gain from a feature model which agrees with them,
 # since θ's own weights can take its place.
-_MARGIN = 10.0
+MARGIN = 10.0
 _MOST_ROWS = 3000  # enough to choose a mode
 _RATER_ERROR = 0.2
 
@@ -49,16 +49,24 @@ def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
         return Target(model, extras=[constant(contrasts(k).T) @ logits])
 
 
+def fixed_tie(spec: Spec) -> float:
+    """How tightly the labels hold θ′ to themselves: 0 where they can let go of it."""
+    if is_learned(spec.coupling):
+        return 0.0
+    return spec.coupling if isinstance(spec.coupling, float) else 1.0
+
+
+def naming(logits: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Each class's cluster, such that most labels agree, from (cluster, labeled row) logits."""
+    agreement = special.softmax(logits, axis=0) @ votes
+    return optimize.linear_sum_assignment(agreement.T, maximize=True)[1]
+
+
 class FeatureMode:
     """θ′ by itself, and the point at which it is expanded or chains start."""
 
     def __init__(self, spec: Spec, rows: Rows) -> None:
         self.spec, self.rows, self.target = spec, rows, features_target(spec, rows)
-
-    @staticmethod
-    def is_free(spec: Spec) -> bool:
-        """Whether the labels can let go of θ′. Under a fixed tie they hold it to themselves."""
-        return is_learned(spec.coupling)
 
     @cached_property
     def scales(self) -> list[str]:
@@ -69,20 +77,18 @@ class FeatureMode:
     def point(self) -> np.ndarray:
         """The mode. Hierarchical scales may rise from their start, but not collapse."""
         spec, rows, target = self.spec, self.rows, self.target
-        if self.is_free(spec):
-            start = self._choose()
-        else:
-            tie = spec.coupling if isinstance(spec.coupling, float) else 1.0
+        if tie := fixed_tie(spec):
             target = features_target(spec, rows, tie)
             starts = Starts(spec, rows, target)
-            start = starts.climb(starts.from_labels(), _STEPS)[0]
+            start = starts.climb(starts.from_labels(), STEPS)[0]
+        else:
+            start = self._choose()
         return target.climb(start, max_steps=1000, at_least=self.scales)[0]
 
     def _choose(self) -> np.ndarray:
         spec, n = self.spec, self.rows.n_labeled
-        step = max(1, len(self.rows.raw) // _MOST_ROWS)
-        rows = self.rows.take(np.r_[:n, n : len(self.rows.raw) : step])
-        target = self.target if step == 1 else features_target(spec, rows)
+        rows = self.rows.shortened(_MOST_ROWS)
+        target = self.target if len(rows.raw) == len(self.rows.raw) else features_target(spec, rows)
         starts, rng = Starts(spec, rows, target), np.random.default_rng(0)
 
         # With few rows for the columns, a cluster bends towards its own members. Climbing without
@@ -90,17 +96,15 @@ class FeatureMode:
         point = starts.from_labels()
         if len(rows.raw) > 2 * n:
             unlabeled = features_target(spec, rows.take(slice(n, None)))
-            point = unlabeled.climb(point, starts.held, _STEPS)[0]
-        point, height = starts.climb(point, _STEPS)
+            point = unlabeled.climb(point, starts.held, STEPS)[0]
+        point, height = starts.climb(point, STEPS)
 
         splits = [starts.random_split(rng) for _ in range(_N_RIVALS)]
-        rivals = [starts.climb(starts.from_weights(split), _STEPS) for split in splits]
+        rivals = [starts.climb(starts.from_weights(split), STEPS) for split in splits]
         best = int(np.argmax([rival[1] for rival in rivals]))
-        if not rivals[best][1] > height + _MARGIN:
+        if not rivals[best][1] > height + MARGIN:
             return point
-        # Its clusters have no names yet. Give them those that most labels agree with.
         target.density(rivals[best][0])
-        shares = special.softmax(contrasts(len(spec.classes)) @ target.density.extras()[0], axis=0)
-        order = optimize.linear_sum_assignment((shares @ rows.votes).T, maximize=True)[1]
-        named, reached = starts.climb(starts.from_weights(splits[best][:, order]), _STEPS)
-        return named if reached > height + _MARGIN else point
+        order = naming(contrasts(len(spec.classes)) @ target.density.extras()[0], rows.votes)
+        named, reached = starts.climb(starts.from_weights(splits[best][:, order]), STEPS)
+        return named if reached > height + MARGIN else point

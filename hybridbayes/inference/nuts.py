@@ -8,7 +8,7 @@ from ..core.joint import Joint
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from .cost import announce_if_long, sampling_work
-from .feature_mode import FeatureMode
+from .feature_mode import FeatureMode, fixed_tie
 from .options import Fit, Options
 from .running import run
 from .starts import Starts
@@ -25,7 +25,7 @@ def sample(
     starts = Starts(joint.spec, joint.rows, target)
     if options.init == "dispersed":
         point = None
-    elif joint.spec.modelled and FeatureMode.is_free(joint.spec):
+    elif joint.spec.modelled and not fixed_tie(joint.spec):
         mode = mode or FeatureMode(joint.spec, joint.rows)
         point = target.flatten(
             {k: v[0] for k, v in mode.target.unflatten(mode.point[None]).items()}

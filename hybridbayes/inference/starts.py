@@ -17,8 +17,7 @@ class Starts:
     """Each is made from a guess at every row's class."""
 
     def __init__(self, spec: Spec, rows: Rows, target: Target) -> None:
-        n, n_labeled = len(rows.raw), rows.n_labeled
-        self._rows = rows.take(np.r_[:n_labeled, n_labeled : n : max(1, n // _MOST_ROWS)])
+        self._rows = rows.shortened(_MOST_ROWS)
         self._spec, self._target, self.held = spec, target, Features(spec).scales
 
     def from_weights(self, weights: np.ndarray) -> np.ndarray:

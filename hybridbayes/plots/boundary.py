@@ -13,9 +13,10 @@ from matplotlib.patches import Patch
 from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
-from ..answers.batches import batches, some_rows
+from ..answers.batches import batches
 from ..data.labels import check_pairing, read_labels
 from ..data.options import check_fraction
+from ..data.rows import some_rows
 from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..answers.batches import some_rows
 from ..answers.comparisons import as_values, averaged, position
 from ..answers.effects import grid
 from ..data.options import check_fraction
+from ..data.rows import some_rows
 from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior, central_interval
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap

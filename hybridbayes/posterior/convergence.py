@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from arviz_stats.base import array_stats
 
+from ..data.rows import some_rows
 from .diagnosis import Diagnosis
 from .posterior import Posterior, evenly
 
@@ -13,7 +14,7 @@ def check_chains(posterior: Posterior) -> Diagnosis:
     """R-hat, ESS and divergences, for all variables but θ′ and for some rows' probabilities."""
     joint, dataset, raw = posterior.joint, posterior.dataset, posterior.rows.raw
     exempt = joint.of_features | joint.unwatched
-    p = posterior.probabilities(raw[evenly(len(raw), 40)])
+    p = posterior.probabilities(some_rows(raw, 40))
     p = p.reshape(dataset.sizes["chain"], -1, *p.shape[1:])
     if dataset.sizes["class_"] == 2:  # one class mirrors the other
         p, dataset = p[:, :, 1], dataset.drop_vars(exempt, errors="ignore")
@@ -47,7 +48,7 @@ def feature_mixing(posterior: Posterior) -> tuple[float, float]:
     """R-hat and ESS over some elements of each of θ′'s variables."""
     names = [name for name in posterior.dataset if name in posterior.joint.of_features]
     return mixing(
-        {str(name): some_elements(posterior.dataset[name].to_numpy(), 50) for name in names}
+        {str(name): some_elements(posterior.dataset[name].to_numpy(), 20) for name in names}
     )
 
 

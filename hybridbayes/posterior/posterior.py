@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,9 @@ from ..data.rows import Rows
 type View = str | Collection[str]
 
 # Log odds at a time: few, to stay in the cache, but many where each batch costs a pass of a graph.
-_BLOCK, _GRAPH_BLOCK = 2**18, 2**23
+_BLOCK, _GRAPH_BLOCK = 2**19, 2**23
+# From so many rows, means and intervals are worked out in single precision, at twice the speed.
+_LONG = 100_000
 
 
 class Posterior:
@@ -69,6 +71,7 @@ class Posterior:
         function: Callable[[np.ndarray], np.ndarray],
         raw: np.ndarray,
         view: View = "population",
+        dtype: type = float,
     ) -> np.ndarray:
         """Apply a function to blocks of rows, and join its results along their last axis.
 
@@ -82,18 +85,19 @@ class Posterior:
         shape = (self.n_draws, len(self.spec.classes) - 1)
         linear = [term for term in terms if term.name in weights]
         odds = [_odds(weights[t.name]) * factors[t.name][:, None, None] for t in linear]
-        stacked = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2)
-        stacked = stacked.reshape(shape[0] * shape[1], stacked.shape[2])
+        # Draws lie along memory, since it is over them that most functions sum or sort.
+        stacked = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2, dtype=dtype).T
+        stacked = stacked.reshape(len(stacked), shape[0] * shape[1])
         masks = {term.name: term.irregular(raw) for term in terms}
 
         def work(job: tuple[np.ndarray, int]) -> np.ndarray:
             rows, step = job
-            part = raw[rows]
-            designs = [term.design(part) * ~masks[term.name][rows] for term in linear]
-            design, results = np.vstack([np.zeros((0, len(rows))), *designs]), []
+            part, results = raw[rows], []
+            designs = [t.rough_design(part, dtype).T * ~masks[t.name][rows, None] for t in linear]
+            design = np.hstack([np.zeros((len(rows), 0), dtype), *designs])
             for start in range(0, max(len(rows), 1), step):
                 block = slice(start, start + step)
-                values = (stacked @ design[:, block]).reshape(*shape, len(rows[block]))
+                values = (design[block] @ stacked).reshape(len(rows[block]), *shape[::-1]).T
                 for term in terms:
                     if (odd := masks[term.name][rows[block]]).any():
                         logits = self.joint.predictor.logits(term, self.draws, part[block][odd])
@@ -106,7 +110,7 @@ class Posterior:
         slow = np.any([np.zeros(len(raw), dtype=bool), *masks.values()], axis=0)
         jobs = []
         for rows, most in (np.flatnonzero(~slow), _BLOCK), (np.flatnonzero(slow), _GRAPH_BLOCK):
-            step = int(np.clip(most // len(stacked), 64, 4096))
+            step = int(np.clip(most // stacked.shape[1], 64, 4096))
             length = 4096 // step * step
             jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
         jobs = jobs or [(np.arange(0), 1)]
@@ -126,11 +130,12 @@ class Posterior:
 
     def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
-        return self.reduce(_mean_probability, raw, view).T
+        return self.reduce(_mean_probability, raw, view, _precision(raw)).T
 
     def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
         """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
-        return self.reduce(lambda odds: _probability_interval(odds, prob), raw).transpose(2, 0, 1)
+        summarize = partial(_probability_interval, prob=prob)
+        return self.reduce(summarize, raw, dtype=_precision(raw)).transpose(2, 0, 1)
 
     def evidence(self, rows: Rows) -> np.ndarray:
         """Log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
@@ -170,19 +175,27 @@ def _odds(logits: np.ndarray) -> np.ndarray:
     return logits[:, 1:] - logits[:, :1]
 
 
+def _precision(raw: np.ndarray) -> type:
+    return np.float32 if len(raw) >= _LONG else float
+
+
 def _mean_probability(odds: np.ndarray) -> np.ndarray:
-    if odds.max(initial=0) > 700:  # exp would overflow
-        return softmax(odds).mean(axis=0)
-    ratios = np.exp(odds, out=odds)
-    first = (ratios[:, 0] if ratios.shape[1] == 1 else ratios.sum(axis=1)) + 1
-    np.reciprocal(first, out=first)
-    return np.vstack([first.sum(axis=0), np.einsum("dkn,dn->kn", ratios, first)]) / len(odds)
+    if odds.max(initial=0) > np.log(np.finfo(odds.dtype).max) - 10:  # exp would overflow
+        totals = softmax(odds).sum(axis=0, dtype=float)
+    else:
+        ratios = np.exp(odds, out=odds)
+        first = (ratios[:, 0] if ratios.shape[1] == 1 else ratios.sum(axis=1)) + 1
+        np.reciprocal(first, out=first)
+        totals = np.vstack(
+            [first.sum(axis=0), np.vecdot(ratios.T, first.T[:, None]).T], dtype=float
+        )
+    return totals / totals.sum(axis=0)
 
 
 def _probability_interval(odds: np.ndarray, prob: float) -> np.ndarray:
     """As (class, 3, row). Two classes share one ordering, which is that of their log odds."""
     binary = odds.shape[1] == 1
-    ordered = np.array((odds if binary else softmax(odds)).transpose(1, 2, 0), order="C")
+    ordered = (odds if binary else softmax(odds)).transpose(1, 2, 0)
     bounds = []
     for place in np.array([1 - prob, 1 + prob]) / 2 * (len(odds) - 1):
         # One partition is several times as fast as `np.quantile`, whose result this is.

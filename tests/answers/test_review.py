@@ -15,6 +15,7 @@ X.index = [f"r{i}" for i in range(120)]
 Y = np.r_[CLEAN[1:4], CLEAN[3:]]  # the first three are wrong
 
 
+@pytest.mark.filterwarnings("ignore:JoDiG takes")  # wrong labels correlate the columns in a class
 @pytest.mark.parametrize(
     ("estimator", "options"),
     [

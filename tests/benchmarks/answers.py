@@ -11,20 +11,17 @@ import pandas as pd
 from ppi_py import ppi_mean_pointestimate
 from quapy.method.aggregative import EMQ
 from scipy import stats
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import IsolationForest
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from hybridbayes.answers.novelty import against
 from hybridbayes.answers.ordinary import learn_ordinary
 from hybridbayes.data.table import Schema
 
 from .common import SHORT, conclude, fit
+from .peers import encoder_for
 from .runs import resume
 from .tables import BROAD, FURTHER, YARDSTICK, load, log_loss, split
 
@@ -40,15 +37,6 @@ def with_random_labels(table, n, seed):
     while set(data.truth[shown]) != set(data.truth):
         shown = rng.choice(len(data.X), n, replace=False)
     return data._replace(y=np.where(np.isin(np.arange(len(data.X)), shown), data.truth, None))
-
-
-def encoder(X):
-    """What the peers see: standardised numbers with gaps filled, and indicators of levels."""
-    numbers = make_pipeline(SimpleImputer(), StandardScaler())
-    return make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    ).fit(X)
 
 
 def logistic(x, y, classes):
@@ -141,7 +129,7 @@ def novelty(clf, data, seed):
     """One class is left out, another for each seed. No label plays a part, so no fit is needed."""
     new = clf.classes_[seed % len(clf.classes_)]
     X, is_new = data.X[data.truth != new], data.y_test == new
-    schema, encode = Schema.learn(X, "power", {}), encoder(X).transform
+    schema, encode = Schema.learn(X, "power", {}), encoder_for().fit(X).transform
     ours = against(schema, learn_ordinary(schema, schema.read(X)), data.X_test)
     peer = -IsolationForest(random_state=seed).fit(encode(X)).score_samples(encode(data.X_test))
     return {
@@ -153,7 +141,8 @@ def novelty(clf, data, seed):
 
 def run(table, n, seed):
     data = with_random_labels(table, n, seed)
-    clf, encode = fit(data.X, data.y, **SHORT | {"draws": DRAWS})[0], encoder(data.X).transform
+    clf = fit(data.X, data.y, **SHORT | {"draws": DRAWS})[0]
+    encode = encoder_for().fit(data.X).transform
     with warnings.catch_warnings(action="ignore"):
         shares = prevalence(clf, data, encode, seed) | shifted(clf, data, encode, seed)
         return shares | evaluation(clf, data) | novelty(clf, data, seed)

@@ -1,23 +1,34 @@
 """Simulation-based calibration: a true value's rank among the draws must be uniform.
 
-Scaling, whitening and T are fixed on one table beforehand. Parameters come from the prior, rows
-from a NumPy simulation of q, and two thirds of the rows keep their labels.
+Scaling, whitening, T and the smooth part's shapes are fixed on one table beforehand. Parameters come
+from the prior, rows from a NumPy simulation of q, and two thirds of the rows keep their labels.
 """
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
-from hybridbayes.data.training import Training
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.model import Model
+from hybridbayes.blocks.contrasts import contrasts
+from hybridbayes.core.joint import Joint
+from hybridbayes.core.terms.smooth import KERNELS, Smooth
 
 from ..helpers import blobs
-from .common import conclude, gather
+from .common import conclude, gather, quietly
 
 N_RUNS, N_ROWS, N_LABELED, N_KEPT, N_BINS = 150, 18, 12, 49, 10
+
+
+def smooth_logits(spec, true, raw):
+    term = Smooth(spec)
+    scales = true.amplitude.values.repeat([term.constants[k].shape[1] for k in KERNELS])
+    return (
+        np.sqrt(1 - true.rho.item() ** 2)
+        * (contrasts(2) @ (scales * true.bends.values) @ term.design(raw)).T
+    )
 
 
 def run(coupling, seed):
@@ -37,20 +48,23 @@ def run(coupling, seed):
     z = true.gaussian_mean.values[clusters] + rng.multivariate_normal(
         [0, 0], true.gaussian_cov.values, N_ROWS
     )
-    codes = (
-        z @ true.weights.values.T + true.intercept.values + rng.gumbel(size=(N_ROWS, 2))
-    ).argmax(axis=1)
     raw = z * X.std(ddof=0).to_numpy() + X.mean().to_numpy()
-    model = Model(
-        base._spec, Training(raw, np.where(np.arange(N_ROWS) < N_LABELED, codes, -1)), None
-    )
-    idata, _ = model._sample(10 * N_KEPT, 200, 1, 0.9, "mode", rng, False)
+    logits = z @ true.weights.values.T + true.intercept.values
+    if "bends" in true:
+        logits += smooth_logits(base._joint.spec, true, raw)
+    codes = (logits + rng.gumbel(size=(N_ROWS, 2))).argmax(axis=1)
+    labels = np.where(np.arange(N_ROWS) < N_LABELED, codes, -1)
+    joint = Joint(base._joint.spec, replace(base._joint.rows, raw=raw, labels=labels))
+    options = {"tune": 200, "chains": 1, "random_seed": rng, "progressbar": False}
+    idata = quietly(hb.Model(joint, None, {}).sample, 10 * N_KEPT, **options)
 
     def watched(draws):
         p = base.predict_proba_draws(xr.DataTree.from_dict({"posterior": draws}), X[:1])
         values = {"intercept": draws.intercept[0, :, 0], "prediction": p[0, :, 0, 0]}
         values |= {f"weight {j}": draws.weights[0, :, 0, j] for j in range(2)}
-        return values | ({"rho": draws.rho[0]} if "rho" in draws else {})
+        if "rho" in draws:
+            values |= {"rho": draws.rho[0], "amplitude": draws.amplitude[0, :, 0]}
+        return values
 
     truth, drawn = (
         watched(prior),

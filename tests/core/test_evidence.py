@@ -115,8 +115,8 @@ def test_raters_have_their_own_noise():
 def test_the_rate_is_learned_and_predictions_are_of_the_true_class(inference):
     X, y, truth = blobs(150, 2, 100, gap=7)
     y[:20] = y[1:21]
-    clf = quick_fit(X, y, label_noise="learn", inference=inference)
-    # The classes are plain to see, so the posterior is that of 20 errors in 100.
+    clf = quick_fit(X, y, coupling=1, label_noise="learn", inference=inference)
+    # The clusters settle the classes, so the posterior is that of 20 errors in 100.
     prior = clf.model_._joint.spec.label_noise.params
     exact = stats.beta(prior["alpha"] + 20, prior["beta"] + 80)
     assert clf.idata_["posterior"]["label_noise"].mean() == pytest.approx(exact.mean(), abs=0.02)

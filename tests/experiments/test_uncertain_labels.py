@@ -62,4 +62,4 @@ def test_compare_unlabeled_scores_the_answers_that_were_given(kind):
         p = p * confusion.sel(rater="A", given="a") * confusion.sel(rater="B", given="b")
     else:
         p = p.sel(class_=["a", "b"])
-    assert scores[0] == pytest.approx(np.log(p.sum("class_").mean()), abs=0.1)
+    assert scores[0] == pytest.approx(np.log(p.sum("class_").mean().item()), abs=0.1)

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from hybridbayes.data.training import Training
 
 import hybridbayes as hb
-from hybridbayes.model import Model
+from hybridbayes.core.joint import Joint
 
 from ..helpers import QUICK, blobs, false_clusters
 
@@ -24,9 +23,8 @@ def test_it_agrees_with_brute_force():
     full = hb.hybrid_model(X, y, coupling=1, priors=priors)
     exact = np.empty((2, 8))
     for row in range(8):
-        labels = np.where(np.arange(40) == row, -1, full._training.labels)
-        for arm, n in enumerate([40, 8]):
-            model = Model(full._spec, Training.ordered(full._training.raw[:n], labels[:n]), None)
+        for arm, rows in enumerate([full._joint.rows, full._joint.rows.labeled()]):
+            model = hb.Model(Joint(full._joint.spec, rows.hiding(row)), None, {})
             idata = model.sample(1500, tune=150, chains=2, random_seed=1, progressbar=False)
             exact[arm, row] = np.log(model.predict_proba(idata, X.iloc[[row]])[0, row % 2])
     np.testing.assert_allclose(result.pointwise.xs("elpd", axis=1, level=1).T, exact, atol=0.15)

@@ -72,6 +72,10 @@ class Term:
         """What the weights multiply."""
         raise NotImplementedError
 
+    def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
+        """The same, in a type that may be less precise, which a costly design can exploit."""
+        return self.design(raw).astype(dtype, copy=False)
+
     def encode(self, raw: np.ndarray) -> Arrays:
         """What `logits` needs of some rows."""
         return {"design": self.design(raw)}

@@ -1,17 +1,14 @@
 """The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
+from ...backend.clustering import kmeans
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
 from ...data.rows import Rows
@@ -82,14 +79,14 @@ class Smooth(Term):
         landmarks = _landmarks(points)
         among, to_rows = _distances(landmarks, landmarks), _distances(points, landmarks)
         reach = max(float(to_rows.mean()), 1e-12)
-        projections = [*map(_leading, _bells(among, reach)), _slow_modes(among)]
         found: Arrays = {"stretch": stretch, "landmarks": landmarks, "reach": np.array(reach)}
-        for kernel, near, projection in zip(
-            KERNELS, _similarities(to_rows, reach), projections, strict=True
+        projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
+        for kernel, projection, shapes in zip(
+            KERNELS, projections, _shapes(to_rows, reach, projections), strict=True
         ):
-            spread = np.sqrt((near @ projection).var(axis=0).sum())
-            found[kernel] = projection / spread if spread > 1e-9 else 0 * projection
-            found[f"{kernel}_mean"] = near.mean(axis=0) @ found[kernel]
+            spread = np.sqrt(shapes.var(axis=0).sum())
+            scale = 1 / spread if spread > 1e-9 else 0.0
+            found |= {kernel: scale * projection, f"{kernel}_mean": scale * shapes.mean(axis=0)}
         return found
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
@@ -104,13 +101,17 @@ class Smooth(Term):
         return {"weights": self.basis @ (amplitude[owners] * bends)}
 
     def design(self, raw: np.ndarray) -> np.ndarray:
-        known = self.constants
-        points, parts = self._points(raw, known["stretch"]), []
-        for start in range(0, max(len(points), 1), 128):  # so many stay in the cache
-            distances = _distances(points[start : start + 128], known["landmarks"])
-            pairs = zip(KERNELS, _similarities(distances, float(known["reach"])), strict=True)
-            parts.append(np.hstack([near @ known[k] - known[f"{k}_mean"] for k, near in pairs]))
-        return np.vstack(parts).T
+        return self.rough_design(raw, float)
+
+    def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
+        known, parts = self.constants, []
+        points, reach = self._points(raw, known["stretch"]), float(known["reach"])
+        projections: list[np.ndarray] = [known[kernel].astype(dtype, "C") for kernel in KERNELS]
+        for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
+            distances = _distances(points[start : start + 512], known["landmarks"])
+            parts.append(np.hstack(_shapes(distances, reach, projections)))
+        means = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS], dtype=dtype)
+        return (np.vstack(parts) - means).T
 
 
 def _in_fixed_order(points: np.ndarray) -> np.ndarray:
@@ -124,11 +125,10 @@ def _in_fixed_order(points: np.ndarray) -> np.ndarray:
 
 
 def _landmarks(points: np.ndarray) -> np.ndarray:
-    count = int(np.clip(len(points) // _FEWEST_ROWS, 1, _MOST_LANDMARKS))
-    # Repeated rows leave some centres empty. More threads would round differently each time.
-    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-    with quiet, threadpool_limits(1, "openmp"):
-        search = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)
+    # Predicting costs in proportion to the landmarks, and few columns need fewer of them.
+    most = min(_MOST_LANDMARKS, 150 + 10 * points.shape[1])
+    count = int(np.clip(len(points) // _FEWEST_ROWS, 1, most))
+    search = kmeans(points, count)
     landmarks = []
     for k, distances in enumerate(_distances(search.cluster_centers_, points)):
         members = np.flatnonzero(search.labels_ == k)
@@ -141,28 +141,39 @@ def _landmarks(points: np.ndarray) -> np.ndarray:
 
 def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """Squared, as (point, landmark)."""
-    result = points @ (-2 * landmarks.T)
-    result += (landmarks**2).sum(axis=1)
-    result += (points**2).sum(axis=1)[:, None]
-    return result
+    ours = np.column_stack([points, (points**2).sum(axis=1), np.ones(len(points))])
+    theirs = np.column_stack([-2 * landmarks, np.ones(len(landmarks)), (landmarks**2).sum(axis=1)])
+    return ours @ theirs.T
 
 
-def _bells(distances: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    broad = np.exp(distances * (-1 / reach))
-    return broad, np.square(np.square(broad))
+def _bells(distances: np.ndarray, reach: float) -> Iterator[np.ndarray]:
+    """The broad kernel and then the narrow one, each overwriting what came before."""
+    distances *= -1 / reach
+    yield np.exp(distances, out=distances)
+    yield np.square(np.square(distances, out=distances), out=distances)
 
 
-def _nearest(distances: np.ndarray, count: int) -> np.ndarray:
-    """Weights on the nearest landmarks that fall to 0 at the next, so that they never jump."""
-    rank = min(count, distances.shape[1] - 1)
-    weights = np.partition(distances, rank, axis=1)[:, [rank]] + 1e-6 - distances
-    np.maximum(weights, 0, out=weights)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
+def _nearest(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest landmarks, with weights that fall to 0 at the next, so that they never jump.
+
+    It overwrites the distances. So few minima take a fraction of the time of a partition.
+    """
+    rows, count = np.arange(len(distances)), min(_N_NEIGHBOURS + 1, distances.shape[1])
+    which, gaps = np.empty((len(rows), count), int), np.empty((len(rows), count))
+    for rank in range(count):
+        which[:, rank] = least = distances.argmin(axis=1)
+        gaps[:, rank], distances[rows, least] = distances[rows, least], np.inf
+    weights = gaps[:, -1:] + 1e-6 - gaps
+    return which, weights / weights.sum(axis=1, keepdims=True)
 
 
-def _similarities(distances: np.ndarray, reach: float) -> list[np.ndarray]:
-    return [*_bells(distances, reach), _nearest(distances, _N_NEIGHBOURS)]
+def _shapes(distances: np.ndarray, reach: float, projections: list[np.ndarray]) -> list[np.ndarray]:
+    """Each kernel's (row, shape) values, as precise as the projections. Distances are spent."""
+    *smooth, slow = projections
+    bells = _bells(distances.astype(slow.dtype), reach)
+    shapes = [bell @ projection for bell, projection in zip(bells, smooth, strict=True)]
+    which, weights = _nearest(distances)
+    return [*shapes, (weights.astype(slow.dtype)[:, None] @ slow[which])[:, 0]]
 
 
 def _leading(kernel: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from ...blocks.family import Family
 
 # The mean absolute value of an ordinary standardised column is 0.7 to 1.
-_ORDINARY = 0.6
+_RARE, _ORDINARY = 0.3, 0.6
 
 
 def prior_factors(families: Sequence[Family]) -> np.ndarray:
@@ -19,7 +19,9 @@ def prior_factors(families: Sequence[Family]) -> np.ndarray:
     factors = []
     for family in families:
         for entry, size in zip(family.statistics(), family.constants["t_size"], strict=True):
-            factor = size if entry.is_level else min(1.0, size / _ORDINARY)
+            factor = (
+                size if entry.is_level else np.interp(size, [0, _RARE, _ORDINARY], [0, _RARE, 1])
+            )
             factors.append(factor if entry.order == 1 else factor / np.sqrt(family.d))
     return np.array(factors)
 
