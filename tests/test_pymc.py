@@ -66,7 +66,7 @@ def test_an_added_variable_that_mixes_badly_fails_the_diagnosis(extended, name):
     model, idata = extended
     assert model.with_draws(idata)._diagnosis.max_rhat < 1.05
     stuck = idata.copy(deep=True)
-    stuck["posterior"][name][0] += 100
+    stuck["posterior"][name][0] += 2 * np.ptp(stuck["posterior"][name].values)
     diagnosis = model.diagnose(stuck)
     assert diagnosis.max_rhat > 1.5
     assert not diagnosis.ok

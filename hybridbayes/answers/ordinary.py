@@ -85,7 +85,7 @@ def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = int(np.clip(len(points) // (4 * _FEWEST_ROWS), 1, _MOST_CENTRES))
     found = kmeans(points, count).labels_
     sizes = np.bincount(found)
-    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, sizes.max()))
+    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, int(sizes.max())))
     return np.array([points[found == k].mean(axis=0) for k in kept]), sizes[kept]
 
 

@@ -37,9 +37,8 @@ def suggest(posterior: Posterior, raw: np.ndarray, n: int) -> np.ndarray:
     logits = posterior.thin(500).logits(raw[short])
     picks, penalty = [], empty[short] * (n + 1.0)
     for turn in range(n):
-        due = (
-            np.flatnonzero(penalty[: len(core)] == 0) if turn % 2 == 0 and turn < 2 * quota else []
-        )
+        clusters_turn = turn % 2 == 0 and turn < 2 * quota
+        due = np.flatnonzero((penalty[: len(core)] == 0) & clusters_turn)
         best = int(due[0] if len(due) else np.lexsort([-scores, penalty])[0])
         picks.append(best)
         near = np.sqrt(((t - t[:, [best]]) ** 2).mean(axis=0)) < _NEAR

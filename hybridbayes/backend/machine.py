@@ -27,7 +27,7 @@ FLAG, HEADER = 4, 5
 MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
 
 # The functions of a MAP, by PyTensor's names. Those up to Switch have loops of their own.
-Function = IntEnum(  # type: ignore[misc]
+Function = IntEnum(
     "Function",
     "Identity Add Sub Mul TrueDiv Neg Sqr Switch Exp Log Log1p Sqrt Reciprocal Abs Sign Pow "
     "Maximum Minimum EQ NEQ LT LE GT GE Sigmoid Softplus Expm1 Sinh Cosh Tanh GammaLn Psi IsNan "

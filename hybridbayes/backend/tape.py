@@ -137,7 +137,8 @@ class Tape:
 
     def link(self, ends: Sequence[Live]) -> "Linked":
         """Keep the instructions that lead to `ends`, and let buffers share memory."""
-        needed, steps = {end.buffer for end in ends}, []
+        needed = {end.buffer for end in ends}
+        steps: list[tuple[dict[int, Any], list[Any], float]] = []
         last: dict[int, int] = dict.fromkeys(needed, -1)
         for written, line, work in reversed(self._steps):
             if written & needed:

@@ -123,7 +123,7 @@ def _learn_numbers(
     name: Hashable, x: np.ndarray, scaling: str, wanted: Kind | None, keep_outliers: bool
 ) -> Column | Literal["empty", "constant"]:
     distinct, counts = np.unique(x[~np.isnan(x)], return_counts=True)
-    if not len(distinct) or is_constant(distinct, counts.sum()):
+    if not len(distinct) or is_constant(distinct, int(counts.sum())):
         return "constant" if len(distinct) else "empty"
     limits = (EVERYTHING, EVERYTHING) if keep_outliers else learn_limits(distinct, counts)
     kept = ~find_wild(distinct, *limits)

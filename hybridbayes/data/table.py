@@ -64,7 +64,7 @@ def unmask(values: Any) -> Any:
         return values
     if not np.ma.is_masked(values):
         return values.data
-    return (values if values.dtype.kind == "f" else values.astype(object)).filled(np.nan)
+    return np.ma.filled(values if values.dtype.kind == "f" else values.astype(object), np.nan)
 
 
 def _refuse_joined_header(name: Hashable, cell: Any) -> None:

@@ -169,7 +169,7 @@ def adopt(model: Model, idata: xr.DataTree) -> HybridClassifier | JoDiGClassifie
     posterior = with_rows(Posterior(posterior.joint, idata.copy()))
     diagnosis, sizes = check_chains(posterior), posterior.dataset.sizes
     kind = HybridClassifier if model._screening is None else JoDiGClassifier
-    sampled = {"draws": sizes["draw"], "chains": sizes["chain"], "inference": diagnosis.inference}
-    estimator = kind(**model._options | sampled)
+    sampled: dict[str, Any] = {"draws": sizes["draw"], "chains": sizes["chain"]}
+    estimator = kind(**model._options, **sampled, inference=diagnosis.inference)
     estimator._adopt(model, posterior.idata, diagnosis)
     return estimator

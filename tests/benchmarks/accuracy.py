@@ -9,6 +9,7 @@ Each fit is kept as it ends, so a run that is stopped resumes. For example:
 
 import argparse
 import ast
+import time
 from functools import partial
 
 import pandas as pd
@@ -24,12 +25,19 @@ SET_OF = {table: name for name, tables in SETS.items() for table in tables}
 TUNED = ["first", "broad"]
 
 
+def examine(clf, seconds):
+    start = time.perf_counter()
+    notes = dict(clf.diagnose().notes)
+    return {"diagnose / fit": (time.perf_counter() - start) / seconds, "notes": list(notes)}
+
+
 def measure(table, n, seed, **options):
     data, unit = split(table, n, seed), unit_of_time()
     clf, seconds = fit(data.X, data.y, random_state=seed, **options)
     checks, bounds = clf._diagnosis, quietly(clf.predict_interval, data.X_test[:300])
     upper, lower = (bounds.xs(end, axis=1, level=1) for end in ("upper", "lower"))
-    return {
+    examined = {} if seed or options else examine(clf, seconds)
+    return examined | {
         "loss": score(clf, data.X_test, data.y_test),
         "width": float((upper - lower).mean(axis=None)),
         "route": checks.inference,
@@ -126,6 +134,10 @@ def main():
         difference = found.loss - runs.earlier(given.against).loss
         print(f"\nminus {given.against}", runs.paired(difference).round(4), sep="\n")
     print(pd.crosstab(found.route, found.stride), found[~found.ok].round(3).to_string(), sep="\n")
+    if "notes" in found:
+        print("notes with seed 0", found.notes.explode().value_counts().to_string(), sep="\n")
+        ratios = found["diagnose / fit"]
+        claims[f"diagnose() takes at most the fit's time ({ratios.max():.2f})"] = ratios.max() <= 1
     conclude(claims | run_claims(found))
 
 

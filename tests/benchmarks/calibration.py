@@ -1,7 +1,7 @@
 """Simulation-based calibration: a true value's rank among the draws must be uniform.
 
-Scaling, whitening, T and the smooth part's shapes are fixed on one table beforehand. Parameters come
-from the prior, rows from a NumPy simulation of q, and two thirds of the rows keep their labels.
+Scaling, whitening, T and the smooth part's shapes are fixed on one table beforehand. Parameters
+come from the prior, rows from a NumPy simulation of q, and two thirds of the rows keep labels.
 """
 
 import itertools

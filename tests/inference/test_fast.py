@@ -10,7 +10,9 @@ from hybridbayes.inference import expansion
 
 from ..helpers import QUICK, blobs, quick_fit, slow_but
 
-COUPLINGS = {"learned": "learn", "1": 1, "0.5": 0.5, "distance": hb.Distance(0.3), "0": 0}
+# Under the default prior, two chains cross too seldom between a tight tie and none to be compared.
+LEARNED = hb.Prior("Beta", alpha=2, beta=1)
+COUPLINGS = {"learned": LEARNED, "1": 1, "0.5": 0.5, "distance": hb.Distance(0.3), "0": 0}
 
 
 def layout(clf):

@@ -110,7 +110,7 @@ class Smooth(Term):
         for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
             distances = _distances(points[start : start + 512], known["landmarks"])
             parts.append(np.hstack(_shapes(distances, reach, projections)))
-        means = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS], dtype=dtype)
+        means = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS]).astype(dtype)
         return (np.vstack(parts) - means).T
 
 

@@ -14,14 +14,14 @@ def prior_factors(families: Sequence[Family]) -> np.ndarray:
     """A factor for each of these families' statistics.
 
     Standardising inflates what is rare: a flag on 1% of the rows becomes 10 sd. Its mean absolute
-    value, 0.2, undoes that, so the prior is on the effect of having the flag.
+    value, 0.2, undoes that, so the prior is on the effect of having the flag. Levels always get
+    that factor, and for other statistics it rises to 1 as they become ordinary.
     """
     factors = []
     for family in families:
         for entry, size in zip(family.statistics(), family.constants["t_size"], strict=True):
-            factor = (
-                size if entry.is_level else np.interp(size, [0, _RARE, _ORDINARY], [0, _RARE, 1])
-            )
+            rising = np.interp(size, [0, _RARE, _ORDINARY], [0, _RARE, 1])
+            factor = size if entry.is_level else rising
             factors.append(factor if entry.order == 1 else factor / np.sqrt(family.d))
     return np.array(factors)
 
