@@ -11,9 +11,11 @@ import pytest
 import hybridbayes as hb
 from hybridbayes.inference.options import Options
 
+from .helpers import slow_but
+
 ROOT = Path(__file__).parent.parent
 PAGES = [
-    page
+    str(page.relative_to(ROOT))
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text()
 ]
@@ -21,7 +23,7 @@ PAGES = [
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*Pareto")
 @pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # from az.psense_summary
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", slow_but(PAGES, "README.md"))
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     checked = Options.checked  # with short chains, since only the code is on trial here
@@ -29,7 +31,7 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
         Options, "checked", lambda self: dataclasses.replace(checked(self), draws=60, tune=60)
     )
     namespace = {"__name__": "page"}
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(code, namespace)
     plt.close("all")
     assert namespace["hb"] is hb

@@ -130,6 +130,7 @@ def test_the_learned_coupling_lets_go_of_false_clusters():
     assert at_1 > at_0 + 0.1
 
 
+@pytest.mark.slow
 def test_arviz_reads_the_draws(fitted, table):
     idata = fitted.idata_
     assert "weights[yes, x1]" in az.summary(idata).index

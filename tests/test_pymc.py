@@ -133,6 +133,7 @@ def test_prior_draws_go_to_the_predict_methods(extended):
 
 
 @pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # ArviZ's own
+@pytest.mark.slow
 def test_one_line_prepares_for_psense():
     model = hb.hybrid_model(X, Y, smooth=False)
     idata = sample(model, 300)

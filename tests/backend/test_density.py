@@ -116,6 +116,7 @@ def test_a_users_block_of_pymcs_distributions_is_played_and_compiles_nothing(kin
     assert assert_density_is_pymcs(clf.model_.pymc) == []
 
 
+@pytest.mark.slow
 def test_a_later_fit_of_another_kind_of_table_compiles_nothing(fitted, capfd):
     X, y, _ = blobs(75, 6, 12, classes=(1, 2, 3))
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)

@@ -33,6 +33,7 @@ clf.summary(), clf.diagnose()
 """
 
 
+@pytest.mark.slow
 def test_32_bit_floats_as_pytensors_default_change_nothing():
     X, y, _ = blobs()
     X = X.assign(n=np.arange(120) % 5).mask(np.eye(120, 4, dtype=bool))

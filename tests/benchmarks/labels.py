@@ -93,7 +93,7 @@ def noise():
 
 
 def raters_case(table, n, seed):
-    data, rng = split(table, n, seed), np.random.default_rng(seed)
+    data, rng = split(table, n, seed), np.random.default_rng([seed, *table.encode()])
     shown = np.flatnonzero(pd.notna(data.y))
     answers = pd.DataFrame(
         {

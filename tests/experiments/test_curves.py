@@ -56,12 +56,14 @@ def test_the_table(serial):
     assert serial.converged[serial.model == "forest"].all()
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_n_jobs(serial):
     pd.testing.assert_frame_equal(
         curve(n_jobs=2).drop(columns="fit_time"), serial.drop(columns="fit_time"), check_exact=True
     )
 
 
+@pytest.mark.slow
 def test_dask_backend(serial):
     options = {
         "host": "127.0.0.1",

@@ -51,6 +51,7 @@ def test_a_curve_takes_noise_and_new_groups():
 
 
 @pytest.mark.parametrize("kind", VAGUE)
+@pytest.mark.slow
 def test_compare_unlabeled_scores_the_answers_that_were_given(kind):
     clf, y = estimator(draws=1000), VAGUE[kind]
     scores = hb.compare_unlabeled(clf, X, y, max_refits=60).pointwise["with unlabeled", "elpd"]

@@ -13,6 +13,7 @@ def estimator(**options):
     return hb.HybridClassifier(**QUICK | {"draws": 500} | options)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_brute_force():
     X, y, _ = blobs(40, 2, 8, gap=2)
     priors = {"gaussian_precision": hb.Prior("Wishart", nu=4)}  # the default varies with the rows

@@ -54,6 +54,7 @@ def test_a_fit_saved_with_its_data_is_whole(fitted, path):
     assert loaded.model_.diagnose(loaded.idata_) == fitted.diagnose()
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_identical_probabilities_without_compiling(fitted, table, path):
     table[0].to_json(path.with_suffix(".json"), double_precision=15)
     script = (
