@@ -40,7 +40,6 @@ def _shares(schema: Schema, ordinary: Arrays, frame: pd.DataFrame) -> np.ndarray
             continue
         raw[:, j], unseen = column.read(frame[column.name])
         if column.scaler:
-            # The power transform can pull even a wild cell back among the others.
             least[column.wild(raw[:, j])] = 1
         elif unseen:
             # Read as a grouping, a cell is NaN only if it is empty.

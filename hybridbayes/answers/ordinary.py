@@ -3,6 +3,8 @@
 It does not use the feature model, which `coupling=0` lacks and which leaves some columns out.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
@@ -30,11 +32,14 @@ def learn_ordinary(schema: Schema, raw: np.ndarray) -> Arrays:
 
 
 def as_points(schema: Schema, raw: np.ndarray) -> np.ndarray:
-    """Scaled numbers and indicators of levels as (row, coordinate), NaN where missing."""
+    """Standardised numbers and indicators of levels as (row, coordinate), NaN where missing.
+
+    A power transform would pull in the very tails where a new kind of row shows.
+    """
     parts = []
     for column, x in zip(schema.columns, raw.T[:, :, None], strict=True):
         if column.scaler:
-            parts.append(column.scale(x).clip(-_FARTHEST, _FARTHEST))
+            parts.append(replace(column.scaler, power=None).forward(x).clip(-_FARTHEST, _FARTHEST))
         elif not column.grouping:
             parts.append(np.where(np.isnan(x), np.nan, x == np.arange(len(column.levels))))
     return np.hstack(parts)

@@ -6,6 +6,7 @@ from . import fast, nuts
 from .cost import sampling_work
 from .feature_mode import FeatureMode
 from .options import Fit, Options
+from .running import FULL_RUN
 
 # Up to so many rows, and this much work for a gradient of the feature model, NUTS takes at most
 # about twice as long as the fast route, whose approximation is also at its weakest there.
@@ -14,16 +15,27 @@ _AFFORDABLE = 4e10  # the work of a whole run with the default options
 
 
 def sample(joint: Joint, options: Options) -> Fit:
-    """The choice depends on the table and the model, and not on the number of draws."""
+    """The first choice depends on the table and the model, and not on the number of draws."""
     spec, rows = joint.spec, joint.rows
     if not spec.modelled or joint.added or options.init == "dispersed":
         return nuts.sample(joint, options)
     mode = FeatureMode(spec, rows)
     gradient = mode.target.density.work
     if len(rows.raw) <= _FEW_ROWS and gradient <= _CHEAP:
-        return nuts.sample(joint, options, mode)
+        fit = nuts.sample(joint, options, mode)
+        if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
+            return fit
+        # Chains often fail here by wandering among clusterings that predict alike.
+        other = fast.sample(joint, options, mode)
+        return other if other.diagnosis.ok and _agree(fit, other) else fit
     fit = fast.sample(joint, options, mode)
     affordable = sampling_work(gradient, joint.predictor.n_values, Options()) <= _AFFORDABLE
     if affordable and not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR:
         return nuts.sample(joint, options, mode)
     return fit
+
+
+def _agree(first: Fit, second: Fit) -> bool:
+    """Whether their probabilities differ by no more than the fast route's may from the truth."""
+    p, q = (fit.posterior.mean(fit.posterior.rows.raw) for fit in (first, second))
+    return float(abs(p - q).sum(axis=1).mean() / 2) <= MAX_APPROXIMATION_ERROR

@@ -18,12 +18,12 @@ _STRIDES = (1, 2, 4)
 _JITTER = 0.02  # nutpie cannot start where a gradient is exactly zero
 # Whoever asks for fewer draws than the default wants a quick look. A higher R-hat means separate
 # modes. Past this work, about half a minute of processor time, the user should decide.
-_FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 3e10
+FULL_RUN, _NARROW_RHAT, _MOST_WORK = 4000, 1.1, 3e10
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 # Far out in the weights' heavy tails, a tuned step is now and then too long. More divergences than
 # this share of the draws point to the model or the settings, which the user should hear about.
-_SELDOM, _RERUNS = 0.01, 2
+_SELDOM, _RERUNS = 0.05, 2
 
 
 def run(
@@ -87,4 +87,4 @@ def worth_smaller_steps(diagnosis: Diagnosis, steps: np.ndarray, work: float) ->
 
 def _may_go_on(diagnosis: Diagnosis, steps: np.ndarray, work: float) -> bool:
     affordable = float(steps.sum()) * work <= _MOST_WORK
-    return diagnosis.max_rhat < _NARROW_RHAT and steps.size >= _FULL_RUN and affordable
+    return diagnosis.max_rhat < _NARROW_RHAT and steps.size >= FULL_RUN and affordable

@@ -20,7 +20,7 @@ from hybridbayes.answers.novelty import against
 from hybridbayes.answers.ordinary import learn_ordinary
 from hybridbayes.data.table import Schema
 
-from .common import SHORT, conclude, fit
+from .common import SHORT, conclude, fit, quietly
 from .peers import encoder_for
 from .runs import resume
 from .tables import BROAD, FURTHER, YARDSTICK, load, log_loss, split
@@ -125,16 +125,22 @@ def evaluation(clf, data):
     }
 
 
-def novelty(clf, data, seed):
-    """One class is left out, another for each seed. No label plays a part, so no fit is needed."""
-    new = clf.classes_[seed % len(clf.classes_)]
+def novelty_of(X, new):
+    """`novelty` without a fit, since neither labels nor draws play a part."""
+    schema = Schema.learn(X, "power", {})
+    return against(schema, learn_ordinary(schema, quietly(schema.read, X)), new)
+
+
+def novelty(table, n, seed):
+    """One class is left out, another for each seed."""
+    data = split(table, n, seed)
+    new = np.unique(data.truth)[seed % len(set(data.truth))]
     X, is_new = data.X[data.truth != new], data.y_test == new
-    schema, encode = Schema.learn(X, "power", {}), encoder_for().fit(X).transform
-    ours = against(schema, learn_ordinary(schema, schema.read(X)), data.X_test)
+    encode = encoder_for().fit(X).transform
     peer = -IsolationForest(random_state=seed).fit(encode(X)).score_samples(encode(data.X_test))
     return {
-        "novel ordinary rows": (clf.novelty(data.X_test) > 0.99).mean(),
-        "novelty AUC": roc_auc_score(is_new, ours),
+        "novel ordinary rows": (novelty_of(data.X, data.X_test) > 0.99).mean(),
+        "novelty AUC": roc_auc_score(is_new, novelty_of(X, data.X_test)),
         "IsolationForest AUC": roc_auc_score(is_new, peer),
     }
 
@@ -145,12 +151,13 @@ def run(table, n, seed):
     encode = encoder_for().fit(data.X).transform
     with warnings.catch_warnings(action="ignore"):
         shares = prevalence(clf, data, encode, seed) | shifted(clf, data, encode, seed)
-        return shares | evaluation(clf, data) | novelty(clf, data, seed)
+        return shares | evaluation(clf, data)
 
 
-def main(name="answers", n_seeds=5):
+def main(name="answers", n_seeds=3):
     tables = [table for table in YARDSTICK | FURTHER | BROAD if len(load(table)[1]) >= 500]
-    runs = resume(name, run, [(t, N_LABELED, s) for s in range(int(n_seeds)) for t in tables])
+    cases = [(table, N_LABELED, seed) for seed in range(int(n_seeds)) for table in tables]
+    runs = resume(name, run, cases).join(resume(f"{name}-novelty", novelty, cases))
     by_table = runs.groupby("table", sort=False).mean()
     mean = by_table.mean()
     print(pd.DataFrame({"mean": mean, "se across tables": by_table.sem()}).round(4))

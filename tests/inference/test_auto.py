@@ -1,9 +1,11 @@
 """Which route `inference="auto"` takes."""
 
+import numpy as np
 import pytest
 
 import hybridbayes as hb
 from hybridbayes.inference import auto, fast
+from hybridbayes.posterior.diagnosis import Diagnosis
 
 from ..helpers import QUICK, blobs, quick_fit
 
@@ -28,6 +30,20 @@ def test_a_poor_approximation_falls_back_to_nuts_within_a_budget(monkeypatch):
     with pytest.warns(hb.SamplingWarning, match="Poor approximation"):
         clf = hb.HybridClassifier(**QUICK).fit(*blobs(2000, 6, gap=4)[:2])
     assert clf._diagnosis.inference == "fast"
+
+
+@pytest.mark.parametrize(("flipped", "kept"), [(False, "fast"), (True, "nuts")])
+def test_failed_chains_give_way_only_to_a_sound_fit_that_agrees(flipped, kept, monkeypatch):
+    X, y, truth = blobs(60, 2, 20, gap=5)
+    other = hb.hybrid_model(X, np.r_[truth[1:21], y[20:]] if flipped else y)._joint
+    sample = fast.sample
+
+    def sound(joint, options, mode):
+        return sample(other, options)._replace(diagnosis=Diagnosis(1, 900, 0, inference="fast"))
+
+    monkeypatch.setattr(auto, "FULL_RUN", 0)
+    monkeypatch.setattr(fast, "sample", sound)
+    assert quick_fit(X, y)._diagnosis.inference == kept
 
 
 def test_a_model_samples_by_nuts_unless_told_otherwise():

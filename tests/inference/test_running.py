@@ -15,7 +15,7 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
     monkeypatch.setattr(running, "check_chains", lambda *_: Diagnosis(1.0, 399, 0))
     runs = []
     for full_run in (401, 400):
-        monkeypatch.setattr(running, "_FULL_RUN", full_run)
+        monkeypatch.setattr(running, "FULL_RUN", full_run)
         with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
             runs.append(model.sample(100, tune=100, random_seed=0))
         assert len(caught) == 1
@@ -34,7 +34,7 @@ def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(tabl
         return Diagnosis(1.0, 900, 1)
 
     monkeypatch.setattr(running, "check_chains", diverged_once)
-    monkeypatch.setattr(running, "_FULL_RUN", 1000)
+    monkeypatch.setattr(running, "FULL_RUN", 1000)
     with pytest.warns(hb.SamplingWarning, match="Divergences") as caught:
         idata = model.sample(250, chains=4, target_accept=0.91, random_seed=0, progressbar=False)
     assert len(caught) == 1
@@ -57,7 +57,7 @@ def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(tabl
         (worth_smaller_steps, (1.0, 900, 1), 1000, 15, True),
         (worth_smaller_steps, (1.02, 200, 4), 1000, 15, True),
         (worth_smaller_steps, (1.02, 200, 0), 1000, 15, False),
-        (worth_smaller_steps, (1.0, 900, 41), 1000, 15, False),
+        (worth_smaller_steps, (1.0, 900, 201), 1000, 15, False),
         (worth_smaller_steps, (1.5, 7, 1), 1000, 15, False),
         (worth_smaller_steps, (1.0, 900, 1), 500, 15, False),
         (worth_smaller_steps, (1.0, 900, 1), 1000, 10**5, False),
