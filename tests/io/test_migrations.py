@@ -1,4 +1,4 @@
-"""Files of the earlier formats."""
+"""Files of every format."""
 
 import json
 from pathlib import Path
@@ -53,6 +53,17 @@ def test_format_2_opens_for_ever():
     assert clf.diagnose().max_rhat == expected["max_rhat"]
     assert expected["epsilon"] in prior_on_epsilon(clf)
     assert len(clf.model_.pymc.observed_RVs) == 1
+
+
+def test_format_3_opens_for_ever():
+    """Never write this fixture again. It has a smooth part, a group and raters, and no rows."""
+    clf = hb.load(FIXTURES / "format_3.nc")
+    expected = json.loads((FIXTURES / "format_3.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-9)
+    np.testing.assert_allclose(clf.summary()["mean"], expected["effects"], rtol=1e-5)
+    np.testing.assert_allclose(clf.novelty(X), expected["novelty"])
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
 
 
 def test_columns_saved_without_limits_get_them_from_their_scale():
