@@ -8,9 +8,9 @@ from .feature_mode import FeatureMode
 from .options import Fit, Options
 from .running import FULL_RUN
 
-# Up to so many rows, and this much work for a gradient of the feature model, NUTS takes at most
-# about twice as long as the fast route, whose approximation is also at its weakest there.
-_FEW_ROWS, _CHEAP = 300, 1.6e4
+# Up to so many rows, and this much work for a gradient of the feature model, NUTS takes seconds.
+# With few rows for each column the fast route is too sure, so there NUTS may take twice the work.
+_FEW_ROWS, _CHEAP, _FEW_PER_COLUMN = 300, 1.6e4, 10
 _AFFORDABLE = 4e10  # the work of a whole run with the default options
 
 
@@ -21,7 +21,8 @@ def sample(joint: Joint, options: Options) -> Fit:
         return nuts.sample(joint, options)
     mode = FeatureMode(spec, rows)
     gradient = mode.target.density.work
-    if len(rows.raw) <= _FEW_ROWS and gradient <= _CHEAP:
+    short = len(rows.raw) < _FEW_PER_COLUMN * sum(family.d for family in spec.modelled)
+    if len(rows.raw) <= _FEW_ROWS and gradient <= _CHEAP * (1 + short):
         fit = nuts.sample(joint, options, mode)
         if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
             return fit

@@ -23,6 +23,7 @@ from .expansion import Expansion
 from .feature_mode import FeatureMode
 from .options import Fit, Options
 from .running import run
+from .starts import first_guess
 
 _DIRECTIONS = "z"
 _CLIMBS = 500  # about as many gradients find the mode
@@ -86,5 +87,5 @@ def sample_expansion(joint: Joint, options: Options, expansion: Expansion) -> Fi
         posterior.idata["sample_stats"].attrs["approximation_error"] = error
         return posterior
 
-    origin = target.flatten({})
+    origin = target.flatten(first_guess(spec))
     return run(target.density, lambda _: origin, finish, spec, options, "fast")

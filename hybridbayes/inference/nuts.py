@@ -11,7 +11,7 @@ from .cost import announce_if_long, sampling_work
 from .feature_mode import FeatureMode, fixed_tie
 from .options import Fit, Options
 from .running import run
-from .starts import Starts
+from .starts import Starts, first_guess
 
 
 def sample(
@@ -27,9 +27,8 @@ def sample(
         point = None
     elif joint.spec.modelled and not fixed_tie(joint.spec):
         mode = mode or FeatureMode(joint.spec, joint.rows)
-        point = target.flatten(
-            {k: v[0] for k, v in mode.target.unflatten(mode.point[None]).items()}
-        )
+        features = {name: v[0] for name, v in mode.target.unflatten(mode.point[None]).items()}
+        point = target.flatten(features | first_guess(joint.spec))
     else:
         point = starts.climb(starts.from_labels())[0]
 

@@ -13,6 +13,15 @@ from ..data.rows import Rows
 _MOST_ROWS = 5000  # enough to place a start
 
 
+def first_guess(spec: Spec) -> dict[str, np.ndarray]:
+    """Where chains start outside the feature model, if not at the origin.
+
+    Under a tight tie to clusters that are not the classes, chains can settle on raters who are
+    nearly always wrong. So with raters the tie starts loose.
+    """
+    return {"rho": np.array(0.001)} if spec.raters else {}
+
+
 class Starts:
     """Each is made from a guess at every row's class."""
 

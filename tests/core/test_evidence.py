@@ -10,6 +10,7 @@ import hybridbayes as hb
 from hybridbayes.backend import density
 from hybridbayes.backend.target import Target
 
+from ..benchmarks.tables import split
 from ..helpers import as_draw, as_idata, at, blobs, quick_fit, random_point, same_model
 
 CLASSES = ("a", "b", "c")
@@ -182,3 +183,16 @@ def test_a_fit_is_described_checked_and_saved(kind, tmp_path):
     assert set(bare.idata_.children) == {"posterior", "sample_stats"}
     with pytest.raises(ValueError, match="include_data=True"):
         bare.review_labels()
+
+
+@pytest.mark.slow
+def test_clusters_that_are_not_the_classes_do_not_turn_the_raters_over():
+    data, rng = split("biopsy", 50, 0), np.random.default_rng(0)
+    other = np.where(data.truth == "benign", "malignant", "benign")
+    answers = {
+        rater: np.where(pd.notna(data.y) & (rng.random(len(other)) > skill), other, data.y)
+        for rater, skill in {"A": 0.9, "B": 0.75, "C": 0.6}.items()
+    }
+    clf = quick_fit(data.X, pd.DataFrame(answers, data.X.index), chains=8)
+    confusion = clf.idata_["posterior"]["rater_confusion"].sel(rater="A").mean("draw").values
+    assert confusion.diagonal(axis1=1, axis2=2).min() > 0.5
