@@ -11,7 +11,8 @@ from .running import FULL_RUN
 # Up to so many rows, and this much work for a gradient of the feature model, NUTS takes seconds.
 # With few rows for each column the fast route is too sure, so there NUTS may take twice the work.
 _FEW_ROWS, _CHEAP, _FEW_PER_COLUMN = 300, 1.6e4, 10
-_AFFORDABLE = 4e10  # the work of a whole run with the default options
+_AFFORDABLE = 2e10  # the work of a whole run with the default options
+_ALIKE = 0.03  # the mean difference in probability between two fits that agree
 
 
 def sample(joint: Joint, options: Options) -> Fit:
@@ -37,6 +38,5 @@ def sample(joint: Joint, options: Options) -> Fit:
 
 
 def _agree(first: Fit, second: Fit) -> bool:
-    """Whether their probabilities differ by no more than the fast route's may from the truth."""
     p, q = (fit.posterior.mean(fit.posterior.rows.raw) for fit in (first, second))
-    return float(abs(p - q).sum(axis=1).mean() / 2) <= MAX_APPROXIMATION_ERROR
+    return float(abs(p - q).sum(axis=1).mean() / 2) <= _ALIKE

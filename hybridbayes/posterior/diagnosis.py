@@ -9,7 +9,7 @@ from ..data.display import Report, Section
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
-MAX_APPROXIMATION_ERROR = 0.03
+MAX_APPROXIMATION_ERROR = 0.015  # against full NUTS, log loss rises by up to three times the error
 
 _ROUTES = {
     "nuts": "nuts: all of the model was sampled",
