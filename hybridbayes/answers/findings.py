@@ -18,7 +18,7 @@ from .clusters import find_cluster
 from .review import n_implausible, n_probably_wrong, true_classes
 
 # The work that the search for other modes may take when it is asked for, and before a save.
-ON_REQUEST, ON_SAVING = 4e9, 5e8
+ON_REQUEST, ON_SAVING = 4e9, 2e8
 
 _MOST_LABELS = 1000  # that a note looks at
 _ROW_NAMES = " Start with the rows "

@@ -1,5 +1,7 @@
 """Full NUTS where it is cheap, or where it is affordable and the fast route is poor."""
 
+import numpy as np
+
 from ..core.joint import Joint
 from ..posterior.diagnosis import MAX_APPROXIMATION_ERROR
 from . import fast, nuts
@@ -12,6 +14,7 @@ from .running import FULL_RUN
 # With few rows for each column the fast route is too sure, so there NUTS may take twice the work.
 _FEW_ROWS, _CHEAP, _FEW_PER_COLUMN = 300, 1.6e4, 10
 _AFFORDABLE = 2e10  # the work of a whole run with the default options
+_FEW_CELLS = 30
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
 
 
@@ -30,11 +33,20 @@ def sample(joint: Joint, options: Options) -> Fit:
         # Chains often fail here by wandering among clusterings that predict alike.
         other = fast.sample(joint, options, mode)
         return other if other.diagnosis.ok and _agree(fit, other) else fit
-    fit = fast.sample(joint, options, mode)
     affordable = sampling_work(gradient, joint.predictor.n_values, Options()) <= _AFFORDABLE
+    if affordable and _has_nearly_empty_column(joint):
+        return nuts.sample(joint, options, mode)
+    fit = fast.sample(joint, options, mode)
     if affordable and not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR:
         return nuts.sample(joint, options, mode)
     return fit
+
+
+def _has_nearly_empty_column(joint: Joint) -> bool:
+    """Its parameters are far from Gaussian, and the fast route's check seldom sees its cells."""
+    raw, spec = joint.rows.raw, joint.spec
+    cells = (~np.isnan(raw)).sum(axis=0)[[j for f in spec.modelled for j in spec.positions(f)]]
+    return bool(cells.min() < min(_FEW_CELLS, len(raw) / 4))
 
 
 def _agree(first: Fit, second: Fit) -> bool:

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import hybridbayes as hb
+
 from ..blocks.families import CASES, COLUMNS, table_for
 from ..helpers import quick_fit
 
@@ -10,7 +12,9 @@ from ..helpers import quick_fit
 def test_a_family_is_sampled_by_each_route(name):
     X, y, _ = table_for(CASES[name], 240, 90)
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
-    options = {"blocks": [CASES[name].block(COLUMNS)], "draws": 200}
+    # A tie that may vanish lets the clusters swap, which short chains cannot average over.
+    tight = hb.Prior("Beta", alpha=4, beta=1)
+    options = {"blocks": [CASES[name].block(COLUMNS)], "coupling": tight, "draws": 200}
     nuts, fast = (quick_fit(X, y, inference=route, **options) for route in ("nuts", "fast"))
     assert [clf.diagnose().inference for clf in (nuts, fast)] == ["nuts", "fast"]
     assert nuts.diagnose().max_rhat < 1.2
