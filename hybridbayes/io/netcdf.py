@@ -24,6 +24,10 @@ _TIMES: dict[str, Any] = {"decode_times": xr.coders.CFDatetimeCoder(time_unit="s
 def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
     """Write beside `path` and then swap, so that a failure leaves an earlier file whole."""
     tree = idata.copy()
+    for node in tree.subtree:
+        for name, values in list(node.data_vars.items()):
+            if values.dtype == object and values.isnull().any():  # netCDF has no missing text
+                node[str(name)] = values.fillna("").astype(str)
     tree.attrs = {_VERSION: FORMAT_VERSION, _STATE: json.dumps(state)}
     tree.attrs[_CHECKSUM] = _checksum(tree)
     # In memory first, because HDF5 crashes the process when the disk fills up under it.

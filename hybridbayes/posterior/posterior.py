@@ -86,7 +86,7 @@ class Posterior:
         linear = [term for term in terms if term.name in weights]
         odds = [_odds(weights[t.name]) * factors[t.name][:, None, None] for t in linear]
         # Draws lie along memory, since it is over them that most functions sum or sort.
-        stacked = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2).astype(dtype).T
+        stacked: np.ndarray = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2).astype(dtype).T
         stacked = stacked.reshape(len(stacked), shape[0] * shape[1])
         masks = {term.name: term.irregular(raw) for term in terms}
 

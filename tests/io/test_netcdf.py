@@ -82,3 +82,11 @@ def test_times_in_any_unit_pass_the_checksum(dtype, path):
     times = np.array([0, 253_402_214_400, "NaT"], f"{dtype[:2]}[s]").astype(dtype)  # to 9999
     netcdf.write(path, xr.DataTree.from_dict({"rows": xr.Dataset({"t": ("row", times)})}), {})
     np.testing.assert_array_equal(netcdf.read(path)[0]["rows/t"], times)
+
+
+@pytest.mark.parametrize("messages", [[None, None], [None, "diverged"], [np.nan, "diverged"]])
+def test_missing_text_as_in_nutpies_statistics_is_not_taken_for_damage(messages, tmp_path):
+    stats = xr.Dataset({"message": ("draw", np.array(messages, dtype=object))})
+    netcdf.write(tmp_path / "fit.nc", xr.DataTree.from_dict({"sample_stats": stats}), {})
+    found = netcdf.read(tmp_path / "fit.nc")[0]["sample_stats"]["message"].values.tolist()
+    assert found == ["", messages[1] or ""]

@@ -110,7 +110,9 @@ class Smooth(Term):
         for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
             distances = _distances(points[start : start + 512], known["landmarks"])
             parts.append(np.hstack(_shapes(distances, reach, projections)))
-        means = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS]).astype(dtype)
+        means: np.ndarray = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS]).astype(
+            dtype
+        )
         return (np.vstack(parts) - means).T
 
 
