@@ -22,6 +22,9 @@ _DATE = re.compile(
 # A decimal comma, a thousands separator, a currency or percent sign, a typographic minus.
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
 _WITH_UNIT = re.compile(r"[-+−]?\d*[.,]?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
+# A band of whole numbers: "3+", "3 or more", "<1", "2-4".
+_BAND = re.compile(r"([<>]=?|[≤≥])\s?\d+|\d+(\s?\+| or (more|less|fewer)|\s?[-–]\s?\d+)")
+_MOST_BANDS = 12
 SEPARATORS = (";", "\t", "|", ",")
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 
@@ -103,11 +106,20 @@ class Cells:
         """Whether the column is meant to hold numbers, even if some are spelled oddly."""
         if self.values and all(isinstance(value, bool) for value in self.values):
             return False
+        if self._are_bands():
+            return False
         flags = [
             as_number(value) is not None or bool(_FORMATTED_NUMBER.fullmatch(str(value)))
             for value in self.values
         ]
         return all(flags) or (sum(flags) > 1 and self.share(flags) >= 0.5)
+
+    def _are_bands(self) -> bool:
+        """Whether it is a short scale like 0, 1, 2, "3+", rather than measurements with strays."""
+        words = [str(value) for value in self.values if as_number(value) is None]
+        whole = all(x.is_integer() for x in map(as_number, self.values) if x is not None)
+        few = len(self.values) <= min(_MOST_BANDS, (self.codes >= 0).sum() / 3)
+        return bool(words and whole and few and all(map(_BAND.fullmatch, words)))
 
     def refuse_dates(self) -> None:
         """Raise if the column holds dates written as text."""

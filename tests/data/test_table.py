@@ -94,6 +94,13 @@ def test_the_callers_data_is_not_changed(clean):
     np.testing.assert_array_equal(numbers, before[2])
 
 
+@pytest.mark.parametrize("band", ["3+", ">=3", "≥ 3", "3 or more", "3-5"])
+def test_a_short_scale_with_a_band_is_a_category(clean, band):
+    X, y = clean[0].assign(children=["0", "1", "2", band] * 15), clean[1]
+    declared = X.astype({"children": "category"})
+    assert same_model(hb.hybrid_model(X, y), hb.hybrid_model(declared, y))
+
+
 def stray(value):
     return [value, *map(str, np.arange(59) / 7)]
 
@@ -102,6 +109,8 @@ def stray(value):
     ("cells", "message"),
     [
         (stray("<5"), "should hold numbers but has '<5'"),
+        (["<5", *range(5, 64)], "should hold numbers but has '<5'"),
+        (["<1", "1.5", "2.5"] * 20, "should hold numbers but has '<1'"),
         (stray("?"), r"should hold numbers but has '\?'"),
         (stray("1,5"), "should hold numbers but has '1,5'"),
         (["?"] * 50 + list(np.arange(10) / 7), "should hold numbers"),
