@@ -11,6 +11,7 @@ from joblib import cpu_count
 from scipy import special
 
 from ..backend.blas import serial_blas
+from ..backend.single import summarize
 from ..backend.softmax import logsumexp_and_softmax
 from ..blocks.family import Arrays
 from ..core.joint import Joint
@@ -22,8 +23,8 @@ from ..data.rows import Rows
 type View = str | Collection[str]
 
 # Log odds at a time: few, to stay in the cache, but many where each batch costs a pass of a graph.
-_BLOCK, _GRAPH_BLOCK = 2**19, 2**23
-# From so many rows, means and intervals are worked out in single precision, at twice the speed.
+_BLOCK, _GRAPH_BLOCK = 2**20, 2**23
+# From so many rows, means and intervals are worked out in single precision, by compiled loops.
 _LONG = 100_000
 
 
@@ -130,12 +131,18 @@ class Posterior:
 
     def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
-        return self.reduce(_mean_probability, raw, view, _precision(raw)).T
+        if len(raw) >= _LONG:
+            return self._in_single_precision(raw, view, None)[..., 0]
+        return self.reduce(_mean_probability, raw, view).T
 
     def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
         """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
-        summarize = partial(_probability_interval, prob=prob)
-        return self.reduce(summarize, raw, dtype=_precision(raw)).transpose(2, 0, 1)
+        if len(raw) >= _LONG:
+            return self._in_single_precision(raw, "population", prob)
+        return self.reduce(partial(_probability_interval, prob=prob), raw).transpose(2, 0, 1)
+
+    def _in_single_precision(self, raw: np.ndarray, view: View, prob: float | None) -> np.ndarray:
+        return self.reduce(lambda odds: summarize(odds.T, prob).T, raw, view, np.float32).T
 
     def evidence(self, rows: Rows) -> np.ndarray:
         """Log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
@@ -175,20 +182,14 @@ def _odds(logits: np.ndarray) -> np.ndarray:
     return logits[:, 1:] - logits[:, :1]
 
 
-def _precision(raw: np.ndarray) -> type:
-    return np.float32 if len(raw) >= _LONG else float
-
-
 def _mean_probability(odds: np.ndarray) -> np.ndarray:
     if odds.max(initial=0) > np.log(np.finfo(odds.dtype).max) - 10:  # exp would overflow
-        totals = softmax(odds).sum(axis=0, dtype=float)
+        totals = softmax(odds).sum(axis=0)
     else:
         ratios = np.exp(odds, out=odds)
         first = (ratios[:, 0] if ratios.shape[1] == 1 else ratios.sum(axis=1)) + 1
         np.reciprocal(first, out=first)
-        totals = np.vstack(
-            [first.sum(axis=0), np.vecdot(ratios.T, first.T[:, None]).T], dtype=float
-        )
+        totals = np.vstack([first.sum(axis=0), np.vecdot(ratios.T, first.T[:, None]).T])
     return totals / totals.sum(axis=0)
 
 
