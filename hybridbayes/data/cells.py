@@ -73,8 +73,11 @@ class Cells:
     codes: np.ndarray
 
     @classmethod
-    def read(cls, name: Hashable, series: pd.Series) -> Self:
-        """Strip strings, treat blank ones as missing, and refuse what is no number or word."""
+    def read(cls, name: Hashable, series: pd.Series, *, dates: bool = False) -> Self:
+        """Strip strings, treat blank ones as missing, and refuse what is no number or word.
+
+        With `dates`, those are read as the text that a CSV file would hold.
+        """
         try:
             codes, uniques = pd.factorize(series)
         except (TypeError, NotImplementedError):
@@ -83,7 +86,9 @@ class Cells:
         merged = []
         for value in uniques:
             if isinstance(value, _TIME_TYPES):
-                raise _dates(name, value)
+                if not dates:
+                    raise _dates(name, value)
+                value = str(value).removesuffix(" 00:00:00")
             value = str(value) if isinstance(value, pd.Interval) else plain(value)
             if isinstance(value, complex):
                 raise ValueError(f"Complex data not supported, as in column {name!r}.")

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from typing import Any, Literal
 
 import numpy as np
@@ -59,18 +60,38 @@ class Column:
         """Raw numbers or level codes, NaN where missing, and the categories never seen before."""
         if self.scaler is not None:
             return read_numbers(self.name, series), []
-        cells = Cells.read(self.name, series)
+        cells = Cells.read(self.name, series, dates=self.grouping)
         if self.grouping:
-            known = {_spelling(level): code for code, level in enumerate(self.levels)}
-            texts = map(_spelling, cells.values)
-            places = [known.get(text, -1 - zlib.crc32(text.encode())) for text in texts]
-            return np.array([*places, known.get(_NO_GROUP, np.nan)], dtype=float)[cells.codes], []
+            return self._groups_of(cells), []
         by_text = {str(level): code for code, level in enumerate(self.levels)}
         by_number = {as_number(level): code for code, level in enumerate(self.levels)}
         by_number.pop(None, None)
         codes = [by_text.get(str(v), by_number.get(as_number(v), np.nan)) for v in cells.values]
         unseen = [value for value, code in zip(cells.values, codes, strict=True) if code != code]
         return np.array([*codes, np.nan], dtype=float)[cells.codes], unseen
+
+    def _groups_of(self, cells: Cells) -> np.ndarray:
+        """Each row's level, or a negative hash of the name of a new one."""
+        known = {_spelling(level): code for code, level in enumerate(self.levels)}
+        # A CSV file turns "003" into 3. But two texts, such as "1.1" and "1.10", stay apart.
+        by_number: dict[tuple[bool, Decimal | None], list[int]] = {}
+        for code, level in enumerate(self.levels):
+            by_number.setdefault((isinstance(level, str), _exactly(level)), []).append(code)
+
+        def place(value: Any) -> int:
+            text, number = _spelling(value), _exactly(value)
+            alike = (
+                [] if number is None else by_number.get((not isinstance(value, str), number), [])
+            )
+            if text not in known and len(alike) > 1:
+                raise ValueError(
+                    f"In column {self.name!r}, {value!r} could be {self.levels[alike[0]]!r} or "
+                    f"{self.levels[alike[1]]!r}. Read the column as text, with dtype=str."
+                )
+            return known.get(text, alike[0] if alike else -1 - zlib.crc32(text.encode()))
+
+        places = [*map(place, cells.values), known.get(_NO_GROUP, np.nan)]
+        return np.array(places, dtype=float)[cells.codes]
 
     def wild(self, raw: np.ndarray) -> np.ndarray:
         """Which cells lie so far outside the training values that they count as missing."""
@@ -104,7 +125,7 @@ def learn_column(
 
 def learn_groups(name: Hashable, labeled: pd.Series) -> Column:
     """Describe a grouping column from its cells in the labeled rows."""
-    cells = Cells.read(name, labeled)
+    cells = Cells.read(name, labeled, dates=True)
     if not cells.values:
         raise ValueError(f"Column {name!r} is a Group, but it is empty in every labeled row.")
     values = [v if isinstance(v, str | int) else float(v) for v in cells.values]
@@ -117,6 +138,15 @@ def learn_groups(name: Hashable, labeled: pd.Series) -> Column:
 def _spelling(value: Any) -> str:
     """One text for 7, 7.0 and "7", since a gap turns a column of integers into floats."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _exactly(value: Any) -> Decimal | None:
+    """The number that a cell holds or spells, with all the digits of a long ID."""
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and as_number(value) is not None else None
 
 
 def _learn_numbers(
@@ -165,7 +195,8 @@ def _learn_categories(cells: Cells, wanted: Kind | None) -> Column | Literal["em
         raise ValueError(
             f"Column {cells.name!r} has {n_levels} different values in {n_observed} rows, such as "
             f"{str(cells.values[0])[:40]!r}, so it looks like free text or an ID. Drop it, or "
-            f"group its values into categories that repeat (the limit is {MAX_LEVELS} levels)."
+            f"group its values into categories that repeat (the limit is {MAX_LEVELS} levels). "
+            f"If it names patients or sites, pass blocks=[hb.Group({cells.name!r})]."
         )
     # Decimals and the like become floats or text, so that levels can be saved as JSON.
     values = [v if isinstance(v, str | int) else float(v) for v in cells.values]

@@ -1,5 +1,6 @@
 """An intercept for each level of a column."""
 
+import io
 import os
 import subprocess
 import sys
@@ -98,6 +99,27 @@ def test_a_level_is_the_same_whatever_its_dtype_and_the_other_rows(grouped):
     for kind in float, str, "category":
         np.testing.assert_allclose(grouped.predict_proba(rows.astype({"site": kind})), expected)
     np.testing.assert_allclose(grouped.predict_proba(rows[:0:-1]), expected[:0:-1])
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [lambda site: site.map("{:05d}".format), lambda site: pd.to_datetime(site, unit="D")],
+    ids=["padded", "dates"],
+)
+def test_levels_survive_a_csv_file(spell):
+    X, y, _ = sites(60)
+    X["site"] = spell(X.site)
+    model = hb.hybrid_model(X, y, coupling=0, blocks=SITE)
+    idata, read = as_idata(model, random_point(model)), pd.read_csv(io.StringIO(X.to_csv()))
+    assert read.site.dtype != X.site.dtype
+    np.testing.assert_allclose(model.predict_proba(idata, read), model.predict_proba(idata, X))
+
+
+def test_a_number_that_could_be_two_levels_is_refused():
+    X, y, _ = sites(60)
+    model = hb.hybrid_model(X.assign(site=["01", "001"] * 30), y, coupling=0, blocks=SITE)
+    with pytest.raises(ValueError, match="'site', 1 could be '001' or '01'"):
+        model.predict_proba(as_idata(model, random_point(model)), X.assign(site=1))
 
 
 def test_a_saved_fit_gives_a_new_level_the_same_draws_in_another_process(grouped, tmp_path):
