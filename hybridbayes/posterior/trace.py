@@ -74,14 +74,31 @@ def constant_data(
     raw: np.ndarray, answers: np.ndarray, index: pd.Index, positions: np.ndarray
 ) -> xr.Dataset:
     """All of the training rows but their labels."""
+    levels = (index.get_level_values(j) for j in range(index.nlevels))
     return xr.Dataset(
         {
             "x": (("row", "column"), raw),
             "answers": (("label_code", "source", "allowed"), answers),
-            "row_name": ("row", writable_index(index).to_numpy()),
+            **{f"row_name{j or ''}": _to_variable(level) for j, level in enumerate(levels)},
             "row_position": ("row", positions),
         }
     )
+
+
+def _to_variable(level: pd.Index) -> xr.Variable:
+    """One level of the user's index, with its name and time zone."""
+    attrs = {"name": level.name} if isinstance(level.name, str) else {}
+    if isinstance(level, pd.DatetimeIndex) and level.tz is not None:
+        attrs["zone"], level = getattr(level.tz, "key", None) or "UTC", level.tz_convert(None)
+    return xr.Variable("row", writable_index(level).to_numpy(), attrs)
+
+
+def _to_level(variable: xr.Variable) -> pd.Index:
+    level, zone = (
+        pd.Index(variable.values, name=variable.attrs.get("name")),
+        variable.attrs.get("zone"),
+    )
+    return pd.DatetimeIndex(level, tz="UTC").tz_convert(zone) if zone else level
 
 
 def rows_from(idata: xr.DataTree) -> Rows | None:
@@ -89,8 +106,9 @@ def rows_from(idata: xr.DataTree) -> Rows | None:
     if "constant_data" not in idata.children:
         return None
     data, labels = idata["constant_data"], idata["observed_data"]["label"].to_numpy()
-    raw, answers, index, positions = (
-        data[name].to_numpy() for name in ("x", "answers", "row_name", "row_position")
-    )
+    raw, answers, positions = (data[name].to_numpy() for name in ("x", "answers", "row_position"))
+    n_levels = sum(str(name).startswith("row_name") for name in data.variables)
+    levels = [_to_level(data[f"row_name{j or ''}"].variable) for j in range(n_levels)]
+    index = levels[0] if n_levels == 1 else pd.MultiIndex.from_arrays(levels)
     labels = np.pad(labels, (0, len(raw) - len(labels)), constant_values=-1)
-    return Rows(raw, labels, answers, pd.Index(index), positions)
+    return Rows(raw, labels, answers, index, positions)

@@ -3,6 +3,7 @@ import json
 import resource
 import subprocess
 import sys
+import warnings
 
 import arviz as az
 import numpy as np
@@ -55,6 +56,21 @@ def test_a_fit_saved_with_its_data_is_whole(fitted, path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.MultiIndex.from_product([["a", "b"], range(20)], names=["site", "visit"]),
+        pd.date_range("2020-03-10", periods=40, tz="Europe/Oslo", name="seen", unit="s"),
+    ],
+)
+def test_the_index_comes_back(index, tmp_path):
+    X, y, _ = blobs(40, n_labeled=40)
+    quick_fit(X.set_axis(index), y, coupling=0).save(tmp_path / "fit.nc", include_data=True)
+    with warnings.catch_warnings(action="ignore"):  # of Pareto k, from so few draws
+        found = hb.load(tmp_path / "fit.nc").loo_proba().index
+    pd.testing.assert_index_equal(found, index, exact=False)
+
+
 def test_a_new_process_gives_identical_probabilities_without_compiling(fitted, table, path):
     table[0].to_json(path.with_suffix(".json"), double_precision=15)
     script = (
