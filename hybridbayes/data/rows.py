@@ -41,17 +41,13 @@ class Rows:
 
     @cached_property
     def votes(self) -> np.ndarray:
-        """(labeled row, class) shares. Each rater who answered has one vote, split over a set."""
-        spoken = self.answers & ~self.answers.all(axis=2, keepdims=True)
-        votes = (spoken / np.maximum(spoken.sum(axis=2, keepdims=True), 1)).sum(axis=1)
-        return (votes / votes.sum(axis=1, keepdims=True))[self.labels[: self.n_labeled]]
+        """(labeled row, class) shares of the raters' votes."""
+        return votes(self.answers)[self.labels[: self.n_labeled]]
 
     @cached_property
     def classes(self) -> np.ndarray:
         """Each row's class by the majority of its votes, and −1 where there is none."""
-        best = np.where(
-            self.votes.max(axis=1, initial=0) > 0.5 + 1e-9, self.votes.argmax(axis=1), -1
-        )
+        best = majority(self.votes)
         return np.pad(best, (0, len(self.raw) - len(best)), constant_values=-1)
 
     def take(self, rows: np.ndarray | slice) -> Self:
@@ -73,6 +69,18 @@ class Rows:
         labels = self.labels.copy()
         labels[rows] = -1
         return replace(self, labels=labels).take(np.argsort(labels < 0, kind="stable"))
+
+
+def votes(answers: np.ndarray) -> np.ndarray:
+    """(code, class) shares. Each rater who answered has one vote, split over a set."""
+    spoken = answers & ~answers.all(axis=2, keepdims=True)
+    counts = (spoken / np.maximum(spoken.sum(axis=2, keepdims=True), 1)).sum(axis=1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+
+
+def majority(shares: np.ndarray) -> np.ndarray:
+    """The class with over half of the votes, and −1 where there is none."""
+    return np.where(shares.max(axis=1, initial=0) > 0.5 + 1e-9, shares.argmax(axis=1), -1)
 
 
 def some_of(n: int, most: int) -> np.ndarray:

@@ -48,6 +48,8 @@ def _folds(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     everything = np.arange(len(codes))
     units = everything if groups is None else np.asarray(groups)
+    if units.ndim != 1:
+        raise ValueError("groups needs a value for each row, such as X['site'], and not a name.")
     if len(units) != len(codes):
         raise ValueError(f"groups has {len(units)} entries for {len(codes)} rows.")
     if not isinstance(cv, numbers.Integral):

@@ -14,9 +14,10 @@ from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
 from ..answers.batches import batches
-from ..data.labels import check_pairing, read_labels
+from ..answers.known import read_known
+from ..data.labels import as_cells, check_pairing, is_set, read_labels
 from ..data.options import check_fraction
-from ..data.rows import some_rows
+from ..data.rows import majority, some_rows, votes
 from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
@@ -59,6 +60,11 @@ def plot_boundary(
     model, prob = estimator.model_, check_fraction("prob", prob)
     schema = model._joint.spec.schema
     numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
+    if len(numeric) < 2:
+        raise ValueError(
+            f"A boundary needs two numeric columns, and this fit has {len(numeric)}. Look at one "
+            "column with hb.plot_effect_curve."
+        )
     columns = list(numeric)[:2] if columns is None else list(columns)
     if len(set(columns)) != 2 or not set(columns) <= set(numeric):
         raise ValueError(f"columns must be two of the numeric {list(numeric)}, not {columns}.")
@@ -153,6 +159,10 @@ def _points(estimator: Classifier, X: Any, y: Any) -> tuple[np.ndarray, np.ndarr
     if X is None:
         return estimator.model_._joint.rows.raw, estimator.model_._joint.rows.classes
     raw = estimator.model_._joint.spec.schema.read(X)
+    if len(getattr(y, "columns", ())) > 1 or (y is not None and any(map(is_set, as_cells(y)))):
+        spec = estimator.model_._joint.spec
+        codes, answers = read_known(spec, X, y, len(raw), estimator.unlabeled_value)
+        return raw, majority(votes(answers))[codes]
     labels = np.full(len(raw), None) if y is None else read_labels(y, estimator.unlabeled_value)
     check_pairing(X, y, len(raw), len(labels))
     return raw, pd.Index(estimator.classes_, dtype=object).get_indexer(labels)

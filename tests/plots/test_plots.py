@@ -110,6 +110,16 @@ def test_boundary(jodig, ax):
         hb.plot_boundary(jodig, columns=["x1", "x9"])
 
 
+def test_boundary_shows_vague_and_disputed_labels_as_unlabeled(fitted, table):
+    answers = {"a": ["no", "yes", "no", None] * 10, "b": ["no", "yes", "yes", None] * 10}
+    X, raters = table[0][:4], pd.DataFrame(answers, table[0].index[:40])
+    rated = quick_fit(table[0][:40], raters, coupling=0)
+    for clf, y in (fitted, ["no", "yes", {"no", "yes"}, None]), (rated, raters[:4]):
+        dots = hb.plot_boundary(clf, X, y).collections[-3:]
+        assert [len(part.get_offsets()) for part in dots] == [2, 1, 1]
+    plt.close("all")
+
+
 def test_screening(jodig, fitted, ax):
     assert hb.plot_screening(jodig, ax=ax) is ax
     titles = dict(panel.get_title().split("\n") for panel in ax.child_axes)
