@@ -1,5 +1,6 @@
 """How well the classifier would do on other rows, judged from its own labels."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ _N_RESAMPLES, _NUMBERS = 2000, 2**21
 # Each label also moves the other rows' predictions. That multiplies the variance of a leave-one-out
 # score by a factor from 1, for a stable fit, to 2, for a fit to noise.
 _DEPENDENCE = 1.5
+_MOST_SKIPPED = 0.1  # of the labeled rows, without a warning
 
 
 def evaluate(
@@ -34,6 +36,13 @@ def evaluate(
     _check_labels(truth, chosen, posterior.spec.classes.tolist(), posterior.spec.by_class)
     held_out, rows = HeldOut.of(posterior, options, max_refits), np.flatnonzero(truth >= 0)
     shares = _population_shares(posterior)
+    if len(rows) < (1 - _MOST_SKIPPED) * len(truth):
+        warnings.warn(
+            f"Only {len(rows)} of the {len(truth)} labeled rows are scored, since the others have "
+            "a set of classes or no majority. If those are harder, or mostly of some classes, the "
+            "scores and the baseline do not hold for all rows. Settle their labels.",
+            stacklevel=3,
+        )
 
     # Weights are on (row, class), so that a resample can give a row a class that it does not have.
     seen = np.eye(len(posterior.spec.classes))[truth[rows]]
@@ -99,12 +108,15 @@ def _reweighted(weights: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
 def _resampled(
     scorer: Scorer, seen: np.ndarray, shares: np.ndarray | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """One more row, of any class, joins each resample: 60 right of 60 is not proof of no errors."""
-    parts = []
+    """One more row, of any class, joins each resample: 60 right of 60 is not proof of no errors.
+
+    Every prediction is as likely for it, since the precision of a rare one is the least known.
+    """
+    parts, chances = [], 1 / np.bincount(scorer.picked)[scorer.picked]
     for size in _batch_sizes(seen.size):
         weights = seen * _masses(1, (size, len(seen), 1), rng)
         for k in range(seen.shape[1]):
-            row = rng.integers(len(seen), size=size)
+            row = rng.choice(len(seen), size, p=chances / chances.sum())
             weights[np.arange(size), row, k] += _masses(1 / seen.shape[1], size, rng)
         weights = _reweighted(weights, None if shares is None else rng.choice(shares, size))
         parts.append(scorer.scores(weights))

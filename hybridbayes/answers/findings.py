@@ -31,6 +31,11 @@ _PARTS = {
 }
 
 
+def shares_rest_on_clusters(posterior: Posterior) -> bool:
+    """Whether θ′ alone says how common the classes are."""
+    return posterior.spec.by_class and posterior.spec.class_prior is None
+
+
 def contradiction(posterior: Posterior) -> str | None:
     """θ′ alone misses many more labels than it expects to."""
     rows = posterior.rows.take(np.flatnonzero(posterior.rows.classes >= 0))
@@ -46,6 +51,11 @@ def contradiction(posterior: Posterior) -> str | None:
         if is_learned(posterior.spec.coupling)
         else "A fixed coupling does not discount them. Try coupling='learn' or other blocks"
     )
+    if shares_rest_on_clusters(posterior):
+        advice = (
+            "The population's class shares come from them whatever the coupling, so all "
+            "probabilities may be far off. Pass class_prior=. Or try other blocks"
+        )
     return (
         f"The feature model's clusters contradict about {wrong:.0f} of the {len(doubt)} labels, "
         f"where it expects to miss {doubt.sum():.0f}. The clusters are not the classes, so "

@@ -39,6 +39,8 @@ def _columns(spec: Spec, y: Any) -> list[np.ndarray]:
     if not spec.raters or not hasattr(y, "columns"):
         return [as_cells(y)]
     names = {str(name): name for name in y.columns}
+    if not several and not set(names) & set(map(str, spec.raters)):
+        return [as_cells(y[y.columns[0]])]
     if set(names) != set(map(str, spec.raters)):
         raise ValueError(
             f"y's columns must be the fit's raters {list(spec.raters)}, not {list(y.columns)}. "

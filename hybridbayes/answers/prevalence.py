@@ -9,13 +9,13 @@ import pandas as pd
 
 from ..backend.softmax import logsumexp_and_softmax
 from ..core.evidence import log_evidence
-from ..data.rows import some_of
+from ..data.rows import some_of, some_rows
 from ..posterior.posterior import Posterior
 from .batches import batches, within_budget
 from .digests import digest
 from .grouping import read_groups
 from .known import read_known
-from .shift import log_ratios
+from .shift import log_ratios, ungrouped
 from .tables import INTERVAL, interval
 
 _MOST_SHIFTED = 10_000  # groups × classes
@@ -36,6 +36,9 @@ def prevalence(
     codes, answers = read_known(spec, X, y, len(raw), unlabeled_value)
     if posterior.joint.has_rows:
         _warn_if_contradicted(posterior)
+    view = ungrouped(posterior) if shift else "population"
+    if shift and names is not None:
+        _warn_if_grouped_by_a_feature(posterior, raw, names)
     if shift:
         posterior, offsets = _shifted(posterior, raw, groups, rng)
     else:
@@ -47,7 +50,7 @@ def prevalence(
     def tallies() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for batch in batches(posterior, len(raw)):
             rows = order[batch]
-            logits = posterior.logits(raw[rows]) + evidence[:, :, codes[rows]]
+            logits = posterior.logits(raw[rows], view) + evidence[:, :, codes[rows]]
             logits += 0 if offsets is None else offsets[:, :, groups[rows]]
             yield groups[rows], _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
 
@@ -77,6 +80,23 @@ def _warn_if_contradicted(posterior: Posterior) -> None:
         )
 
 
+def _warn_if_grouped_by_a_feature(posterior: Posterior, raw: np.ndarray, groups: pd.Index) -> None:
+    """A group's rows then look unlike the other rows of their class, if that column matters."""
+    few, raw = posterior.thin(100), some_rows(raw, 500)
+    for j, column in enumerate(posterior.spec.schema.columns):
+        if column.grouping or column.name not in groups.names:
+            continue
+        shuffled = raw.copy()
+        np.random.default_rng(0).shuffle(shuffled[:, j])
+        if np.abs(few.mean(shuffled) - few.mean(raw)).sum(axis=1).mean() / 2 > 0.03:
+            warnings.warn(
+                f"shift=True assumes that a class looks alike in every group, but {column.name!r} "
+                "both splits the rows and predicts their class, so its effect counts twice. Leave "
+                f"shift out, or fit with blocks=[hb.Group({column.name!r})].",
+                stacklevel=4,
+            )
+
+
 def _evidence(posterior: Posterior, answers: np.ndarray) -> np.ndarray:
     """As (draw, class, code). One column of labels for a fit with raters holds settled classes."""
     if posterior.spec.raters and answers.shape[1] == 1:
@@ -96,7 +116,8 @@ def _shifted(
         )
     mixing = digest(posterior, "shift")
     posterior = posterior.thin(len(mixing["confusion"]))
-    sums = np.column_stack([np.bincount(groups, p) for p in posterior.mean(raw).T])
+    predicted = posterior.mean(raw, ungrouped(posterior))
+    sums = np.column_stack([np.bincount(groups, p) for p in predicted.T])
     return posterior, log_ratios(mixing, sums / sizes[:, None], sizes, rng)
 
 
@@ -133,6 +154,5 @@ def _index(groups: pd.Index | None, classes: np.ndarray) -> pd.Index:
         return pd.Index(classes, name="class")
     repeated = groups.repeat(len(classes))
     levels = [repeated.get_level_values(j) for j in range(groups.nlevels)]
-    return pd.MultiIndex.from_arrays(
-        [*levels, np.tile(classes, len(groups))], names=[*groups.names, "class"]
-    )
+    names = [*groups.names, "class_" if "class" in groups.names else "class"]
+    return pd.MultiIndex.from_arrays([*levels, np.tile(classes, len(groups))], names=names)

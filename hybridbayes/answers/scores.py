@@ -1,6 +1,7 @@
 """The measures of fixed predictions, under many weightings of the rows and their classes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,14 +16,19 @@ class Scorer:
     # The classes whose sensitivity, specificity and precision are averaged.
     judged: np.ndarray
 
+    @cached_property
+    def picked(self) -> np.ndarray:
+        """Each row's predicted class, or with a `positive` one, 1 for that and 0 for the rest."""
+        if self.positive is None:
+            return self.p.argmax(axis=1)
+        return (self.p[:, self.positive] >= self.threshold).astype(int)
+
     def scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         """By measure, for (weighting, row, class) weights that each sum to 1."""
         p, judged = self.p, self.judged
-        if self.positive is None:
-            picks = np.eye(p.shape[1])[p.argmax(axis=1)]
-        else:
+        if self.positive is not None:
             p, weights, judged = self._against_rest(p), self._against_rest(weights), np.array([1])
-            picks = np.eye(2)[(p[:, 1] >= self.threshold).astype(int)]
+        picks = np.eye(p.shape[1])[self.picked]
         # As in scikit-learn, two classes' Brier score counts one of them.
         squares = ((p**2).sum(axis=1, keepdims=True) - 2 * p + 1) / (2 if p.shape[1] == 2 else 1)
         hits, actual = np.einsum("bnk,nk->bk", weights, picks), weights.sum(axis=1)

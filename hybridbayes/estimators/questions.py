@@ -1,5 +1,6 @@
 """What an analyst asks of a fitted estimator, beyond its predictions."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..answers.comparisons import effect
 from ..answers.decisions import decide
 from ..answers.effects import effects
 from ..answers.evaluation import evaluate
+from ..answers.findings import contradiction, shares_rest_on_clusters
 from ..answers.held_out import loo_proba
 from ..answers.novelty import novelty
 from ..answers.prevalence import prevalence
@@ -17,6 +19,7 @@ from ..answers.suggestions import suggest
 from ..data.options import check_count, check_fraction
 from ..data.table import as_frame
 from ..inference.options import Options
+from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 
 
@@ -24,12 +27,26 @@ class Questions:
     """Each method hands the posterior to one module of `answers`."""
 
     unlabeled_value: Any
+    _diagnosis: Diagnosis
 
     def _posterior(self) -> Posterior:
         raise NotImplementedError
 
     def _sampler_options(self) -> Options:
         raise NotImplementedError
+
+    def _warn_if_shares_are_doubtful(self) -> None:
+        posterior = self._posterior()
+        if not shares_rest_on_clusters(posterior):
+            return
+        saved = dict(self._diagnosis.notes).get("contradiction")
+        if contradiction(posterior) if posterior.joint.has_rows else saved:
+            warnings.warn(
+                "With labels gathered by class, the population's shares come from the feature "
+                "model's clusters, and these contradict the labels. Do not report this result. "
+                "Fit with class_prior=, or label rows at random.",
+                stacklevel=3,
+            )
 
     def prevalence(
         self, X: Any, y: Any = None, by: Any = None, shift: bool = False, prob: float = 0.89
@@ -59,6 +76,7 @@ class Questions:
         if not isinstance(shift, bool | np.bool_):
             raise ValueError(f"shift must be True or False, not {shift!r}.")
         prob = check_fraction("prob", prob)
+        self._warn_if_shares_are_doubtful()
         return prevalence(self._posterior(), X, y, by, shift, prob, self.unlabeled_value)
 
     def loo_proba(self, max_refits: int = 0) -> pd.DataFrame:
@@ -107,6 +125,7 @@ class Questions:
         """
         threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
         posterior, options = self._posterior(), self._sampler_options()
+        self._warn_if_shares_are_doubtful()
         return evaluate(posterior, options, positive, threshold, prob, max_refits)
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:

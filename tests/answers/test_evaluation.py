@@ -121,6 +121,21 @@ def test_tied_votes_are_predicted_but_not_scored(rated, clinic):
     assert dict(rated[0].evaluate()["mean"].drop("roc_auc")) == pytest.approx(expected)
 
 
+def test_precision_from_two_rows_is_unsure(logistic):
+    threshold = logistic.loo_proba().sick.nlargest(3)[1:].mean()
+    mean, lower, *_ = logistic.evaluate(threshold=threshold).loc["precision"]
+    assert mean == 1
+    # Two of two leave about .45 under Jeffreys' prior.
+    assert lower < 0.7
+
+
+def test_skipping_many_vague_labels_is_warned_of(three):
+    _, X, truth = three
+    y = [({0, 1} if k < 2 and i % 2 else k) if i < 90 else None for i, k in enumerate(truth)]
+    with pytest.warns(UserWarning, match=r"Only \d+ of the 90 labeled rows are scored"):
+        quick_fit(X, y, coupling=0, draws=200).evaluate()
+
+
 def test_it_needs_the_rows(loaded):
     for question in loaded.evaluate, loaded.loo_proba:
         with pytest.raises(ValueError, match="include_data=True"):

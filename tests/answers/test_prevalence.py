@@ -74,6 +74,7 @@ def test_raters_are_evidence_and_one_column_is_settled(rated, clinic):
     table = clf.prevalence(X, pd.DataFrame({"bo": [None], "ann": ["sick"]}, index=X.index))
     np.testing.assert_allclose(table["mean"], (joint / joint.sum(2, keepdims=True)).mean((0, 1)))
     assert list(clf.prevalence(X, ["sick"]).loc["sick"]) == [1, 1, 1]
+    assert clf.prevalence(X, pd.DataFrame({"final": "sick"}, X.index)).lower.sick == 1
     with pytest.raises(ValueError, match="must be the fit's raters"):
         clf.prevalence(X, ratings[:1].rename(columns={"bo": "cy"}))
 
@@ -88,6 +89,49 @@ def test_a_shifted_batch_gets_its_own_shares(three):
     assert (np.diag(pure) > 0.9).all()
 
 
+def sites_of_unequal_shares(seed):
+    rng, site = np.random.default_rng(seed), np.arange(2000) % 4
+    truth = rng.random(2000) < np.array([0.15, 0.3, 0.6, 0.85])[site]
+    return pd.DataFrame({"x": rng.normal(size=2000) + 2 * truth, "site": site}), truth
+
+
+def test_a_sites_intercept_is_not_taken_for_a_shift(tmp_path):
+    X, truth = sites_of_unequal_shares(0)
+    y = np.where(np.arange(2000) < 400, truth, None)
+    clf = quick_fit(X, y, coupling=0, blocks=[hb.Group("site")], draws=400)
+    clf.save(tmp_path / "fit.nc")
+    new, truth = sites_of_unequal_shares(1)
+    # The sites as they were, and with their shares the other way round.
+    for batch in new, new.assign(site=3 - new.site):
+        table = clf.prevalence(batch, by="site", shift=True)
+        assert table.equals(hb.load(tmp_path / "fit.nc").prevalence(batch, by="site", shift=True))
+        shares = pd.Series(truth).groupby(batch.site).mean()
+        np.testing.assert_allclose(table["mean"].unstack()[True], shares, atol=0.06)
+
+
+def test_a_shift_by_a_column_that_predicts_is_warned_of():
+    X, truth = sites_of_unequal_shares(0)
+    clf = quick_fit(X[:400], truth[:400], coupling=0)
+    with pytest.warns(UserWarning, match="'site' both splits the rows and predicts"):
+        clf.prevalence(X, by="site", shift=True)
+
+
+def test_groups_may_be_called_class(logistic, clinic):
+    table = logistic.prevalence(clinic[0], by=clinic[0].site.rename("class")).reset_index()
+    assert list(table)[:2] == ["class", "class_"]
+
+
+@pytest.mark.filterwarnings("ignore:.*Pareto k")
+def test_shares_from_clusters_that_are_not_the_classes_are_warned_of(tmp_path):
+    X, y, _ = false_clusters()
+    clf = quick_fit(X, y, label_sampling="by_class", draws=200)
+    assert "class_prior=" in dict(clf.diagnose().notes)["contradiction"]
+    clf.save(tmp_path / "fit.nc")
+    for ask in clf.evaluate, lambda: hb.load(tmp_path / "fit.nc").prevalence(X):
+        with pytest.warns(UserWarning, match="Fit with class_prior="):
+            ask()
+
+
 @pytest.mark.parametrize("center", [-40.0, 0.3, 3.0, 40.0])
 def test_truncated_normal_draws(center):
     ones = np.ones(5000)
@@ -97,7 +141,8 @@ def test_truncated_normal_draws(center):
 
 @pytest.mark.parametrize("shifted", [False, True])
 def test_a_loaded_fit_gives_the_same(logistic, loaded, clinic, shifted):
-    tables = (c.prevalence(*clinic[:2], by="site", shift=shifted) for c in (logistic, loaded))
+    by = clinic[0].site.to_numpy()
+    tables = (c.prevalence(*clinic[:2], by=by, shift=shifted) for c in (logistic, loaded))
     pd.testing.assert_frame_equal(*tables)
 
 
