@@ -11,7 +11,7 @@ from scipy import stats
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
 from hybridbayes.data.rows import read_rows
-from hybridbayes.posterior.trace import from_draws, to_dataset
+from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
 
@@ -101,7 +101,7 @@ def as_draw(model, point):
 
 
 def as_idata(model, point):
-    return from_draws(model._joint, constrained(model, point), 1).idata
+    return with_rows(from_draws(model._joint, constrained(model, point), 1)).idata
 
 
 def standardize(x):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pymc as pm
-from pytensor.graph import Variable
+from pytensor.graph import Variable, clone_replace
 from scipy import optimize
 
 from .density import Density
@@ -14,8 +14,8 @@ from .graphs import Evaluator, building, evaluate
 class Target:
     """A posterior that can be climbed and sampled.
 
-    Free variables must have dims and elementwise transforms, unless they are named in `foreign`.
-    Those start where PyMC would start them.
+    Free variables must have dims and transforms that keep their shape, unless they are named in
+    `foreign`. Those start where PyMC would start them.
     """
 
     def __init__(
@@ -49,17 +49,19 @@ class Target:
 
     def flatten(self, point: Mapping[str, np.ndarray]) -> np.ndarray:
         """Join variables' values. Those left out, or outside their prior, are centred at 0."""
-        given, outputs = {}, {}
+        given, outputs, parents = {}, {}, {}
         with building():
             for rv in self._model.free_RVs:
                 if rv.name in point:
                     value, transform = rv.type(), self._model.rvs_to_transforms[rv]
                     given[value] = np.broadcast_to(point[rv.name], self._origin[rv.name].shape)
+                    parents[rv] = value
                     outputs[rv.name] = (
                         transform.forward(value, *rv.owner.inputs) if transform else value
                     )
+            graphs = [clone_replace(output, parents) for output in outputs.values()]
         flat = np.concatenate([value.ravel() for value in self._origin.values()], dtype=float)
-        for name, value in zip(outputs, evaluate(list(outputs.values()), given), strict=True):
+        for name, value in zip(outputs, evaluate(graphs, given), strict=True):
             flat[self._slices[name]] = np.nan_to_num(value, posinf=0, neginf=0).ravel()
         return flat
 

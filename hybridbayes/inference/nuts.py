@@ -6,7 +6,7 @@ import xarray as xr
 from ..backend.target import Target
 from ..core.joint import Joint
 from ..posterior.posterior import Posterior
-from ..posterior.trace import from_draws
+from ..posterior.trace import from_draws, with_rows
 from .cost import announce_if_long, sampling_work
 from .feature_mode import FeatureMode, fixed_tie
 from .options import Fit, Options
@@ -46,4 +46,4 @@ def find_map(joint: Joint) -> Posterior:
     target = Target(joint.pymc, joint.added)
     starts = Starts(joint.spec, joint.rows, target)
     point, _ = starts.climb(starts.from_labels(), max_steps=5000)
-    return from_draws(joint, target.unflatten(point[None]), 1)
+    return with_rows(from_draws(joint, target.unflatten(point[None]), 1))

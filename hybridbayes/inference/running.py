@@ -11,6 +11,7 @@ from ..core.spec import Spec
 from ..posterior.convergence import check_chains
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
+from ..posterior.trace import with_rows
 from .cost import step_work
 from .options import Fit, Options
 
@@ -71,6 +72,7 @@ def run(
             break
         target_accept = (2 + target_accept) / 3
         fit, steps = attempt(target_accept, "A chain diverged, so sampling with smaller steps")
+    with_rows(fit.posterior)
     return fit
 
 

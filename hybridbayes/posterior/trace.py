@@ -46,11 +46,11 @@ def to_dataset(model: pm.Model, free: Mapping[str, np.ndarray], n_chains: int) -
 def from_draws(
     joint: Joint, free: Mapping[str, np.ndarray], n_chains: int, stats: xr.Dataset | None = None
 ) -> Posterior:
-    """The posterior with all its groups."""
+    """The posterior, without the groups that `with_rows` adds."""
     idata = xr.DataTree.from_dict({"posterior": to_dataset(joint.pymc, free, n_chains)})
     if stats is not None:
         idata["sample_stats"] = stats
-    return with_rows(Posterior(joint, idata))
+    return Posterior(joint, idata)
 
 
 def with_rows(posterior: Posterior) -> Posterior:

@@ -5,6 +5,7 @@ Arguments: any of "noise", "raters", "cluster" and "groups"; by default all. Res
 """
 
 import itertools
+import os
 import sys
 import time
 import warnings
@@ -170,14 +171,14 @@ def groups():
     for _ in range(2):
         start = time.perf_counter()
         model = bambi.Model(formula, data, family="bernoulli", priors=priors)
-        theirs = model.fit(chains=4, random_seed=0, progressbar=False)["posterior"]
+        theirs = model.fit(chains=4, cores=os.cpu_count(), random_seed=0, progressbar=False)
         seconds = time.perf_counter() - start
 
     draws = clf.idata_["posterior"]
     odds = draws["district_intercept"].diff("class_").squeeze("class_")
     a = pd.Series(odds.mean(["chain", "draw"]), odds["district_level"].to_numpy())
-    b = theirs["1|district"].mean(["chain", "draw"]).to_pandas().rename(int)
-    sds = draws["district_sd"], theirs["1|district_sigma"]
+    b = theirs["posterior"]["1|district"].mean(["chain", "draw"]).to_pandas().rename(int)
+    sds = draws["district_sd"], theirs["posterior"]["1|district_sigma"]
     print("sd", *(f"{float(s.mean()):.3f} ± {float(s.std()):.3f}" for s in sds))
     print(f"intercepts: correlation {a.corr(b):.4f}, largest gap {(a - b).abs().max():.3f}")
     return {

@@ -141,7 +141,7 @@ def test_a_fit_saved_with_its_rows_is_whole(grouped, tmp_path):
 
 
 def test_ten_thousand_ids_are_indexed_in_the_same_native_graph():
-    small, y, _ = sites(60, 5)
+    small, y, _ = sites(240, 5)
     Target(hb.hybrid_model(small, y, coupling=0, blocks=SITE).pymc)
     known, (X, y, _) = len(density._GRAPHS), sites(10_000, 10_000)
     model = hb.hybrid_model(X.assign(site="P" + X.site.astype(str)), y, coupling=0, blocks=SITE)

@@ -13,11 +13,13 @@ _KNEE = 20.0
 
 class _HeavyTailedRV(RandomVariable):
     name = "heavy_tailed"
-    signature = "(k,n),()->(k,n)"
+    signature = "(k,n),(),(n)->(k,n)"
     dtype = "float64"
 
     @classmethod
-    def rng_fn(cls, rng: Any, center: np.ndarray, nu: np.ndarray, size: Any) -> np.ndarray:
+    def rng_fn(
+        cls, rng: Any, center: np.ndarray, nu: np.ndarray, step: Any, size: Any
+    ) -> np.ndarray:
         shape = center.shape if size is None else (*size, *center.shape[-2:])
         nu = np.asarray(nu)[..., None, None]
         precision = rng.gamma(nu / 2, 2 / nu, (*shape[:-2], 1, shape[-1]))
@@ -30,18 +32,20 @@ class HeavyTailed(pm.Continuous):
 
     That gives each term a scale of its own, integrated out because sampling it makes funnels. A
     t for each contrast by itself would make predictions depend on the order of the classes.
+
+    `step` is no part of the distribution. It is there for `ShortTails`, which sees the parameters.
     """
 
     rv_op = _HeavyTailedRV()
 
     @classmethod
-    def dist(cls, center: Any, nu: Any, **kwargs: Any) -> Any:
-        return super().dist([center, nu], **kwargs)
+    def dist(cls, center: Any, nu: Any, step: Any, **kwargs: Any) -> Any:
+        return super().dist([center, nu, step], **kwargs)
 
-    def support_point(rv: Any, size: Any, center: Any, nu: Any) -> Any:
+    def support_point(rv: Any, size: Any, center: Any, nu: Any, step: Any) -> Any:
         return center
 
-    def logp(value: Any, center: Any, nu: Any) -> pt.TensorVariable:
+    def logp(value: Any, center: Any, nu: Any, step: Any) -> pt.TensorVariable:
         k, squares = value.shape[0], ((value - center) ** 2).sum(axis=0)
         normal = -(squares + k * np.log(2 * np.pi)) / 2
         student = pt.gammaln((nu + k) / 2) - pt.gammaln(nu / 2) - k / 2 * pt.log(nu * np.pi)
@@ -50,7 +54,7 @@ class HeavyTailed(pm.Continuous):
 
 
 class ShortTails(Transform):
-    """ε = c sinh(u / c), which is linear up to about c and logarithmic beyond.
+    """ε = c sinh(step · u / c), which is linear up to about c and logarithmic beyond.
 
     NUTS crosses a polynomial tail slowly. A smaller c crosses it faster but diverges, because
     the likelihood's curvature in u then grows along the tail.
@@ -59,10 +63,10 @@ class ShortTails(Transform):
     name = "tails"
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return _KNEE * pt.arcsinh(value / _KNEE)
+        return _KNEE * pt.arcsinh(value / _KNEE) / inputs[-1]
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return _KNEE * pt.sinh(value / _KNEE)
+        return _KNEE * pt.sinh(inputs[-1] * value / _KNEE)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(pt.cosh(value / _KNEE)).sum(axis=(-2, -1))
+        return pt.log(inputs[-1] * pt.cosh(inputs[-1] * value / _KNEE)).sum(axis=(-2, -1))

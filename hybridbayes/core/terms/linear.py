@@ -21,6 +21,8 @@ _INTERCEPT_SCALE = 2.0
 # The scale of all of a table's weights together, in logits, and the doubt about it in logs. A
 # smooth part takes half, so that adding one does not make the prior surer of each row's class.
 _SPREAD, _DOUBT = 1.0, 0.9
+# What a label adds to a weight's precision, taken low since well separated classes add little.
+_INFORMATION, _MANY_LABELS = 0.03, 200
 
 
 class Linear(Term):
@@ -52,15 +54,26 @@ class Linear(Term):
         return {"factors": factors}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        spec, dims = self.spec, ("contrast", "term")
+        spec = self.spec
         pm.modelcontext(None).add_coord("term", ["intercept", *spec.statistic_names])
-        if spec.weight_nu is None:
-            epsilon = pm.Normal("epsilon", dims=dims)
+        if spec.n_labeled < _MANY_LABELS:
+            epsilon = self._declare_epsilon(constant(np.ones(1 + len(spec.statistics))))
+            scales = self._declare_scales()
         else:
-            center = constant(np.zeros((len(spec.classes) - 1, 1 + len(spec.statistics))))
-            nu = constant(spec.weight_nu)
-            epsilon = HeavyTailed("epsilon", center, nu, dims=dims, default_transform=ShortTails())
-        return {"weights": self.basis @ (self._declare_scales() * epsilon)}
+            # The labels pin s ε, so the room for ε shrinks as s grows, and NUTS would diverge in
+            # that funnel. This is about ε's sd given s.
+            scales = self._declare_scales()
+            information = constant(_INFORMATION * spec.n_labeled)
+            epsilon = self._declare_epsilon((1 + information * scales**2) ** -0.5)
+        return {"weights": self.basis @ (scales * epsilon)}
+
+    def _declare_epsilon(self, step: Any) -> Any:
+        spec, dims = self.spec, ("contrast", "term")
+        if spec.weight_nu is None:
+            return pm.Normal("epsilon", dims=dims)
+        center = constant(np.zeros((len(spec.classes) - 1, 1 + len(spec.statistics))))
+        nu = constant(spec.weight_nu)
+        return HeavyTailed("epsilon", center, nu, step, dims=dims, default_transform=ShortTails())
 
     def _declare_scales(self) -> Any:
         """S for each entry of T: fixed for the intercept, and learned for each block and order."""
