@@ -47,7 +47,9 @@ def as_cells(y: Any) -> np.ndarray:
     if hasattr(type(y), "to_pylist"):  # Arrow: keep integers with nulls from becoming floats
         y = y.to_pandas(integer_object_nulls=True)
     y = y.astype(object) if isinstance(y, pd.Series | pd.DataFrame | pd.Categorical) else y
-    given = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if isinstance(y, list | tuple):
+        y = np.array([None if cell is np.ma.masked else cell for cell in y], dtype=object)
+    given = np.asarray(y)
     if given.ndim == 2 and given.shape[1] == 1:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected.",

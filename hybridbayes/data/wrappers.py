@@ -4,6 +4,9 @@ import traceback
 import warnings
 
 import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.preprocessing import LabelEncoder
 
 # Their modules, or a module and function. Only the call stack shows that one is at work.
 _WRAPPERS = {
@@ -22,7 +25,9 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
     names = [name for key, name in _WRAPPERS.items() if any(c.startswith(key) for c in callers)]
     if not names:
         return
-    if (codes < 0).any():
+    if _a_wrapper_holds_a_marker(classes):
+        suspect = True
+    elif (codes < 0).any():
         # cross_val_predict hands y over as it is only when it has no use for the classes.
         suspect = names[0] != "cross_val_predict"
     else:
@@ -36,3 +41,19 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
             "FrozenEstimator and labeled rows only, or loop over the folds yourself.",
             stacklevel=2,
         )
+
+
+def _a_wrapper_holds_a_marker(ours: np.ndarray) -> bool:
+    """Whether a wrapper's own classes, from before it recoded y, include −1 or a blank."""
+    if -1 in ours.tolist():  # it reached us as it was, and the user calls it a class
+        return False
+    for frame, _ in traceback.walk_stack(None):
+        if str(frame.f_globals.get("__name__")).startswith("sklearn."):
+            for name, value in frame.f_locals.items():
+                if isinstance(value, LabelEncoder) or (
+                    name == "self" and isinstance(value, ClassifierMixin)
+                ):
+                    classes = list(getattr(value, "classes_", ()))
+                    if len(classes) > 2 and any(pd.isna(c) or c in (-1, "") for c in classes):
+                        return True
+    return False

@@ -18,6 +18,7 @@ from ..helpers import blobs, read
     ("y", "classes"),
     [
         (["b", "a", None, np.nan, "b"], ["a", "b"]),
+        (["b", "a", np.ma.masked, None, "b"], ["a", "b"]),
         (["b ", " a", "", "  ", "b"], ["a", "b"]),
         (np.array(["b", "a", "", "", "b"]), ["a", "b"]),
         (pd.Series(["b", "a", pd.NA, None, "b"], dtype="string[pyarrow]"), ["a", "b"]),
@@ -125,6 +126,13 @@ def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_warns(name, marker):
     with pytest.warns(UserWarning, match="unlabeled rows"):
         WRAPPERS[name](Reader(-1 if marker == -1 else "auto"), X, y)
     assert WRAPPERS[name](Reader(), X, truth) is not None  # and silent on full labels
+
+
+@pytest.mark.parametrize("name", ["folds", "voting", "bagging"])
+@pytest.mark.parametrize("labels", [[0, 1, -1], ["a", "b", ""]])
+def test_a_marker_that_the_wrapper_has_recoded_is_seen(name, labels):
+    with pytest.warns(UserWarning, match="made a class of the unlabeled rows"):
+        WRAPPERS[name](Reader(), blobs()[0], np.resize(labels, 120))
 
 
 def test_folds_that_leave_y_alone_are_silent():
