@@ -23,7 +23,7 @@ _DATE = re.compile(
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
 _WITH_UNIT = re.compile(r"[-+−]?\d*[.,]?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
 # A band of whole numbers: "3+", "3 or more", "<1", "2-4".
-_BAND = re.compile(r"([<>]=?|[≤≥])\s?\d+|\d+(\s?\+| or (more|less|fewer)|\s?[-–]\s?\d+)")
+_BAND = re.compile(r"([<>]=?|[≤≥])\s?\d+|\d+(\s?\+|( or )?(more|less)|\s?[-–]\s?\d+)|more")
 _MOST_BANDS = 12
 SEPARATORS = (";", "\t", "|", ",")
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
@@ -141,7 +141,7 @@ class Cells:
             raise ValueError(
                 f"Column {self.name!r} holds numbers with a unit, such as {example!r}. Remove the "
                 "unit, for example with .str.extract(r'(-?[\\d.]+)'), and convert any cells that "
-                "are in another one."
+                "are in another one. If they are categories, use .astype('category')."
             )
 
     def refuse_unsplit_rows(self) -> None:

@@ -119,6 +119,8 @@ def learn_column(
             return _learn_categories(cells, wanted)
         cells.refuse_dates()
         if not cells.look_numeric():
+            if len(cells.values) > 20:  # a few doses, such as "5 mg", are fine as categories
+                cells.refuse_units()
             return _learn_categories(cells, wanted)
     return _learn_numbers(name, read_numbers(name, series), scaling, wanted, keep_outliers)
 

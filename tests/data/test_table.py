@@ -94,7 +94,7 @@ def test_the_callers_data_is_not_changed(clean):
     np.testing.assert_array_equal(numbers, before[2])
 
 
-@pytest.mark.parametrize("band", ["3+", ">=3", "≥ 3", "3 or more", "3-5"])
+@pytest.mark.parametrize("band", ["3+", ">=3", "≥ 3", "3 or more", "3more", "3-5"])
 def test_a_short_scale_with_a_band_is_a_category(clean, band):
     X, y = clean[0].assign(children=["0", "1", "2", band] * 15), clean[1]
     declared = X.astype({"children": "category"})
@@ -118,6 +118,7 @@ def stray(value):
         (["1,5", "2,5", "3,25"] * 20, "should hold numbers but has '1,5'"),
         (["10%", "20%"] * 30, "should hold numbers but has '10%'"),
         ([f"{30 + i / 10} mm" for i in range(60)], "numbers with a unit, such as '30.0 mm'"),
+        ([f"{i % 25} mg" for i in range(60)], "numbers with a unit"),
         ([f"{i}.5°C" for i in range(60)], "numbers with a unit"),
         ([f"{i};2.5;a" for i in range(60)], "wrong separator.*sep=';'"),
         ([f"P-{i}" for i in range(60)], "free text or an ID. Drop it"),
