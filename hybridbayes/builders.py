@@ -11,6 +11,7 @@ from .backend.blas import serial_blas
 from .blocks.assign import assign, check_blocks, keep_generative, named_columns
 from .blocks.base import Block
 from .core.coupling import Coupling, Distance, check_coupling, is_learned
+from .core.detached import warn_about_detached
 from .core.evidence import check_label_noise
 from .core.joint import Joint
 from .core.parameters import complete
@@ -228,4 +229,5 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
         raise ValueError(
             "With label_sampling='by_class' or a class_prior, every class needs a label."
         )
+    warn_about_detached(spec, rows)
     return spec.calibrated(rows.raw)

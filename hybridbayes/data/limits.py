@@ -10,10 +10,14 @@ EVERYTHING: Interval = (-np.inf, np.inf)
 
 # A cell is wild beyond this many times the range of the rest, or more if they have a long tail.
 _REACH = 6.0
+# With so many values their shape is known, and a short tail has a shorter reach.
+_MANY, _SHORT_REACH = 50, 3.0
+_CLUSTER_SHARE = 0.03
 _NINES = [10**n - less for n in range(3, 13) for less in (1, 2, 3, 0.1, 0.01)]
 _REPEATED = [int(digit * n) for digit in "78" for n in range(3, 10)]
 _POSITIVE = np.array([99, 99.9, 99.99, *_NINES, *_REPEATED])
-_CODES = np.unique([_POSITIVE, -_POSITIVE, np.float32(_POSITIVE), -np.float32(_POSITIVE)])
+_SIGNED = np.r_[_POSITIVE, -_POSITIVE, -1, -7, -8, -9]
+_CODES = np.unique([_SIGNED, np.float32(_SIGNED)])
 
 
 def is_code(x: np.ndarray) -> np.ndarray:
@@ -39,7 +43,8 @@ def learn_limits(distinct: np.ndarray, counts: np.ndarray) -> tuple[Interval, In
     if plain.any() and not is_constant(distinct[plain], counts[plain].sum()):
         low, high = _body(distinct[plain], counts[plain])[0]
         span = high - low
-        code_limits = (0.0 if low >= 0 else min(low - span, 2 * low), max(high + span, 2 * high))
+        floor = 0.0 if low >= max(10, span / 2) else -1.0  # near 0, a −1 may be meant
+        code_limits = (floor if low >= 0 else min(low - span, 2 * low), max(high + span, 2 * high))
     kept = plain | ~outside(distinct, code_limits)
     return _body(distinct[kept], counts[kept])[1], code_limits
 
@@ -49,9 +54,11 @@ def _body(values: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
 
     It grows from the middle half of the cells, for as long as anything lies within its reach.
     """
-    total = np.cumsum(counts)
-    start, last = np.searchsorted(total, [total[-1] / 4, total[-1] * 3 / 4])
-    stop = last + 1
+    total, (start, stop) = np.cumsum(counts), _middle(counts)
+    # One value in very many cells may be a code, so it must not be the start for that alone.
+    first, end = _middle(np.minimum(counts, total[-1] / 10))
+    if max(start, first) < min(stop, end):
+        start, stop = max(start, first), min(stop, end)
     while stop - start < len(values) and is_constant(values[start:stop], total[-1]):
         below = float(values[start]) - float(values[start - 1]) if start else np.inf
         above = float(values[stop]) - float(values[stop - 1]) if stop < len(values) else np.inf
@@ -61,7 +68,7 @@ def _body(values: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
         low, high = float(values[start]), float(values[stop - 1])
         reach = _reach(values[start:stop], counts[start:stop])
         limits = (low - reach, high + reach)
-        grown = np.searchsorted(values, limits[0]), np.searchsorted(values, limits[1], "right")
+        grown = int(values.searchsorted(limits[0])), int(values.searchsorted(limits[1], "right"))
         if grown != (start, stop):
             start, stop = grown
         elif _is_cluster(values[stop:], counts[stop:], high, total[-1]):
@@ -72,13 +79,25 @@ def _body(values: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
             return (low, high), limits
 
 
+def _middle(counts: np.ndarray) -> tuple[int, int]:
+    total = np.cumsum(counts)
+    start, last = np.searchsorted(total, [total[-1] / 4, total[-1] * 3 / 4])
+    return int(start), int(last) + 1
+
+
 def _reach(values: np.ndarray, counts: np.ndarray) -> float:
     """How far past these values the next may lie: farther if they are few or long-tailed."""
     span, quarter = float(values[-1]) - float(values[0]), len(values) // 4
     inner = float(values[-1 - quarter]) - float(values[quarter])
     tail = max(1.0, span / inner / 5)  # about 1 for normal values
     n_telling = max(int(counts.sum() - counts.max()), 1)
-    return _REACH * span * tail * (1 + 20 / n_telling)
+    reach = _REACH * span * tail
+    if len(values) >= _MANY:
+        # Without its last few values, since one outlier would otherwise make way for the next.
+        ends = len(values) // _MANY
+        core = float(values[-1 - ends]) - float(values[ends])
+        reach = min(reach, _SHORT_REACH * core * max(1.0, core / inner / 3) ** 2)
+    return reach * (1 + 20 / n_telling)
 
 
 def _is_cluster(beyond: np.ndarray, counts: np.ndarray, edge: float, n_cells: int) -> bool:
@@ -87,4 +106,7 @@ def _is_cluster(beyond: np.ndarray, counts: np.ndarray, edge: float, n_cells: in
         return False
     with np.errstate(over="ignore"):
         near = np.abs(beyond - beyond[0]) <= abs(beyond[0] - edge)
-    return bool((near.sum() >= 3 or beyond[0] == 0) and counts[near].sum() >= max(5, n_cells / 100))
+    return bool(
+        (near.sum() >= 3 or beyond[0] == 0)
+        and counts[near].sum() >= max(5, _CLUSTER_SHARE * n_cells)
+    )

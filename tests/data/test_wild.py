@@ -48,6 +48,11 @@ def spoil(name, values):
         ("glucose", [-999, 999, 9998, 999999, 1e30, 123456] * 4),
         ("glucose", [54321] * 50),
         ("glucose", [1e308, -1e308]),
+        ("glucose", [65535] * 120),
+        ("glucose", [500, 5000, 500000]),
+        ("glucose", [11000, 12300, 9800, 10500, 13100]),
+        ("glucose", [-9] * 14),
+        ("glucose", [-1] * 14),
         ("income", [-999] * 10),
         ("visits", [99] * 10),
     ],
@@ -88,6 +93,7 @@ HONEST = {
     "zero or large": lambda rng, n: rng.normal(1000, 1, n) * (rng.random(n) < 0.9),
     "rare flag": lambda rng, n: (np.arange(n) == 5) * 1.0,
     "blurred flag": lambda rng, n: rng.choice([0.3, 0.1 + 0.2, 1], n, p=[0.45, 0.45, 0.1]),
+    "signs": lambda rng, n: rng.choice([-1, 0, 1, 2], n),
     "counts": lambda rng, n: rng.negative_binomial(0.2, 0.02, n),
     "far class": lambda rng, n: rng.normal(1000 * (np.arange(n) % 20 == 0), 1),
     "around a code": lambda rng, n: np.round(rng.normal(999, 1, n)),
@@ -100,6 +106,28 @@ def test_honest_tails_are_kept(draw):
     old, new = (np.column_stack([draw(rng, N) for _ in range(20)]) for _ in range(2))
     np.testing.assert_array_equal(learn(old).read(old), old)
     np.testing.assert_array_equal(learn(old).read(new), new)
+
+
+@pytest.mark.parametrize(
+    ("build", "values"),
+    [
+        (hb.jodig_model, [280]),
+        (hb.jodig_model, [0] * 14),
+        (hb.hybrid_model, 11000 + 100 * np.arange(20)),
+    ],
+)
+def test_kept_cells_that_could_pass_for_a_class_are_warned_of(build, values):
+    table = spoil("glucose", values)[::-1].drop(columns="income").reset_index(drop=True)
+    with pytest.warns(UserWarning, match=f"well apart.*: {len(values)} in column 'glucose'"):
+        build(table, Y)
+    with warnings.catch_warnings(action="error"):
+        build(table, Y, keep_outliers=["glucose"])
+
+
+def test_a_far_class_that_the_labels_show_is_not_warned_of():
+    rare = np.arange(N) % 10 == 0
+    with warnings.catch_warnings(action="error"):
+        hb.hybrid_model(X.assign(age=X.age + 1000 * rare), np.where(X.index < 30, rare, None))
 
 
 def test_the_rule_can_be_overruled():
