@@ -53,7 +53,8 @@ def test_what_is_rare_neither_swamps_nor_gets_a_wide_effect(kind, name):
 def test_a_nearly_empty_column_in_a_gaussian_block_does_not_swamp(covariance_type):
     clean = quick_fit(X, Y, blocks=[hb.Gaussian(covariance_type=covariance_type)]).score(NEW, TRUTH)
     blocks = [hb.Gaussian([*X, "rare"], covariance_type=covariance_type)]
-    clf = quick_fit(X.assign(rare=RARE["nearly empty"][0]), Y, blocks=blocks)
+    # That column's parameters mix slowly: 100 draws leave an R-hat over 1.1.
+    clf = quick_fit(X.assign(rare=RARE["nearly empty"][0]), Y, blocks=blocks, draws=1000, tune=300)
     assert clf.score(NEW.assign(rare=np.resize([4.9, 5.2, 5.2], 1000)), TRUTH) > clean - 0.05
 
 
