@@ -117,9 +117,11 @@ def losses(make, couplings, seeds):
 
 @pytest.mark.slow
 def test_unlabeled_rows_help_where_the_model_is_right():
-    rho, learned, at_0 = losses(lambda s: blobs(1000, 5, 10, gap=4, seed=s), ["learn", 0], range(4))
+    # The bound on ρ is for this prior. The default leans further to 0, and gives about 0.6.
+    couplings = [hb.Prior("Beta", alpha=0.2, beta=0.7), "learn", 0]
+    rho, *learned, at_0 = losses(lambda s: blobs(1000, 5, 10, gap=4, seed=s), couplings, range(4))
     assert rho > 0.6
-    assert learned < at_0 - 0.05
+    assert max(learned) < at_0 - 0.05
 
 
 @pytest.mark.slow

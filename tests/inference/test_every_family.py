@@ -14,7 +14,7 @@ def test_a_family_is_sampled_by_each_route(name):
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
     # A tie that may vanish lets the clusters swap, which short chains cannot average over.
     tight = hb.Prior("Beta", alpha=4, beta=1)
-    options = {"blocks": [CASES[name].block(COLUMNS)], "coupling": tight, "draws": 200}
+    options = {"blocks": [CASES[name].block(COLUMNS)], "coupling": tight, "draws": 500, "tune": 300}
     nuts, fast = (quick_fit(X, y, inference=route, **options) for route in ("nuts", "fast"))
     assert [clf.diagnose().inference for clf in (nuts, fast)] == ["nuts", "fast"]
     assert nuts.diagnose().max_rhat < 1.2

@@ -55,7 +55,6 @@ def test_a_fit_saved_with_its_data_is_whole(fitted, path):
     assert loaded.model_.diagnose(loaded.idata_) == fitted.diagnose()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "index",
     [
@@ -68,9 +67,11 @@ def test_the_index_comes_back(index, tmp_path):
     quick_fit(X.set_axis(index), y, coupling=0).save(tmp_path / "fit.nc", include_data=True)
     with warnings.catch_warnings(action="ignore"):  # of Pareto k, from so few draws
         found = hb.load(tmp_path / "fit.nc").loo_proba().index
-    pd.testing.assert_index_equal(found, index, exact=False)
+    assert (list(map(str, found)), found.names) == (list(map(str, index)), index.names)
+    assert found.equals(index)
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_identical_probabilities_without_compiling(fitted, table, path):
     table[0].to_json(path.with_suffix(".json"), double_precision=15)
     script = (
