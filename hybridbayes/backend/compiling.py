@@ -70,7 +70,8 @@ def _pointer_to(kind: Any) -> Any:
     return pointer
 
 
-doubles, integers = _pointer_to(types.float64), _pointer_to(types.int64)
+doubles, singles = _pointer_to(types.float64), _pointer_to(types.float32)
+integers = _pointer_to(types.int64)
 
 
 @intrinsic

@@ -8,7 +8,8 @@ import math
 import numba
 import numpy as np
 
-from .compiling import DONE, c_function, fast
+from .compiling import DONE, OPERAND, doubles, fast, integers, matrix, singles
+from .kernel import run
 
 # exp(x) is 2ⁿ exp(r), where n is x / log 2 rounded, so that this series is exact to 1e-7.
 _SERIES = tuple(np.float32(1 / math.factorial(n)) for n in reversed(range(8)))
@@ -81,11 +82,12 @@ def _quantile(values: np.ndarray, level: float) -> np.floating:
     return start + (place - int(place)) * (end - start)
 
 
-def _summaries(
-    given: np.ndarray, out: np.ndarray, n_rows: int, n_classes: int, n_draws: int, tail: float
-) -> int:
-    odds = numba.carray(given, (n_rows, n_classes - 1, n_draws))
-    found = numba.carray(out, (n_rows, n_classes, 3))
+def _summaries(table: int) -> int:
+    entry = integers(table)
+    n_rows, n_classes, n_draws = entry[1], entry[2] + 1, entry[3]
+    odds = numba.carray(singles(entry[0]), (n_rows, n_classes - 1, n_draws))
+    tail = matrix(table, 1)[0, 0]
+    found = numba.carray(doubles(entry[2 * OPERAND]), (n_rows, n_classes, 3))
     shares, work = np.empty((n_classes, n_draws), np.float32), np.empty((2, n_draws), np.float32)
     for row in range(n_rows):
         _softmax_row(odds[row], shares, work[0], work[1])
@@ -117,13 +119,7 @@ def summarize(odds: np.ndarray, prob: float | None = None) -> np.ndarray:
 
     It turns log odds against the first class into (row, class, 1 or 3).
     """
-    odds = np.ascontiguousarray(odds, np.float32)
-    n_rows, n_odds, n_draws = odds.shape
-    found = np.empty((n_rows, n_odds + 1, 3))
-    signature = "int64(CPointer(float32), CPointer(float64), int64, int64, int64, float64)"
-    routine = c_function(_summaries, signature).ctypes
-    given = odds.ctypes.data_as(routine.argtypes[0]), found.ctypes.data_as(routine.argtypes[1])
-    if routine(*given, n_rows, n_odds + 1, n_draws, (1 - (prob or 1)) / 2) != DONE:
-        raise MemoryError("There is no memory left for predicting.")
+    given = [odds.astype(np.float32, copy=False), np.array([(1 - (prob or 1)) / 2])]
+    (found,) = run(_summaries, given, [(len(odds), odds.shape[1] + 1, 3)])
     found[..., 0] /= found[..., 0].sum(axis=1, keepdims=True)
     return found if prob else found[..., :1]
