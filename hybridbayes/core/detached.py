@@ -24,8 +24,10 @@ def warn_about_detached(spec: Spec, rows: Rows) -> None:
             continue
         gap = _GAP_IF_FIXED if fixed and column.name in modelled else _GAP_IF_LEARNED
         apart = _beyond_a_gap(x, gap) | _beyond_a_gap(-x, gap)
+        if not apart.any():
+            continue
         inside, outside = (set(rows.classes[part]) - {-1} for part in (apart, ~apart))
-        if apart.any() and inside <= outside:  # or else the labels show that they are a class
+        if inside <= outside:  # or else the labels show that they are a class
             found.append(f"{apart.sum()} in column {column.name!r} (such as {x[apart][0]:.6g})")
     if found:
         warnings.warn(

@@ -121,10 +121,11 @@ class Cells:
 
     def _are_bands(self) -> bool:
         """Whether it is a short scale like 0, 1, 2, "3+", rather than measurements with strays."""
+        if len(self.values) > min(_MOST_BANDS, (self.codes >= 0).sum() / 3):
+            return False
         words = [str(value) for value in self.values if as_number(value) is None]
         whole = all(x.is_integer() for x in map(as_number, self.values) if x is not None)
-        few = len(self.values) <= min(_MOST_BANDS, (self.codes >= 0).sum() / 3)
-        return bool(words and whole and few and all(map(_BAND.fullmatch, words)))
+        return bool(words and whole and all(map(_BAND.fullmatch, words)))
 
     def refuse_dates(self) -> None:
         """Raise if the column holds dates written as text."""

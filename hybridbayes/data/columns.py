@@ -76,19 +76,19 @@ class Column:
         # A CSV file turns "003" into 3. But two texts, such as "1.1" and "1.10", stay apart.
         by_number: dict[tuple[bool, Decimal | None], list[int]] = {}
         for code, level in enumerate(self.levels):
-            by_number.setdefault((isinstance(level, str), _exactly(level)), []).append(code)
+            if (number := _exactly(level)) is not None:
+                by_number.setdefault((isinstance(level, str), number), []).append(code)
 
         def place(value: Any) -> int:
-            text, number = _spelling(value), _exactly(value)
-            alike = (
-                [] if number is None else by_number.get((not isinstance(value, str), number), [])
-            )
-            if text not in known and len(alike) > 1:
+            if (text := _spelling(value)) in known:
+                return known[text]
+            alike = by_number.get((not isinstance(value, str), _exactly(value)), [])
+            if len(alike) > 1:
                 raise ValueError(
                     f"In column {self.name!r}, {value!r} could be {self.levels[alike[0]]!r} or "
                     f"{self.levels[alike[1]]!r}. Read the column as text, with dtype=str."
                 )
-            return known.get(text, alike[0] if alike else -1 - zlib.crc32(text.encode()))
+            return alike[0] if alike else -1 - zlib.crc32(text.encode())
 
         places = [*map(place, cells.values), known.get(_NO_GROUP, np.nan)]
         return np.array(places, dtype=float)[cells.codes]
