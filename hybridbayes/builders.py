@@ -219,7 +219,7 @@ def _check_smooth(smooth: Any, coupling: Coupling) -> bool:
 
 
 def _finish(spec: Spec, rows: Rows) -> Spec:
-    if spec.by_class and spec.class_prior is None and not (spec.modelled and spec.n_unlabeled):
+    if spec.shares_from_clusters and not (spec.modelled and spec.n_unlabeled):
         raise ValueError(
             "With label_sampling='by_class', only unlabeled rows and a feature model (a coupling "
             "above 0 and a generative column) can tell the class proportions. Pass "

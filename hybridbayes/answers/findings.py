@@ -31,11 +31,6 @@ _PARTS = {
 }
 
 
-def shares_rest_on_clusters(posterior: Posterior) -> bool:
-    """Whether θ′ alone says how common the classes are."""
-    return posterior.spec.by_class and posterior.spec.class_prior is None
-
-
 def contradiction(posterior: Posterior) -> str | None:
     """θ′ alone misses many more labels than it expects to."""
     rows = posterior.rows.take(np.flatnonzero(posterior.rows.classes >= 0))
@@ -51,7 +46,7 @@ def contradiction(posterior: Posterior) -> str | None:
         if is_learned(posterior.spec.coupling)
         else "A fixed coupling does not discount them. Try coupling='learn' or other blocks"
     )
-    if shares_rest_on_clusters(posterior):
+    if posterior.spec.shares_from_clusters:
         advice = (
             "The population's class shares come from them whatever the coupling, so all "
             "probabilities may be far off. Pass class_prior=. Or try other blocks"

@@ -10,7 +10,7 @@ import pandas as pd
 from ..backend.softmax import logsumexp_and_softmax
 from ..core.evidence import log_evidence
 from ..data.rows import some_of, some_rows
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import Posterior, View
 from .batches import batches, within_budget
 from .digests import digest
 from .grouping import read_groups
@@ -37,10 +37,10 @@ def prevalence(
     if posterior.joint.has_rows:
         _warn_if_contradicted(posterior)
     view = ungrouped(posterior) if shift else "population"
-    if shift and names is not None:
-        _warn_if_grouped_by_a_feature(posterior, raw, names)
     if shift:
-        posterior, offsets = _shifted(posterior, raw, groups, rng)
+        if names is not None:
+            _warn_if_grouped_by_a_feature(posterior, raw, names)
+        posterior, offsets = _shifted(posterior, raw, view, groups, rng)
     else:
         posterior, offsets = within_budget(posterior, len(raw)), None
     evidence, order = _evidence(posterior, answers), np.argsort(groups, kind="stable")
@@ -105,7 +105,7 @@ def _evidence(posterior: Posterior, answers: np.ndarray) -> np.ndarray:
 
 
 def _shifted(
-    posterior: Posterior, raw: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    posterior: Posterior, raw: np.ndarray, view: View, groups: np.ndarray, rng: np.random.Generator
 ) -> tuple[Posterior, np.ndarray]:
     """Some of the draws, and what each group's own shares add to their logits."""
     sizes, n_classes = np.bincount(groups), len(posterior.spec.classes)
@@ -116,8 +116,7 @@ def _shifted(
         )
     mixing = digest(posterior, "shift")
     posterior = posterior.thin(len(mixing["confusion"]))
-    predicted = posterior.mean(raw, ungrouped(posterior))
-    sums = np.column_stack([np.bincount(groups, p) for p in predicted.T])
+    sums = np.column_stack([np.bincount(groups, p) for p in posterior.mean(raw, view).T])
     return posterior, log_ratios(mixing, sums / sizes[:, None], sizes, rng)
 
 

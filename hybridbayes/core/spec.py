@@ -73,6 +73,11 @@ class Spec:
         return self.coupling != 0
 
     @property
+    def shares_from_clusters(self) -> bool:
+        """Whether θ′ alone says how common the classes are."""
+        return self.by_class and self.class_prior is None
+
+    @property
     def has_own_weights(self) -> bool:
         """Whether θ may depart from θ′."""
         return self.coupling != 1

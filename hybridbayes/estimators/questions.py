@@ -11,7 +11,7 @@ from ..answers.comparisons import effect
 from ..answers.decisions import decide
 from ..answers.effects import effects
 from ..answers.evaluation import evaluate
-from ..answers.findings import contradiction, shares_rest_on_clusters
+from ..answers.findings import contradiction
 from ..answers.held_out import loo_proba
 from ..answers.novelty import novelty
 from ..answers.prevalence import prevalence
@@ -35,9 +35,8 @@ class Questions:
     def _sampler_options(self) -> Options:
         raise NotImplementedError
 
-    def _warn_if_shares_are_doubtful(self) -> None:
-        posterior = self._posterior()
-        if not shares_rest_on_clusters(posterior):
+    def _warn_if_shares_are_doubtful(self, posterior: Posterior) -> None:
+        if not posterior.spec.shares_from_clusters:
             return
         saved = dict(self._diagnosis.notes).get("contradiction")
         if contradiction(posterior) if posterior.joint.has_rows else saved:
@@ -75,9 +74,9 @@ class Questions:
         """
         if not isinstance(shift, bool | np.bool_):
             raise ValueError(f"shift must be True or False, not {shift!r}.")
-        prob = check_fraction("prob", prob)
-        self._warn_if_shares_are_doubtful()
-        return prevalence(self._posterior(), X, y, by, shift, prob, self.unlabeled_value)
+        prob, posterior = check_fraction("prob", prob), self._posterior()
+        self._warn_if_shares_are_doubtful(posterior)
+        return prevalence(posterior, X, y, by, shift, prob, self.unlabeled_value)
 
     def loo_proba(self, max_refits: int = 0) -> pd.DataFrame:
         """Predict each labeled training row as if its label were hidden.
@@ -125,7 +124,7 @@ class Questions:
         """
         threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
         posterior, options = self._posterior(), self._sampler_options()
-        self._warn_if_shares_are_doubtful()
+        self._warn_if_shares_are_doubtful(posterior)
         return evaluate(posterior, options, positive, threshold, prob, max_refits)
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
