@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..backend.softmax import logsumexp_and_softmax
+from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..core.evidence import log_evidence
 from ..data.rows import some_of, some_rows
 from ..posterior.posterior import Posterior, View

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ..backend.softmax import logsumexp_and_softmax
+from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..posterior.posterior import Posterior, softmax
 from .clusters import find_place, nearly_empty
 

@@ -14,12 +14,12 @@ import pytensor
 from pytensor.graph import Apply, Variable, rewrite_graph
 from pytensor.graph.traversal import toposort
 
-from . import machine
 from .compiling import c_function
 from .graphs import building, fingerprint, inlined, with_explicit_inputs
-from .kernel import Kernel
-from .tape import Tape
-from .tracing import Tracer
+from .kernels.kernel import Kernel
+from .tape import machine
+from .tape.tape import Tape
+from .tape.tracing import Tracer
 
 _ADDRESS = ctypes.c_void_p
 _CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from sklearn.covariance import ledoit_wolf
 
 from ..backend.graphs import constant
-from ..backend.holes import index_holes, marginalize
+from ..backend.kernels.holes import index_holes, marginalize
 from ..priors import Prior
 from .contrasts import contrasts
 from .family import Arrays, Family, Outcome, Report, Scope, Tensors, class_means

@@ -4,8 +4,8 @@ import numpy as np
 import pytensor.tensor as pt
 
 from ..backend.graphs import constant
-from ..backend.holes import marginalize
-from ..backend.inverse import invert
+from ..backend.kernels.holes import marginalize
+from ..backend.kernels.inverse import invert
 from ..priors import Prior
 from .elliptical import Elliptical, total_covariance
 from .family import Arrays, Report, Scope, Tensors, class_means

@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from ..backend.graphs import constant
-from ..backend.softmax import logsumexp
+from ..backend.kernels.softmax import logsumexp
 from ..priors import Prior
 from .base import Block
 from .contrasts import contrasts

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
-from ..backend.holes import marginalize
+from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .elliptical import Elliptical, correlated_noise
 from .family import Arrays, Outcome, Report, Scope, Statistic, Tensors, class_means

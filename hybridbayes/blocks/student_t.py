@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import stats
 
-from ..backend.holes import marginalize
+from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .base import Block
 from .elliptical import Elliptical, correlated_noise

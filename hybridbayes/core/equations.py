@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..backend.softmax import logsumexp
+from ..backend.kernels.softmax import logsumexp
 from .coupling import Tie
 
 

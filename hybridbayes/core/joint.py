@@ -7,7 +7,7 @@ from typing import Any
 import pymc as pm
 
 from ..backend.graphs import building, constant
-from ..backend.kernel import teach_pytensor
+from ..backend.kernels.kernel import teach_pytensor
 from ..data.rows import Rows
 from .evidence import UNWATCHED, Label, log_evidence
 from .parameters import Parameters, declare_parameters

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from ..backend.softmax import logsumexp_and_softmax
+from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..data.rows import some_rows
 from ..posterior.posterior import Posterior
 from .feature_mode import MARGIN, STEPS, features_target, fixed_tie, naming

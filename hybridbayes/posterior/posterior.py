@@ -11,8 +11,8 @@ from joblib import cpu_count
 from scipy import special
 
 from ..backend.blas import serial_blas
-from ..backend.single import summarize
-from ..backend.softmax import logsumexp_and_softmax
+from ..backend.kernels.single import summarize
+from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..blocks.family import Arrays
 from ..core.joint import Joint
 from ..core.terms.base import Term

@@ -8,7 +8,7 @@ import pymc as pm
 import xarray as xr
 
 from ..backend.graphs import INTERPRETED, Evaluator, building
-from ..backend.softmax import logsumexp_and_softmax
+from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..core.evidence import Truncation
 from ..core.joint import Joint
 from .posterior import Posterior, evenly

@@ -18,9 +18,10 @@ import pytest
 from pytensor.graph import Op
 
 import hybridbayes as hb
-from hybridbayes.backend import chains, machine, rules, tape
-from hybridbayes.backend.callback import perform
+from hybridbayes.backend import chains
 from hybridbayes.backend.density import Density, compile_machine
+from hybridbayes.backend.tape import machine, rules, tape
+from hybridbayes.backend.tape.callback import perform
 
 
 def subclass_names(kind):
@@ -30,12 +31,12 @@ def subclass_names(kind):
 @pytest.mark.parametrize(
     ("name", "parameters", "user"),
     [
-        ("pytensor.tensor.subtensor.unflatten_index_variables", "", "rules"),
+        ("pytensor.tensor.subtensor.unflatten_index_variables", "", "tape/rules"),
         ("pytensor.compile.rewriting.inline_ofg_node", "node", "graphs"),
         ("pytensor.compile.builders.OpFromGraph", "", "graphs"),
         ("pytensor.graph.traversal.toposort", "blockers", "graphs"),
-        ("pytensor.link.numba.dispatch.basic.numba_njit", "", "kernel"),
-        ("pytensor.link.numba.dispatch.basic.register_funcify_and_cache_key", "", "kernel"),
+        ("pytensor.link.numba.dispatch.basic.numba_njit", "", "kernels/kernel"),
+        ("pytensor.link.numba.dispatch.basic.register_funcify_and_cache_key", "", "kernels/kernel"),
         (
             "pymc.initial_point.make_initial_point_expression",
             "free_rvs rvs_to_transforms initval_strategies return_transformed",
@@ -54,13 +55,13 @@ def test_a_private_name_is_where_it_was(name, parameters, user):
 
 def test_each_rule_names_one_of_pytensors_operations():
     lost = set(rules.RULES) - subclass_names(Op)
-    assert not lost, f"PyTensor has no operation {lost}. Rename it in backend/rules.py."
+    assert not lost, f"PyTensor has no operation {lost}. Rename it in backend/tape/rules.py."
 
 
 def test_each_function_names_one_of_pytensors_scalar_operations():
     names = {*machine.Function.__members__, "AND", "OR", "Invert", "Cast", "Second", "Clip"}
     lost = names - subclass_names(pytensor.scalar.ScalarOp)
-    assert not lost, f"PyTensor has no {lost}. Rename it in backend/machine.py or rules.py."
+    assert not lost, f"PyTensor has no {lost}. Rename it in backend/tape/machine.py or rules.py."
 
 
 X = pt.matrix()
@@ -82,15 +83,15 @@ X = pt.matrix()
 )
 def test_an_operation_has_what_its_rule_reads(result, attributes):
     op = result.owner.op
-    assert rules.rule_for(result.owner), f"{op} has no rule. Adapt backend/rules.py."
+    assert rules.rule_for(result.owner), f"{op} has no rule. Adapt backend/tape/rules.py."
     lost = [name for name in attributes.split() if not hasattr(op, name)]
-    assert not lost, f"{op} has no {lost}. Adapt backend/rules.py."
+    assert not lost, f"{op} has no {lost}. Adapt backend/tape/rules.py."
 
 
 def test_perform_rearranges_without_a_copy():
     x = np.ones((2, 3))
     (view,) = perform(X.T.owner, [x])
-    assert np.shares_memory(view, x), "A transpose is copied. Adapt _view in backend/rules.py."
+    assert np.shares_memory(view, x), "A transpose is copied. Adapt _view in backend/tape/rules.py."
 
 
 def test_pymcs_rewrite_of_parameter_checks_has_its_name():
@@ -115,7 +116,7 @@ def test_scipy_exports_blas_with_32_bit_integers(name, n_arguments):
 
     get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     signature = get_name(("PyCapsule_GetName", ctypes.pythonapi))(cython_blas.__pyx_capi__[name])
-    message = f"SciPy's {name} is now {signature}. Adapt backend/tape.py."
+    message = f"SciPy's {name} is now {signature}. Adapt backend/tape/tape.py."
     assert tape._blas(name), message
     assert signature.count(b"*") == n_arguments, message
     assert b", int *" in signature, message
@@ -146,5 +147,5 @@ def test_internals_are_imported_in_backend_alone():
     }
     pattern = r"^\s*(?:from|import) ((?:pymc|pytensor|nutpie|numba|llvmlite)\b[\w.]*)"
     for file in Path(hb.__file__).parent.rglob("*.py"):
-        if file.parent.name != "backend":
+        if not file.is_relative_to(Path(hb.backend.__file__).parent):
             assert set(re.findall(pattern, file.read_text(), re.MULTILINE)) <= documented, file

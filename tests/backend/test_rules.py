@@ -8,8 +8,8 @@ from scipy import special
 
 from hybridbayes.backend.compiling import c_function
 from hybridbayes.backend.density import Density
-from hybridbayes.backend.machine import PLAY, F, play
-from hybridbayes.backend.tape import Tape
+from hybridbayes.backend.tape.machine import PLAY, F, play
+from hybridbayes.backend.tape.tape import Tape
 
 from .compare import assert_density_is_pymcs
 

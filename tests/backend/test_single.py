@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from hybridbayes.backend.single import summarize
+from hybridbayes.backend.kernels.single import summarize
 
 SHAPES = {"as they are": lambda x: x, "tied": np.round, "certain": lambda x: 100 * x}
 

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from scipy import special
 
-from hybridbayes.backend.kernel import run
-from hybridbayes.backend.softmax import _linear_numpy, _linear_routine, _logsumexp_routine, tiled
+from hybridbayes.backend.kernels.kernel import run
+from hybridbayes.backend.kernels.softmax import (
+    _linear_numpy,
+    _linear_routine,
+    _logsumexp_routine,
+    tiled,
+)
 
 
 def loop(terms):

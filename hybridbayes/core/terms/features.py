@@ -8,7 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ...backend.graphs import constant
-from ...backend.softmax import logsumexp, summed_logsumexp, tiled
+from ...backend.kernels.softmax import logsumexp, summed_logsumexp, tiled
 from ...blocks.family import Arrays, Family, Scope, Tensors
 from ...data.rows import Rows
 from ...priors import Prior, check_prior, declare

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from pytensor.graph import Apply
 
+from ..compiling import c_function
+from ..kernels.kernel import Kernel
 from .callback import perform
-from .compiling import c_function
-from .kernel import Kernel
 from .machine import GATHER, SCATTER, F
 from .tape import Live, Tape, Value, broadcast, layout
 

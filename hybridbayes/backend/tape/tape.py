@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from .compiling import operands
+from ..compiling import operands
 from .machine import CALL, GEMM, GEMV, MAP, F
 
 

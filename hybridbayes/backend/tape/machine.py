@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from .compiling import DONE, call, doubles, fast, integers
+from ..compiling import DONE, call, doubles, fast, integers
 
 FLAG, HEADER = 4, 5
 MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)

@@ -13,7 +13,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, disconnected_type
 from pytensor.graph import Apply
 
-from .compiling import DONE, OPERAND, doubles, fast, integers, matrix, store
+from ..compiling import DONE, OPERAND, doubles, fast, integers, matrix, store
 from .kernel import Kernel
 
 # The C library's exp and log cannot be vectorised, and took half of a gradient's time. These

@@ -13,7 +13,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 
-from .compiling import DONE, fast, index_matrix, matrix, store
+from ..compiling import DONE, fast, index_matrix, matrix, store
 from .inverse import invert_corner
 from .kernel import Kernel, connected, run
 

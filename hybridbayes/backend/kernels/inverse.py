@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
-from .compiling import DONE, fast, matrix, store
+from ..compiling import DONE, fast, matrix, store
 from .kernel import Kernel, connected
 
 

@@ -8,7 +8,7 @@ import math
 import numba
 import numpy as np
 
-from .compiling import DONE, OPERAND, doubles, fast, integers, matrix, singles
+from ..compiling import DONE, OPERAND, doubles, fast, integers, matrix, singles
 from .kernel import run
 
 # exp(x) is 2ⁿ exp(r), where n is x / log 2 rounded, so that this series is exact to 1e-7.

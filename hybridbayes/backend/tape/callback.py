@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pytensor.graph import Apply
 
-from .compiling import DONE, OPERAND
+from ..compiling import DONE, OPERAND
 from .tape import Live, Tape
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)

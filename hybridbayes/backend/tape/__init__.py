@@ -1,0 +1,1 @@
+"""Graphs written down as array operations, and the compiled function that plays them."""
