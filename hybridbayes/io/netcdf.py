@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ def _swap_in(path: Path, content: memoryview) -> None:
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
+            if (group := path.stat().st_gid) != draft.stat().st_gid:
+                with suppress(OSError):  # only a member may give a file to a group
+                    os.chown(draft, -1, group)
             shutil.copymode(path, draft)
         draft.replace(path)
 

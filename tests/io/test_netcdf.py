@@ -1,6 +1,7 @@
 """Writing and reading files, apart from any fit."""
 
 import errno
+import os
 import resource
 
 import h5py
@@ -53,6 +54,16 @@ def test_permissions_are_kept(tree, path):
     path.chmod(0o640)
     netcdf.write(path, tree, {})
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sets a group")
+def test_the_group_is_kept(tree, path):
+    others = set(os.getgroups() if os.getuid() else [1, 2]) - {path.stat().st_gid}
+    if not others:
+        pytest.skip("this user has one group")
+    os.chown(path, -1, min(others))
+    netcdf.write(path, tree, {})
+    assert path.stat().st_gid == min(others)
 
 
 def test_one_changed_bit_in_the_draws_is_refused(tree, path):
