@@ -11,6 +11,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from .density import Density
+from .resources import n_threads
 
 # nutpie's names for what ArviZ and PyMC call by the names on the right.
 _STATS = {
@@ -83,11 +84,6 @@ class Chains:
         Only the last of every `stride` iterations is kept, with the divergences and steps of
         them all.
         """
-        for chain in self._chains:
-            chain.resume()
-        for seed in self._seeds[len(self._chains) :]:
-            model = _for_nutpie(self._density.copy(), self._start)
-            self._chains.append(_Chain(model, seed, self._options))
         try:
             self._wait(self._tune + self._draws * stride, label)
         finally:
@@ -108,13 +104,26 @@ class Chains:
         def done() -> int:
             return sum(min(chain.iterations, goal) for chain in self._chains)
 
-        running, total, hidden = self._chains, goal * len(self._chains), not self._progressbar
+        # Chains that share a core end together, where a queue would leave cores idle at its end.
+        waiting, most = list(range(len(self._seeds))), n_threads(len(self._seeds), per_core=2)
+        running: list[_Chain] = []
+        total, hidden = goal * len(self._seeds), not self._progressbar
         with tqdm(desc=label, total=total, initial=done(), disable=hidden, mininterval=1) as bar:
-            while running:
+            while running or waiting:
+                while waiting and len(running) < most:
+                    running.append(self._set_going(waiting.pop(0)))
                 time.sleep(_POLL_MS / 1000)
                 self._density.raise_error()
                 running = [chain for chain in running if not chain.stop_at(goal)]
                 bar.update(done() - bar.n)
+
+    def _set_going(self, i: int) -> "_Chain":
+        if i < len(self._chains):
+            self._chains[i].resume()
+        else:
+            model = _for_nutpie(self._density.copy(), self._start)
+            self._chains.append(_Chain(model, self._seeds[i], self._options))
+        return self._chains[i]
 
 
 class _Chain:

@@ -2,8 +2,7 @@
 
 import sys
 
-import psutil
-
+from ..backend import resources
 from ..core.joint import Joint
 from .options import Options
 
@@ -36,7 +35,7 @@ def refuse_what_cannot_fit(joint: Joint, options: Options) -> None:
     """Raise before any work if the draws would not fit in this machine's memory."""
     # As many values again are reported, and sampling holds a second copy of it all.
     held = 2 * 8 * joint.predictor.n_values * options.draws * options.chains
-    memory = psutil.virtual_memory().total
+    memory = resources.memory()
     if 2 * held > memory:
         raise DrawsTooLargeError(
             f"The draws of {len(joint.spec.statistics)} columns and levels by "

@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from joblib import cpu_count
 from scipy import linalg, special
 
+from ..backend.resources import n_threads
 from ..blocks.contrasts import contrasts
 from .feature_mode import FeatureMode
 
@@ -45,7 +45,7 @@ class Expansion:
                 if self._dense[i]:
                     curvature[line[i]] = change[self._dense]
 
-        with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(n_threads(_MOST_THREADS)) as pool:
             list(pool.map(differentiate, np.array_split(np.arange(len(point)), _N_PARTS)))
         self._root, self.concave = _cholesky(curvature)
         self._spreads = np.maximum(diagonal[~self._dense], 0.25) ** -0.5

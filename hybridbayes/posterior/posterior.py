@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 import xarray as xr
-from joblib import cpu_count
 from scipy import special
 
 from ..backend.blas import serial_blas
 from ..backend.kernels.single import summarize
 from ..backend.kernels.softmax import logsumexp_and_softmax
+from ..backend.resources import n_threads
 from ..blocks.family import Arrays
 from ..core.joint import Joint
 from ..core.terms.base import Term
@@ -115,7 +115,7 @@ class Posterior:
             length = 4096 // step * step
             jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
         jobs = jobs or [(np.arange(0), 1)]
-        with serial_blas(), ThreadPoolExecutor(min(len(jobs), cpu_count())) as pool:
+        with serial_blas(), ThreadPoolExecutor(n_threads(len(jobs))) as pool:
             joined = np.concatenate(list((pool.map if len(jobs) > 1 else map)(work, jobs)), axis=-1)
         if not slow.any() or slow.all():
             return joined

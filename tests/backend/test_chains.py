@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.backend.chains import Chains
+from hybridbayes.backend.chains import Chains, _Chain
 from hybridbayes.backend.target import Target
 
 
@@ -45,3 +45,29 @@ def test_progress_reaches_the_end_of_each_length(table, capsys):
         assert "300/300" in capsys.readouterr().err
         sampler.run(2)
     assert "500/500" in capsys.readouterr().err
+
+
+def test_chains_take_turns_under_a_limit_and_give_the_same_draws(table, monkeypatch):
+    running, counts = set(), []
+    set_going, stop_at = Chains._set_going, _Chain.stop_at
+
+    def started(self, i):
+        running.add(chain := set_going(self, i))
+        counts.append(len(running))
+        return chain
+
+    def stopped(self, goal):
+        if reached := stop_at(self, goal):
+            running.remove(self)
+        return reached
+
+    monkeypatch.setattr(Chains, "_set_going", started)
+    monkeypatch.setattr(_Chain, "stop_at", stopped)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    points = {}
+    for limit in (1, 2):
+        monkeypatch.setenv("OMP_NUM_THREADS", str(limit))
+        with chains(table, chains=3, draws=200, longest_stride=2) as sampler:
+            points[limit] = [sampler.run(stride)[0] for stride in (1, 2)]
+        assert max(counts) == limit
+    np.testing.assert_array_equal(points[1], points[2])
