@@ -28,6 +28,8 @@ from .plots.screening import plot_screening
 from .posterior.diagnosis import SamplingWarning
 from .priors import Prior
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Block",
     "Categorical",
