@@ -1,20 +1,20 @@
-"""Python functions as C functions, compiled by Numba once on a machine.
+"""Python functions as C functions, compiled by Numba once on a machine."""
 
-Numba's cache notices a change only in the file of the function that it compiled. Installing
-rewrites every file, but after editing a helper that other files call, delete `__pycache__` here.
-"""
-
+import hashlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 # For the helpers of a loop. NumPy's error model leaves out checks that block vectorising.
@@ -26,15 +26,26 @@ ROUTINE = "int64(int64)"
 # A routine's argument is the address of a table with an address and three lengths for each array.
 OPERAND = 4
 
+# Caches outlive an upgrade, and notice no change to a function's helpers in other files.
+SOURCE = hashlib.sha256(
+    b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+).hexdigest()[:12]
+
 
 @cache
 def c_function(function: Callable[..., Any], signature: str = ROUTINE) -> Any:
     """Compile, or load from Numba's disk cache."""
+    named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    named.__qualname__ += f"_{SOURCE}"  # which names its files in the cache
+    cached = numba.cfunc(signature, cache=True, error_model="numpy")
     with _interrupt_afterwards():
+        with suppress(Exception):  # a damaged file can raise anything
+            return cached(named)
         try:
-            return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+            FunctionCache(named).flush()
+            return cached(named)
         except (RuntimeError, OSError):  # no folder can be written
-            return numba.cfunc(signature, error_model="numpy")(function)
+            return numba.cfunc(signature, error_model="numpy")(named)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import dataclasses
 import importlib
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,7 @@ def subclass_names(kind):
             "free_rvs rvs_to_transforms initval_strategies return_transformed",
             "target",
         ),
+        ("numba.core.caching.FunctionCache", "py_func", "compiling"),
         ("nutpie.sample", "", "chains"),
     ],
 )
@@ -111,7 +113,7 @@ def test_numba_says_whether_it_used_its_cache():
 
 
 @pytest.mark.parametrize(("name", "n_arguments"), [("dgemm", 13), ("dgemv", 11)])
-def test_scipy_exports_blas_with_32_bit_integers(name, n_arguments):
+def test_scipy_exports_blas(name, n_arguments):
     from scipy.linalg import cython_blas
 
     get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
@@ -119,7 +121,12 @@ def test_scipy_exports_blas_with_32_bit_integers(name, n_arguments):
     message = f"SciPy's {name} is now {signature}. Adapt backend/tape/tape.py."
     assert tape._blas(name), message
     assert signature.count(b"*") == n_arguments, message
-    assert b", int *" in signature, message
+
+
+@pytest.mark.skipif(sys.byteorder == "big", reason="the low bytes come last")
+@pytest.mark.parametrize("width", [np.int32, np.int64])
+def test_blas_may_read_integers_of_either_width(width):
+    assert np.frombuffer(tape._by_reference(7).tobytes(), width)[0] == 7
 
 
 def test_nutpie_takes_a_compiled_density_and_gives_its_statistics():

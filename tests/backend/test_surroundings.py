@@ -1,11 +1,13 @@
 """The process and the machine that a fit finds itself in."""
 
 import os
+import runpy
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 import numba
@@ -15,6 +17,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import hybridbayes as hb
+from hybridbayes.backend import compiling
 from hybridbayes.backend.compiling import c_function
 
 from ..helpers import Poisson, blobs, quick_fit
@@ -64,6 +67,46 @@ def test_a_fit_leaves_the_blas_limits_as_it_found_them():
         before = [library["num_threads"] for library in threadpool_info()]
         quick_fit(X, y, draws=10, tune=10).predict_proba(X)
         assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+def answer(table):
+    return 42
+
+
+@pytest.fixture
+def cache_hits(tmp_path, monkeypatch):
+    """Compiles as a new process would, with the cache in `tmp_path`."""
+
+    def compile_again():
+        function = c_function.__wrapped__(answer)
+        assert function.ctypes(0) == 42
+        return function.cache_hits
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert [compile_again(), compile_again()] == [0, 1]
+    return compile_again
+
+
+def test_a_change_in_any_file_of_the_backend_compiles_again(cache_hits, tmp_path, monkeypatch):
+    ignore = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(Path(compiling.__file__).parent, tmp_path / "backend", ignore=ignore)
+    for change, hits in ("", 1), ("# upgraded", 0):
+        with (copy / "kernels/inverse.py").open("a") as file:
+            file.write(change)
+        monkeypatch.setattr(compiling, "SOURCE", runpy.run_path(copy / "compiling.py")["SOURCE"])
+        assert cache_hits() == hits
+
+
+@pytest.mark.parametrize("kept", [0, 30])
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_written_again(cache_hits, tmp_path, files, kept):
+    (file,) = tmp_path.rglob(files)
+    file.write_bytes(file.read_bytes()[:kept])
+    assert [cache_hits(), cache_hits()] == [0, 1]
+
+
+def test_the_version_is_the_installed_one():
+    assert hb.__version__ == metadata.version("hybridbayes")
 
 
 def test_ctrl_c_while_compiling_is_a_keyboard_interrupt(monkeypatch):

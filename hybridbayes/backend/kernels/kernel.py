@@ -1,10 +1,7 @@
 """PyTensor operations with a hand-written loop."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +9,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 
-from ..compiling import DONE, c_function, operands
+from ..compiling import DONE, SOURCE, c_function, operands
 
 
 class Kernel(Op):
@@ -66,7 +63,4 @@ def teach_pytensor() -> None:
 
     @register_funcify_and_cache_key(Kernel)
     def compile_kernel(op: Kernel, **kwargs: Any) -> tuple[Callable[..., Any], str]:
-        # PyTensor's cache outlives an upgrade, so it must notice a change to the loop's helpers.
-        files = sorted(Path(inspect.getfile(op.loop)).parents[1].rglob("*.py"))
-        source = b"".join(file.read_bytes() for file in files) + type(op).__name__.encode()
-        return numba_njit(op.loop), hashlib.sha256(source).hexdigest()
+        return numba_njit(op.loop), f"{type(op).__name__}_{SOURCE}"

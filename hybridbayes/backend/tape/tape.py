@@ -1,5 +1,6 @@
 """Writing down array operations for `machine.play`."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -210,7 +211,8 @@ def _loops(views: list[np.ndarray]) -> tuple[list[int], np.ndarray]:
 
 def _by_reference(argument: Any) -> Value:
     if isinstance(argument, int):
-        return np.array(argument, np.intc)
+        # With the low bytes first, BLAS reads the same number whether it takes 32 bits or 64.
+        return np.array(argument, np.int64 if sys.byteorder == "little" else np.intc)
     return np.array(argument) if isinstance(argument, bytes | float) else argument
 
 
