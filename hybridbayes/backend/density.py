@@ -5,8 +5,9 @@ import ctypes
 import math
 import sys
 from collections.abc import Hashable, Sequence
-from functools import cache
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
@@ -18,20 +19,29 @@ from .compiling import c_function
 from .graphs import building, fingerprint, inlined, with_explicit_inputs
 from .kernels.kernel import Kernel
 from .tape import machine
-from .tape.tape import Tape
+from .tape.callback import LOCK, WORK, as_value, call_back
+from .tape.tape import Live, Tape
 from .tape.tracing import Tracer
 
 _ADDRESS = ctypes.c_void_p
 _CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)
+# How far from the examples a tape is traced, checked, and checked again if that has no density.
+_SPREADS = [[0.01], [0.3], [0.01]]
 
 
-class _Graph(NamedTuple):
+@dataclass
+class _Graph:
     """A log density, its gradients and any extras. `used` picks its data among the model's."""
 
     inputs: list[Variable]
     nodes: list[Apply]
     outputs: list[Variable]
     used: list[int]
+
+    @cached_property
+    def function(self) -> Any:
+        """The outputs from the inputs, for when a tape will not do."""
+        return pytensor.function(self.inputs, self.outputs, on_unused_input="ignore")
 
 
 _GRAPHS: dict[Hashable, _Graph] = {}
@@ -41,7 +51,8 @@ class Density:
     """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
 
     `extras` are computed along with it. `work` is roughly a gradient's nanoseconds, reckoned from
-    sizes alone, so that no decision depends on timing.
+    sizes alone, so that no decision depends on timing. A graph that cannot be traced, or whose
+    tape disagrees with PyTensor, is called back as a whole.
     """
 
     def __init__(
@@ -50,30 +61,72 @@ class Density:
         self.size = sum(example.size for example in examples)
         self.play, self.expand = compile_machine()
         self._call = _CALL(self.play.address)
+        self._shapes = [example.shape for example in examples]
+        origin = np.concatenate([example.ravel() for example in examples])
+        # Off the origin, where a matrix of parameters is singular.
+        nearby, *others = np.random.default_rng(0).normal(origin, _SPREADS, (3, self.size))
         with building():
             graph, data = _derive(model, extras)
-            tape = Tape()
-            point, gradient = tape.new([self.size]), tape.new([self.size])
-            ends = np.cumsum([example.size for example in examples])[:-1]
+            try:
+                tracer = self._trace(graph, data, nearby)
+                trusted = self._agrees(graph, tracer, others)
+            except MemoryError:
+                raise
+            except Exception:  # if the fault is the model's, PyTensor's function raises it again
+                trusted = False
+            if not trusted:
+                self._call_back(graph, data, nearby)
 
-            def split(flat: Any) -> list[Any]:
-                parts = zip(np.split(flat.view, ends), examples, strict=True)
-                return [flat.seen_as(part.reshape(example.shape)) for part, example in parts]
+    def _split(self, flat: Any) -> list[Any]:
+        if isinstance(flat, Live):
+            return list(map(flat.seen_as, self._split(flat.view)))
+        parts = np.split(flat, np.cumsum(list(map(math.prod, self._shapes)))[:-1])
+        return list(map(np.reshape, parts, self._shapes))
 
-            given = dict(zip(graph.inputs, [*split(point), *data], strict=True))
-            # Off the origin, where a matrix of parameters is singular.
-            rng = np.random.default_rng(0)
-            nearby = [np.asarray(rng.normal(example, 0.01)) for example in examples]
-            tracer = Tracer(tape, given, dict(zip(graph.inputs, nearby, strict=False)))
-            for node in graph.nodes:
-                tracer.trace(node)
-        value, *results = (tracer[output] for output in graph.outputs)
-        for part, result in zip(split(gradient), results, strict=False):
+    def _trace(self, graph: _Graph, data: list[Any], nearby: np.ndarray) -> Tracer:
+        tape = Tape()
+        point = tape.new([self.size])
+        given = dict(zip(graph.inputs, [*self._split(point), *data], strict=True))
+        tracer = Tracer(tape, given, dict(zip(graph.inputs, self._split(nearby), strict=False)))
+        for node in graph.nodes:
+            tracer.trace(node)
+        self.called_back, self._errors = tracer.called_back, tracer.errors
+        self._link(tape, point, [tracer[output] for output in graph.outputs])
+        return tracer
+
+    def _agrees(self, graph: _Graph, tracer: Tracer, points: list[np.ndarray]) -> bool:
+        """Whether the tape gives what PyTensor does, up to the first point that has a density."""
+        for point in points:
+            given = dict(zip(graph.inputs, self._split(point), strict=False))
+            value, *results = tracer.evaluate(graph.nodes, graph.outputs, given)
+            gradient = np.concatenate([np.ravel(part) for part in results[: len(given)]])
+            found: list[Any] = [*self(point), *self.extras()]
+            if np.isfinite(value) and np.isfinite(gradient).all():
+                return all(map(_close, found, [value, gradient, *results[len(given) :]]))
+            if np.isfinite(found[0]):
+                return False
+        return True
+
+    def _call_back(self, graph: _Graph, data: list[Any], nearby: np.ndarray) -> None:
+        tape, function = Tape(), graph.function
+        with LOCK, np.errstate(all="ignore"):  # it is compiled at its first call
+            shapes = list(map(np.shape, function(*self._split(nearby), *data)))
+        point = tape.new([self.size])
+        self.called_back, self._errors = ["the whole graph"], []
+        inputs = [*self._split(point), *data]
+        work = WORK + 500 * len(graph.nodes) + 20 * sum(array.size for array in data)
+        results = call_back(
+            tape, lambda given: function(*given), graph.inputs, inputs, shapes, self._errors, work
+        )
+        self._link(tape, point, results)
+
+    def _link(self, tape: Tape, point: Live, outputs: list[Any]) -> None:
+        (value, *results), gradient = outputs, tape.new([self.size])
+        for part, result in zip(self._split(gradient), results, strict=False):
             tape.map(machine.F.Identity, [result], part)
-        others = map(tape.copy, [value, *results[len(examples) :]])
+        others = map(tape.copy, [value, *results[len(self._shapes) :]])
         self._linked = tape.link([point, gradient, *others])
-        self.work, self.called_back = self._linked.work, tracer.called_back
-        self._errors = tracer.errors
+        self.work = self._linked.work
         self.table, self._memory = self._linked.load()
         self._tables = [self.table]  # its copies' too
 
@@ -109,6 +162,13 @@ class Density:
             for table in self._tables:
                 table[machine.FLAG] = 0
             raise errors[0] if errors else MemoryError("The log density ran out of memory.")
+
+
+def _close(found: Any, expected: Any) -> bool:
+    """Equal but for rounding, which grows with an array's largest element."""
+    expected = np.asarray(expected, float)
+    slack = 1e-8 * np.abs(expected[np.isfinite(expected)]).max(initial=1)
+    return np.shape(found) == expected.shape and np.allclose(found, expected, 0, slack, True)
 
 
 def compile_machine(announce: bool = False) -> tuple[Any, Any]:
@@ -161,4 +221,4 @@ def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[n
         graph = _Graph(inputs, list(toposort(outputs)), outputs, list(map(shared.index, data)))
         if not hidden:
             _GRAPHS[key] = graph
-    return graph, [np.asarray(shared[i].get_value(borrow=True)) for i in graph.used]
+    return graph, [as_value(shared[i].get_value(borrow=True)) for i in graph.used]

@@ -1,5 +1,6 @@
 """PyTensor graphs as values: recognised by their structure, and evaluated with NumPy."""
 
+import pickle
 import threading
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,12 +11,21 @@ import pytensor
 from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
+from pytensor.compile.ops import ViewOp
 from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
 from pytensor.graph.traversal import toposort
+from pytensor.raise_op import CheckAndRaise
+from pytensor.sparse import SparseTensorType
+from pytensor.tensor.basic import MakeVector, ScalarFromTensor
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.shape import Shape, Shape_i
+from scipy import sparse
 
 INTERPRETED = Mode(linker="py", optimizer="merge")
 
 _LOCK = threading.RLock()
+# These treat integers and booleans as values like any other.
+_PLAIN = Elemwise, CAReduce, DimShuffle, CheckAndRaise, ScalarFromTensor, MakeVector, ViewOp
 
 
 @contextmanager
@@ -40,8 +50,7 @@ def fingerprint(
 
     def identify(variable: Variable) -> Hashable:
         if isinstance(variable, Constant):
-            data = np.asarray(variable.data)
-            return variable.type, repr(data) if data.dtype == object else data.tobytes()
+            return variable.type, _content(variable)
         if variable not in seen:
             seen[variable] = ("shared", len(shared), variable.type)
             shared.append(variable)
@@ -53,6 +62,15 @@ def fingerprint(
         seen.update({output: (position, i) for i, output in enumerate(node.outputs)})
     key = (tuple(v.type for v in inputs), tuple(nodes), tuple(map(identify, outputs)))
     return key, shared
+
+
+def _content(fixed: Constant) -> Hashable:
+    """Equal only for equal values. A constant of an unknown kind equals itself alone."""
+    data = fixed.data
+    if isinstance(data, np.ndarray | np.generic | int | float):
+        return np.shape(data), np.asarray(data).tobytes()
+    known = data is None or isinstance(data, slice) or sparse.issparse(data)
+    return pickle.dumps(data) if known else fixed
 
 
 def with_explicit_inputs(
@@ -130,11 +148,33 @@ def _interpret(
     outputs: Sequence[Variable], drawn: Sequence[Variable], fixed: Sequence[Variable]
 ) -> Any:
     outputs, inputs = with_explicit_inputs(outputs, [*drawn, *fixed])
-    stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[: len(drawn)]}
-    return pytensor.function(
-        [*stacked.values(), *inputs[len(drawn) :]],
-        vectorize_graph(inlined(outputs), stacked),
-        mode=INTERPRETED,
-        on_unused_input="ignore",
-        allow_input_downcast=True,
-    )
+    outputs, n = inlined(outputs), len(drawn)
+    options = {"mode": INTERPRETED, "on_unused_input": "ignore", "allow_input_downcast": True}
+    if _can_be_stacked(outputs, inputs[:n]):
+        stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[:n]}
+        outputs = vectorize_graph(outputs, stacked)
+        return pytensor.function([*stacked.values(), *inputs[n:]], outputs, **options)
+    function = pytensor.function(inputs, outputs, **options)
+
+    def one_by_one(*given: np.ndarray) -> list[np.ndarray]:
+        results = [function(*draw, *given[n:]) for draw in zip(*given[:n], strict=True)]
+        return list(map(np.stack, zip(*results, strict=True)))
+
+    return one_by_one
+
+
+def _can_be_stacked(outputs: Sequence[Variable], drawn: Sequence[Variable]) -> bool:
+    """Not if the draws meet a sparse matrix, or decide a branch, an index or a size."""
+    varying = set(drawn)
+    for node in toposort(outputs):
+        if (own := varying.intersection(node.inputs)) and not isinstance(node.op, Shape | Shape_i):
+            if any(isinstance(v.type, SparseTensorType) for v in [*node.inputs, *node.outputs]):
+                return False
+            if not isinstance(node.op, _PLAIN) and not all(map(_is_float, [*own, *node.outputs])):
+                return False
+            varying.update(node.outputs)
+    return True
+
+
+def _is_float(variable: Variable) -> bool:
+    return getattr(variable.type, "dtype", "").startswith("float")

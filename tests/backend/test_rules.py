@@ -161,7 +161,7 @@ def test_common_operations_are_played(name):
 
 @pytest.mark.parametrize("name", CALLED_BACK)
 def test_other_operations_are_called_back(name):
-    assert assert_density_is_pymcs(model_of(CALLED_BACK[name]))
+    assert assert_density_is_pymcs(model_of(CALLED_BACK[name])) not in ([], ["the whole graph"])
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])

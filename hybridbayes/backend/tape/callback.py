@@ -3,38 +3,46 @@
 import ctypes
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from pytensor.graph import Apply
+from pytensor.graph import Apply, Variable
+from scipy import sparse
 
 from ..compiling import DONE, OPERAND
 from .tape import Live, Tape
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-_WORK = 30_000
+WORK = 30_000
 # Chains share their nodes, and some operations keep their scratch space on the node.
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 
 
 def perform(node: Apply, inputs: Sequence[Any]) -> list[Any]:
     """A node's outputs, by NumPy."""
     storage: list[list[Any]] = [[None] for _ in node.outputs]
-    with _LOCK, np.errstate(all="ignore"):
+    with LOCK, np.errstate(all="ignore"):
         node.op.prepare_node(node, None, None, "py")
         node.op.perform(node, list(inputs), storage)
-    return [np.asarray(cell[0]) for cell in storage]
+    return [as_value(cell[0]) for cell in storage]
+
+
+def as_value(value: Any) -> Any:
+    """An array, unless it is a sparse one."""
+    return value if sparse.issparse(value) else np.asarray(value)
 
 
 def call_back(
     tape: Tape,
-    node: Apply,
+    function: Callable[[list[Any]], list[Any]],
+    variables: Sequence[Variable],
     inputs: Sequence[Any],
     results: list[tuple[int, ...]],
     errors: list[BaseException],
+    work: float = WORK,
 ) -> list[Live]:
-    """Record a call of `perform`, for results of these shapes. What it raises joins `errors`."""
+    """Record a call of `function`, for results of these shapes. What it raises joins `errors`."""
     live = [i for i, value in enumerate(inputs) if isinstance(value, Live)]
     shapes = [inputs[i].view.shape for i in live] + results
     fixed = [None if isinstance(value, Live) else value for value in inputs]
@@ -43,15 +51,19 @@ def call_back(
         given = list(fixed)
         with np.errstate(invalid="ignore"):
             for i, array in zip(live, arrays, strict=True):
-                given[i] = array.astype(node.inputs[i].dtype)
+                given[i] = array.astype(variables[i].dtype)
         try:
-            return perform(node, given)
+            with LOCK, np.errstate(all="ignore"):
+                outputs = function(given)
         except (ValueError, IndexError) as error:
             # A singular matrix or an overflow is a point outside the support, and no fault.
             finite = all(np.isfinite(array).all() for array in arrays)
             if finite and not isinstance(error, np.linalg.LinAlgError):
                 raise
             return [np.nan] * len(results)
+        if (found := list(map(np.shape, outputs))) != results:
+            raise ValueError(f"An operation promised the shapes {results}, but gave {found}.")
+        return outputs
 
     def routine(table: int) -> int:
         try:
@@ -69,7 +81,7 @@ def call_back(
     callback = _CALLBACK(routine)
     tape.kept.append(callback)
     address = ctypes.cast(callback, ctypes.c_void_p).value or 0
-    return tape.call(address, [inputs[i] for i in live], results, _WORK)
+    return tape.call(address, [inputs[i] for i in live], results, work)
 
 
 def _array(address: int, kind: Any, shape: tuple[int, ...]) -> np.ndarray:

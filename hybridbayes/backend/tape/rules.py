@@ -23,7 +23,10 @@ type Rule = Callable[[Tape, Apply, list[Any]], Sequence[Value] | None]
 
 def rule_for(node: Apply) -> Rule | None:
     """The rule for a node's operation, if there is one."""
-    return _kernel if isinstance(node.op, Kernel) else RULES.get(type(node.op).__name__)
+    if isinstance(node.op, Kernel):
+        return _kernel
+    library, part, *_ = f"{type(node.op).__module__}.".split(".")  # others have the same names
+    return RULES.get(type(node.op).__name__) if library == "pytensor" and part != "sparse" else None
 
 
 def _fixed(values: Sequence[Any]) -> bool:

@@ -1,17 +1,22 @@
 """From a PyTensor graph and its data to a tape.
 
 Whatever depends on data and shapes alone is computed here, once. An operation that has no rule is
-called back in Python at every gradient, which is slower but gives the same result.
+called back in Python at every gradient, which is slower but gives the same result. Tracing
+raises for a graph that a tape cannot hold, such as one whose shapes change with the point.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from pytensor.graph import Apply, Constant, Variable
+from pytensor.tensor.shape import Shape, Shape_i
+from scipy import sparse
 
 from .callback import call_back, perform
-from .rules import rule_for
+from .rules import RULES, rule_for
 from .tape import Live, Tape, Value, layout
 
 
@@ -38,15 +43,55 @@ class Tracer:
             given = [v if isinstance(v, Live) else np.asarray(v) for v in inputs]
             outputs = (rule and rule(self._tape, node, given)) or self._call_back(node, inputs)
         for variable, value in zip(node.outputs, outputs, strict=True):
-            empty = not np.size(layout(value))
+            empty = not sparse.issparse(value) and not np.size(layout(value))
             self._values[variable] = (
                 np.zeros(layout(value).shape, variable.dtype) if empty else value
             )
 
+    def evaluate(
+        self, nodes: Sequence[Apply], outputs: Sequence[Variable], point: Mapping[Variable, Any]
+    ) -> list[np.ndarray]:
+        """The outputs by PyTensor's own operations, which use no rule and nothing on the tape."""
+        values = dict(point)
+        last = {v: node for node in nodes for v in node.inputs} | dict.fromkeys(outputs)
+        for node in nodes:
+            if any(v in values for v in node.inputs):
+                results = perform(node, [values.get(v, self[v]) for v in node.inputs])
+                values.update(zip(node.outputs, results, strict=True))
+                for variable in node.inputs:
+                    if last[variable] is node:  # a long table's arrays would add up
+                        values.pop(variable, None)
+        return [values.get(v, self[v]) for v in outputs]
+
     def _call_back(self, node: Apply, inputs: list[Any]) -> list[Live]:
+        if not self._keeps_its_shapes(node):
+            raise NotImplementedError(f"{node.op} has no results of a fixed size.")
         self.called_back.append(str(node.op))
-        shapes = [self._example(variable).shape for variable in node.outputs]
-        return call_back(self._tape, node, inputs, shapes, self.errors)
+        results = list(map(self._example, node.outputs))
+        if any(map(sparse.issparse, results)):
+            raise NotImplementedError(f"{node.op} has a sparse result.")
+        shapes = [result.shape for result in results]
+        function = partial(perform, node)
+        return call_back(self._tape, function, node.inputs, inputs, shapes, self.errors)
+
+    def _keeps_its_shapes(self, node: Apply) -> bool:
+        """Whether its results have one shape at all points, which no trial can show."""
+        if all(None not in getattr(output.type, "shape", ()) for output in node.outputs):
+            return True
+        batched = type(getattr(node.op, "core_op", None)).__name__ in RULES
+        if batched and all(v.dtype.startswith("float") or self._is_fixed(v) for v in node.inputs):
+            return True  # only integers and masks give these their shapes
+        shapes = [tuple(map(pt.constant, np.shape(layout(self[v])))) for v in node.inputs]
+        lengths = [n for shape in node.op.infer_shape(node, shapes) for n in shape]
+        return all(self._is_fixed(pt.as_tensor(n)) for n in lengths)
+
+    def _is_fixed(self, variable: Variable) -> bool:
+        if isinstance(variable, Constant) or variable in self._values:
+            return not isinstance(self[variable], Live)
+        node = variable.owner
+        if isinstance(node.op, Shape | Shape_i) and node.inputs[0] in self._values:
+            return True
+        return all(map(self._is_fixed, node.inputs))
 
     def _example(self, variable: Variable) -> Any:
         """A variable's value at the examples, for its shape."""
