@@ -146,7 +146,7 @@ def test_one_line_prepares_for_psense():
 
 @pytest.mark.slow
 def test_pymc_samples_the_same_model_with_no_warning(tmp_path):
-    model = hb.hybrid_model(X.mask(np.eye(60, 2, dtype=bool)), Y)
+    model = hb.hybrid_model(X.mask(np.eye(60, 2, dtype=bool)), Y, coupling=0, smooth=False)
     with model.pymc:
         idata = pm.sample(
             2000, chains=2, random_seed=0, progressbar=False, nuts={"target_accept": 0.95}

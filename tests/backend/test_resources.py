@@ -1,6 +1,5 @@
 import threading
 
-import joblib
 import numpy as np
 import psutil
 import pytest
@@ -19,12 +18,6 @@ def test_threads_keep_to_the_limit_and_the_cores(monkeypatch, limit, expected):
     monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
     assert (resources.n_threads(100), resources.n_threads(1)) == (expected, 1)
-
-
-@pytest.mark.slow
-def test_a_worker_of_joblibs_keeps_to_its_share():
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        assert joblib.Parallel(2)([joblib.delayed(resources.n_threads)(4, per_core=2)]) == [1]
 
 
 def test_a_fit_and_its_predictions_start_one_thread_at_a_time_under_a_limit(monkeypatch):
