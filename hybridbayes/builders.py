@@ -17,7 +17,7 @@ from .core.joint import Joint
 from .core.parameters import complete
 from .core.screening import Screening, largest_correlation, screen
 from .core.spec import Spec
-from .data.columns import Column
+from .data.columns import Column, nearly_empty
 from .data.labels import read_class_prior
 from .data.options import check_fraction
 from .data.rows import Rows, read_rows
@@ -25,8 +25,6 @@ from .data.table import as_frame
 from .model import Model
 from .priors import Prior
 
-# A column with fewer cells than this, and mostly gaps, cannot tell its correlations.
-_FEW_CELLS = 30
 _LABEL_SAMPLINGS = ("random", "by_class")
 
 
@@ -55,9 +53,10 @@ def hybrid_model(
     y : array-like of shape (row,), or DataFrame with a column for each rater
         Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows. A set of classes
         means one of them.
-    coupling : float, "learn", Prior or Distance, default "learn"
+    coupling : float, "learn", "auto", Prior or Distance, default "learn"
         How tightly the classifier is tied to the feature model: 1 is generative and 0 is
-        discriminative. With "learn" or a prior on [0, 1], the labels decide.
+        discriminative. With "learn" or a prior on [0, 1], the labels decide. "auto" is 1 if every
+        row has a label and otherwise learned, and has no smooth part.
     blocks : list of Block, optional
         Which columns follow which family. Of those that no block names, continuous ones go to
         one Gaussian, unless many of their values are tied, and the rest are only conditioned on.
@@ -105,7 +104,7 @@ def jodig_model(
     y: Any,
     *,
     alpha: float = 0.01,
-    coupling: float | str | Prior | Distance = 1,
+    coupling: float | str | Prior | Distance = "auto",
     blocks: Sequence[Block] | None = None,
     scaling: str = "standardize",
     priors: Mapping[str, Prior] | None = None,
@@ -124,8 +123,8 @@ def jodig_model(
         As in `hybrid_model`.
     alpha : float, default 0.01
         The chance that a column which meets its assumption is moved to the discriminative part.
-    coupling : float, "learn", Prior or Distance, default 1
-        As in `hybrid_model`.
+    coupling : float, "auto", "learn", Prior or Distance, default "auto"
+        As in `hybrid_model`. 1 is the paper's method, which unlabeled rows can ruin.
     blocks : list of Block, optional
         The assumptions to test. Continuous columns that no block names are tested as one Gaussian.
     scaling : {"standardize", "power"}, default "standardize"
@@ -172,8 +171,7 @@ def _draft(
     sampling, class_prior = options["label_sampling"], options["class_prior"]
     if not isinstance(sampling, str) or sampling not in _LABEL_SAMPLINGS:
         raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
-    coupling, blocks = check_coupling(options["coupling"]), check_blocks(options["blocks"])
-    smooth = _check_smooth(options["smooth"], coupling)
+    blocks = check_blocks(options["blocks"])
     schema, labels, rows = read_rows(
         X,
         y,
@@ -182,14 +180,17 @@ def _draft(
         wanted=named_columns(blocks),
         keep_outliers=options["keep_outliers"],
     )
+    n_unlabeled = len(rows.raw) - int(rows.voted.sum())
+    coupling = check_coupling(options["coupling"], n_unlabeled > 0)
+    smooth = _check_smooth(options["smooth"], coupling, options["coupling"] == "auto")
     n_cells = dict(zip(schema.columns, (~np.isnan(rows.raw)).sum(axis=0), strict=True))
-    enough = min(_FEW_CELLS, len(rows.raw) / 4)
-    blocks = assign(blocks, schema.features, lambda c: n_cells[c] >= enough and suits_gaussian(c))
+    sparse = {column for column, n in n_cells.items() if nearly_empty(n, len(rows.raw))}
+    blocks = assign(blocks, schema.features, lambda c: c not in sparse and suits_gaussian(c))
     spec = Spec(
         schema,
         labels.classes,
         label_counts=rows.votes.sum(axis=0),
-        n_unlabeled=len(rows.raw) - rows.n_labeled,
+        n_unlabeled=n_unlabeled,
         n_empty=len(as_frame(X)) - len(rows.raw),
         blocks=tuple(blocks),
         coupling=coupling,
@@ -201,13 +202,14 @@ def _draft(
             options["label_noise"], len(labels.classes), len(labels.raters)
         ),
         raters=labels.raters,
+        rules=labels.rules,
     )
     return spec, rows
 
 
-def _check_smooth(smooth: Any, coupling: Coupling) -> bool:
+def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
     if isinstance(smooth, str) and smooth == "auto":
-        return is_learned(coupling)
+        return is_learned(coupling) and not straight
     if not isinstance(smooth, bool | np.bool_):
         raise ValueError(f"smooth must be True, False or 'auto', not {smooth!r}.")
     if smooth and coupling == 1:

@@ -1,6 +1,5 @@
 """`Model`: the joint q for one table, its sampling, and prediction from its draws."""
 
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ import pymc as pm
 import xarray as xr
 
 from .answers import probabilities
-from .answers.findings import ON_REQUEST, examine
+from .answers.findings import ON_REQUEST, examine, warn_about_fit
 from .backend.blas import serial_blas
 from .backend.density import compile_machine
 from .core.description import describe
@@ -109,8 +108,7 @@ class Model(Report):
             progressbar=progressbar,
         )
         posterior, diagnosis = infer(self._joint, options)
-        if not diagnosis.ok:
-            warnings.warn(diagnosis._warning(), stacklevel=2)
+        warn_about_fit(posterior, diagnosis)
         return posterior.idata
 
     def with_draws(self, idata: xr.DataTree) -> "HybridClassifier | JoDiGClassifier":
@@ -194,7 +192,7 @@ class Model(Report):
         Returns
         -------
         Diagnosis
-            Has ``ok``, ``max_rhat``, ``min_ess`` and ``divergences``, and prints in words.
+            Prints in words. ``ok`` is about the sampler, and ``trusted`` takes the notes in too.
         """
         posterior = Posterior(self._joint, idata)
         return examine(posterior, check_chains(posterior), ON_REQUEST)
@@ -246,4 +244,4 @@ class Model(Report):
         return f"{kind} model of {len(self._joint.spec.classes)} classes"
 
     def _sections(self) -> list[Section]:
-        return describe(self._joint.spec, self._screening)
+        return describe(self._joint.recorded, self._screening)

@@ -133,3 +133,10 @@ def read(X, y, unlabeled_value="auto"):
 def slow_but(names, *quick):
     """Cases of a test, of which only these are in the quick set."""
     return [n if n in quick else pytest.param(n, marks=pytest.mark.slow) for n in names]
+
+
+def said(function, *arguments, **options):
+    """The text of a call's warnings, but for those about short chains."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        function(*arguments, **options)
+    return " ".join(str(w.message) for w in caught if w.category is not hb.SamplingWarning)

@@ -10,10 +10,12 @@ import xarray as xr
 from scipy import special
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
+from sklearn.metrics import euclidean_distances
 
-from ..data.rows import Rows, some_of
+from ..data.rows import Rows
 from ..data.table import Schema
 from ..posterior.posterior import Posterior
+from .copies import labels_come_in_clumps, without_copies
 
 GROUP = "unlabeled_cluster"  # of a file without training rows
 
@@ -23,6 +25,7 @@ _CLUSTER_LEVEL, _SLICE_LEVEL = 0.05, 0.01
 _SMALLEST_SHARE, _FEWEST_ROWS = 0.03, 5
 # With many labels a slight shortfall is significant, but only a severe one hides a class.
 _SHORTFALL = 3
+_APART = 0.985  # of its rows' nearest neighbours are its own
 # Categories count for less than numbers, since each splits the rows cleanly, classes or not.
 _LEVEL, _TWO_VALUED, _FARTHEST = 0.6, 0.3, 4.0
 
@@ -53,6 +56,7 @@ class Cluster(NamedTuple):
     n_labels: int
     expected: float
     typical: Rows
+    apart: bool  # whether a gap parts it from the other rows, as it would a class
 
 
 def find_place(posterior: Posterior) -> Place | None:
@@ -69,6 +73,8 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
     """The cluster, or else the slice of a column, whose lack of labels is least likely."""
     spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
     if not rows.n_labeled or len(rows.raw) - rows.n_labeled < _FEWEST_ROWS:
+        return None
+    if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None
     points, strata = _points(spec.schema, rows.raw), _strata(posterior, rows)
     rates = (np.bincount(strata, rows.labels >= 0) / np.bincount(strata))[strata]
@@ -87,7 +93,13 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
         round(members[: rows.n_labeled].sum() * per_label),
         float(rates[members].sum() * per_label),
         rows.take(inside[np.argsort(remoteness)[:5]]),
+        _is_apart(points, members),
     )
+
+
+def _is_apart(points: np.ndarray, members: np.ndarray) -> bool:
+    nearest = np.argpartition(euclidean_distances(points[members], points), 5, axis=1)[:, :6]
+    return bool(members[nearest].mean() > _APART)
 
 
 def nearly_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
@@ -97,10 +109,8 @@ def nearly_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
 
 
 def _sample(rows: Rows, schema: Schema) -> Rows:
-    labeled = some_of(rows.n_labeled, _MOST_LABELED)
-    unlabeled = rows.n_labeled + some_of(len(rows.raw) - rows.n_labeled, _MOST_ROWS - len(labeled))
-    rows = rows.take(np.r_[labeled, unlabeled])
-    return rows.take(np.flatnonzero(~nearly_empty(schema, rows.raw)))
+    rows = rows.shortened(_MOST_ROWS - min(rows.n_labeled, _MOST_LABELED), _MOST_LABELED)
+    return without_copies(schema, rows.take(np.flatnonzero(~nearly_empty(schema, rows.raw))))
 
 
 def _points(schema: Schema, raw: np.ndarray) -> np.ndarray:

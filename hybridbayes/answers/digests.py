@@ -49,4 +49,5 @@ def with_digests(posterior: Posterior) -> Spec:
     """The spec to save in place of the rows."""
     if not posterior.joint.has_rows:
         return posterior.spec
-    return replace(posterior.spec, digests={name: digest(posterior, name) for name in _LEARNERS})
+    digests = {name: digest(posterior, name) for name in _LEARNERS}
+    return replace(posterior.joint.recorded, digests=digests)

@@ -2,24 +2,23 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..core.joint import Joint
 from ..data.options import check_count
-from ..inference import infer
 from ..inference.options import Options
 from ..posterior.diagnosis import SamplingWarning
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import Posterior, View
 from .batches import within_budget
-from .loo import leave_out
+from .loo import leave_out, refit
 
 # Past this many labels, leaving out one more changes nothing that matters.
 _MOST_PAIRED = 500
+_ROW_MOVE, _NEGLIGIBLE = 0.2, 0.02  # in a probability, and in the mean log loss
 _N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
 
 
@@ -66,31 +65,59 @@ class HeldOut:
 
     fitted: _Draws
     refitted: dict[int, _Draws]
+    groups: np.ndarray | None = None
 
     @classmethod
-    def of(cls, posterior: Posterior, options: Options, max_refits: int) -> Self:
-        """Refit the rows with the highest Pareto k, and warn about any that still need it."""
-        rows, max_refits = posterior.rows, check_count("max_refits", max_refits, 0)
+    def of(
+        cls,
+        posterior: Posterior,
+        options: Options,
+        max_refits: int,
+        groups: np.ndarray | None = None,
+        view: View = "population",
+        each_row: bool = False,
+    ) -> Self:
+        """Refit the rows with the highest Pareto k, and warn if the others could matter.
+
+        They matter if they could move the mean log loss or, with `each_row`, their own result.
+        """
+        rows, max_refits = posterior.rows.labeled(), check_count("max_refits", max_refits, 0)
         posterior = within_budget(posterior, rows.n_labeled)
-        weights, k, doubtful = leave_out(posterior)
-        worst = [row for row in np.argsort(-k, kind="stable").tolist() if doubtful[row]]
-        refitted = {row: _refit(posterior, options, row) for row in worst[:max_refits]}
-        if flagged := worst[max_refits:]:
-            names = ", ".join(map(repr, rows.index[flagged[:5]].tolist()))
+        left_out = leave_out(posterior, groups)
+        refitted: dict[int, _Draws] = {}
+        for fold in left_out.folds(max_refits, groups):
+            refitted |= dict.fromkeys(fold.tolist(), _refit(posterior, options, fold, view))
+        fitted = _Draws(posterior.probabilities(rows.raw, view), left_out.weights)
+        held_out, flagged = cls(fitted, refitted, groups), left_out.doubtful.copy()
+        flagged[list(refitted)] = False
+        if flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row):
+            worst = np.flatnonzero(flagged)[np.argsort(-left_out.pareto_k[flagged])]
+            names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
             warnings.warn(
-                f"{len(flagged)} of the {rows.n_labeled} labels sway the fit too much to be left "
+                f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
                 f"out by reweighting (a high Pareto k), so their predictions may be too good: "
-                f"rows {names}{', ...' if len(flagged) > 5 else ''}. Pass max_refits={len(worst)} "
-                "to fit again without each.",
+                f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
+                f"max_refits={left_out.doubtful.sum()} to fit again without each.",
                 stacklevel=4,
             )
-        return cls(_Draws(posterior.probabilities(rows.labeled().raw), weights), refitted)
+        return held_out
+
+    def _could_matter(self, flagged: np.ndarray, named: np.ndarray, each_row: bool) -> bool:
+        """Suppose that hiding their labels should have moved these rows as far again."""
+        seen, hidden = (
+            np.maximum((p * named).sum(axis=1), _TINY)
+            for p in (self.fitted.p.mean(axis=0).T, self.probabilities())
+        )
+        if each_row and (np.abs(hidden - hidden**2 / seen)[flagged] > _ROW_MOVE).any():
+            return True
+        half_interval = max(2 * np.log(hidden).std() / np.sqrt(len(hidden)), _NEGLIGIBLE)
+        return np.abs(np.log(seen / hidden))[flagged].sum() / len(hidden) > half_interval
 
     def probabilities(self) -> np.ndarray:
         """As (labeled row, class)."""
         p = self.fitted.mean()
         for row, draws in self.refitted.items():
-            p[row] = draws.mean()[row]
+            p[row] = draws.p[:, :, row].mean(axis=0)
         return p
 
     def placements(
@@ -103,12 +130,8 @@ class HeldOut:
         Both labels of a pair are hidden. Hiding one at a time tilts each prediction away from its
         own label, which biases the AUC downwards, most of all where the signal is weak.
         """
-        if len(inside) + len(outside) > _MOST_PAIRED:
-            p = self.probabilities()[:, k]
-            return [
-                _above(p[inside], p[outside], worth),
-                _above(-p[outside], -p[inside], np.ones(len(inside))),
-            ]
+        if len(inside) + len(outside) > _MOST_PAIRED or self.groups is not None:
+            return placements(self.probabilities(), k, inside, outside, worth)
         leads = self.fitted.leads(k, inside)[:, outside]
         for row, draws in reversed(self.refitted.items()):
             own = draws.leads(k, np.array([row]))[0]
@@ -119,6 +142,14 @@ class HeldOut:
         return [(right * worth).mean(axis=1), right.mean(axis=0)]
 
 
+def placements(
+    p: np.ndarray, k: int, inside: np.ndarray, outside: np.ndarray, worth: np.ndarray
+) -> list[np.ndarray]:
+    """`HeldOut.placements` for (row, class) probabilities that no label has moved."""
+    these, those = p[inside, k], p[outside, k]
+    return [_above(these, those, worth), _above(-those, -these, np.ones(len(inside)))]
+
+
 def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """The share of `those` that each of `these` exceeds, with half for a tie."""
     order = np.argsort(those)
@@ -127,19 +158,18 @@ def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarra
     return (below[ends[0]] + below[ends[1]]) / 2
 
 
-def _refit(posterior: Posterior, options: Options, row: int) -> _Draws:
-    rows, joint = posterior.rows, Joint(posterior.spec, posterior.rows.hiding(row))
-    seed = options.random_state if isinstance(options.random_state, int | np.integer) else 0
-    refit, diagnosis = infer(joint, replace(options, random_state=seed, progressbar=False))
+def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Draws:
+    rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
     if not diagnosis.ok:
-        message = "A refit without one label failed a check of its chains. Try more draws."
+        message = "A refit without some labels failed a check of its chains. Try more draws."
         warnings.warn(SamplingWarning(message), stacklevel=5)
-    refit = within_budget(refit, rows.n_labeled)
-    weights = np.insert(leave_out(refit).weights, row, 1 / refit.n_draws, axis=1)
-    return _Draws(refit.probabilities(rows.labeled().raw), weights)
+    again = within_budget(again, rows.n_labeled)
+    weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
+    weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights
+    return _Draws(again.probabilities(rows.raw, view), weights)
 
 
-def loo_proba(posterior: Posterior, options: Options, max_refits: int) -> pd.DataFrame:
+def loo_proba(held_out: HeldOut, posterior: Posterior) -> pd.DataFrame:
     """On the labeled rows' index, with a column for each class."""
-    p = HeldOut.of(posterior, options, max_refits).probabilities()
-    return pd.DataFrame(p, posterior.rows.labeled().index, posterior.spec.classes)
+    index = posterior.rows.labeled().index
+    return pd.DataFrame(held_out.probabilities(), index, posterior.spec.classes)

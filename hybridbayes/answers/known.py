@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.spec import Spec
 from ..data.labels import as_cells, check_pairing, is_set, read_labels
+from ..data.rows import majority, votes
 from .naming import find
 
 
@@ -18,7 +19,7 @@ def read_known(
     Unlike a training y it may lack classes, and a row with no label has an answer that allows all.
     """
     if y is None:
-        return np.zeros(n_rows, int), np.ones((1, len(spec.raters) or 1, len(spec.classes)), bool)
+        return np.zeros(n_rows, int), np.ones((1, 1, len(spec.classes)), bool)
     marker = (
         None if isinstance(unlabeled_value, str) and unlabeled_value == "auto" else unlabeled_value
     )
@@ -27,6 +28,12 @@ def read_known(
     distinct, codes = np.unique([codes for codes, _ in raters], axis=1, return_inverse=True)
     answers = [allowed[given] for (_, allowed), given in zip(raters, distinct, strict=True)]
     return codes.ravel(), np.stack(answers, axis=1)
+
+
+def read_classes(spec: Spec, X: Any, y: Any, n_rows: int, unlabeled_value: Any) -> np.ndarray:
+    """Each row's class by the majority of its votes, and −1 where there is none."""
+    codes, answers = read_known(spec, X, y, n_rows, unlabeled_value)
+    return majority(votes(answers))[codes]
 
 
 def _columns(spec: Spec, y: Any) -> list[np.ndarray]:

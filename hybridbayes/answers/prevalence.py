@@ -25,11 +25,17 @@ _ALLOWANCE = 1.5
 
 
 def prevalence(
-    posterior: Posterior, X: Any, y: Any, by: Any, shift: bool, prob: float, unlabeled_value: Any
+    posterior: Posterior,
+    X: Any,
+    raw: np.ndarray,
+    y: Any,
+    by: Any,
+    shift: bool,
+    prob: float,
+    unlabeled_value: Any,
 ) -> pd.DataFrame:
     """Draw every row's class under each draw of the model, and count."""
     spec, rng = posterior.spec, np.random.default_rng(0)
-    raw = spec.schema.read(X)
     if not len(raw):
         raise ValueError("X has no rows, so its classes have no shares.")
     groups, names = read_groups(X, by)

@@ -1,12 +1,15 @@
 """Which labels may be wrong."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..inference.options import Options
 from ..posterior.posterior import Posterior
+from .held_out import HeldOut
 from .loo import leave_out
 
 _BLOCK = 2**22  # probabilities at a time
@@ -15,14 +18,19 @@ _BLOCK = 2**22  # probabilities at a time
 _IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.06, 0.005
 
 
-def true_classes(posterior: Posterior) -> np.ndarray:
+def true_classes(
+    posterior: Posterior, hidden: Callable[[], np.ndarray] | None = None
+) -> np.ndarray:
     """(labeled row, class) probabilities of the true class.
 
     A model of the labels' errors weighs each label against its row's features. A model without
-    one believes every label, so there each row is judged by the other labels alone.
+    one believes every label, so there each row is judged by the other labels alone, by `hidden`
+    if more care is to be taken than plain reweighting.
     """
     rows = posterior.rows.labeled()
     if not (posterior.spec.label_noise or posterior.spec.raters):
+        if hidden is not None:
+            return hidden()
         p = posterior.probabilities(rows.raw, "sample")
         return np.einsum("dn,dkn->nk", leave_out(posterior).weights, p)
     step, parts = max(1, _BLOCK // (posterior.n_draws * len(posterior.spec.classes))), []
@@ -50,20 +58,28 @@ def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
     return len(doubts) if doubts.sum() > 0.9 else 0
 
 
-def review(posterior: Posterior) -> pd.DataFrame:
+def review(posterior: Posterior, options: Options, max_refits: int) -> pd.DataFrame:
     """The labeled rows, the most doubtful first."""
-    rows, classes, p = posterior.rows.labeled(), posterior.spec.classes, true_classes(posterior)
+
+    def hidden() -> np.ndarray:
+        return HeldOut.of(
+            posterior, options, max_refits, view="sample", each_row=True
+        ).probabilities()
+
+    spoken = np.flatnonzero(posterior.rows.voted)
+    rows, classes = posterior.rows.take(spoken), posterior.spec.classes
+    p = true_classes(posterior, hidden)[spoken]
     leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - 1e-9
     # Classes that tie are one vague label if every rater allows them, and otherwise a dispute.
-    disputed = (leading & ~rows.answers.all(axis=1)[rows.labels]).any(axis=1)
+    disputed: Any = (leading & ~rows.answers.all(axis=1)[rows.labels]).any(axis=1)
     settled = np.where(leading, p, -1).argmax(axis=1)[:, None] == np.arange(len(classes))
     claimed = np.where(disputed[:, None], settled, leading)
-    columns = {
+    columns: dict[str, Any] = {
         "label": [_label(classes[row].tolist()) for row in claimed],
         "likeliest": classes[p.argmax(axis=1)],
         "p_wrong": (p * ~claimed).sum(axis=1).clip(max=1),
     }
-    return pd.DataFrame(columns, rows.index).sort_values("p_wrong", ascending=False, kind="stable")
+    return pd.DataFrame(columns, rows.index).iloc[np.argsort(-columns["p_wrong"], kind="stable")]
 
 
 def _label(classes: list[Any]) -> Any:

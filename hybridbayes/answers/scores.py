@@ -1,7 +1,9 @@
 """The measures of fixed predictions, under many weightings of the rows and their classes."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +17,37 @@ class Scorer:
     threshold: float
     # The classes whose sensitivity, specificity and precision are averaged.
     judged: np.ndarray
+    # The later rows stand for predictions that were never made, and yet could be.
+    n_real: int
+
+    @classmethod
+    def of(
+        cls,
+        p: np.ndarray,
+        truth: np.ndarray,
+        positive: int | None,
+        threshold: float,
+        classes: list[Any],
+    ) -> Self:
+        """For the rows that have a class. Warn of a threshold that none of them reaches."""
+        p = p[truth >= 0]
+        judged = np.unique(truth[truth >= 0]) if positive is None else np.array([positive])
+        scorer = cls(p, positive, threshold, judged, len(p))
+        if positive is None:
+            lacking = np.eye(len(classes))[np.setdiff1d(judged, scorer.picked)]
+            return replace(scorer, p=np.vstack([p, 0.51 * lacking + 0.49 * p.mean(axis=0)]))
+        if not scorer.picked.any():
+            warnings.warn(
+                f"No row reaches threshold={threshold:g} for {classes[positive]!r}: the highest "
+                f"probability is {p[:, positive].max():.2g}. So sensitivity is 0 and there is no "
+                "precision. Pass a lower threshold.",
+                stacklevel=4,
+            )
+        edges = np.array([[0.999 * threshold], [threshold]])[np.setdiff1d([0, 1], scorer.picked)]
+        lacking = np.where(
+            np.arange(len(classes)) == positive, edges, (1 - edges) / (len(classes) - 1)
+        )
+        return replace(scorer, p=np.vstack([p, lacking]))
 
     @cached_property
     def picked(self) -> np.ndarray:
@@ -34,7 +67,7 @@ class Scorer:
         hits, actual = np.einsum("bnk,nk->bk", weights, picks), weights.sum(axis=1)
         picked = weights.sum(axis=2) @ picks
         # A class that is never picked has no precision.
-        some = judged[picks[:, judged].any(axis=0)]
+        some = judged[picks[: self.n_real, judged].any(axis=0)]
         precision = (hits[:, some] / picked[:, some]).sum(axis=1) / (len(some) or np.nan)
         false_alarms = (picked - hits)[:, judged] / (1 - actual[:, judged])
         return {

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from ..backend.kernels.softmax import logsumexp_and_softmax
+from ..data.rows import row_keys
 from ..posterior.posterior import Posterior, softmax
 from .clusters import find_place, nearly_empty
 
@@ -28,8 +29,13 @@ def suggest(posterior: Posterior, raw: np.ndarray, n: int) -> np.ndarray:
     repeated = np.ones(len(raw), dtype=bool)
     repeated[np.unique(np.nan_to_num(raw, nan=np.inf), axis=0, return_index=True)[1]] = False
     # The model is unsure of a nearly empty row, but nobody could label it.
-    empty = nearly_empty(posterior.spec.schema, raw)
-    core, quota = _in_cluster(posterior, raw, ~(empty | repeated), n)
+    empty = nearly_empty(posterior.spec.schema, raw) * 1
+    if posterior.joint.has_rows:
+        rows = posterior.rows
+        empty += 2 * np.isin(
+            row_keys(raw), row_keys(rows.raw[: rows.n_labeled][rows.voted])
+        )
+    core, quota = _in_cluster(posterior, raw, (empty == 0) & ~repeated, n)
     short = np.lexsort([-scores, repeated, empty])[: max(2000, 5 * n)]
     short = np.r_[core, short[~np.isin(short, core)]]
 

@@ -1,16 +1,14 @@
 """Classes made of several Gaussian clusters."""
 
 import numbers
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from scipy import optimize
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
+from ..backend.clustering import kmeans
 from ..backend.graphs import constant
 from ..backend.kernels.softmax import logsumexp
 from ..priors import Prior
@@ -102,9 +100,7 @@ class _Mixture(Shared):
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         # A class's mean says little about its clusters. Find clusters first, and let the labels
         # share them out.
-        search = KMeans(min(self.n_means, len(x)), n_init=5, random_state=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            members = np.eye(self.n_means)[search.fit_predict(np.nan_to_num(x))]
+        members = np.eye(self.n_means)[kmeans(np.nan_to_num(x), self.n_means, 5, 300).labels_]
         votes = members.T @ weights
         slots = np.tile(votes, self.block.n_components).T
         return super().start(x, members[:, optimize.linear_sum_assignment(-slots)[1]])

@@ -43,10 +43,11 @@ class Distance:
 type Coupling = float | Prior | Distance
 
 
-def check_coupling(coupling: Any) -> Coupling:
+def check_coupling(coupling: Any, unlabeled: bool) -> Coupling:
     """The `coupling=` option as a fixed ρ, a prior on ρ, or a distance."""
-    if isinstance(coupling, str) and coupling == "learn":
-        return LEARNED
+    if isinstance(coupling, str) and coupling in ("learn", "auto"):
+        # Unlabeled rows pull clusters away from the classes, and only a learned tie can let go.
+        return LEARNED if unlabeled or coupling == "learn" else 1.0
     if isinstance(coupling, Prior):
         check_prior(coupling, "coupling", lower=0, upper=1)
     if isinstance(coupling, Prior | Distance):
@@ -54,7 +55,7 @@ def check_coupling(coupling: Any) -> Coupling:
     number = isinstance(coupling, numbers.Real) and not isinstance(coupling, bool)
     if not (number and 0 <= coupling <= 1):
         raise ValueError(
-            "coupling must be a number from 0 to 1, 'learn', an hb.Prior on [0, 1] or an "
+            "coupling must be a number from 0 to 1, 'learn', 'auto', an hb.Prior on [0, 1] or an "
             f"hb.Distance, not {coupling!r}."
         )
     return float(coupling)

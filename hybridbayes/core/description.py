@@ -46,6 +46,11 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         settings.append(("within-class correlation", str(screening.correlation)))
     if spec.raters:
         settings.append(("raters", ", ".join(map(str, spec.raters))))
+    if spec.rules:
+        rules = ", ".join(f"{spec.raters[r]} ({spec.classes[k]})" for r, k in spec.rules)
+        settings.append(("rules", f"{rules}: each names one class, so its silence counts too"))
+    if spec.added:
+        settings.append(("added by you", ", ".join(spec.added)))
     if spec.label_noise:
         settings.append(("label noise", str(spec.label_noise)))
     if spec.has_own_weights:

@@ -17,12 +17,13 @@ from .spec import Spec
 # Most sets of labels are nearly clean, and a wrong label is hard to tell from a hard row.
 LEARNED_NOISE = Prior("Beta", alpha=0.5, beta=8)
 # Raters' confusion is read through `rater_confusion`.
-UNWATCHED = ("raters_skill", "raters_habits", "rater_skill", "rater_habits")
+UNWATCHED = ("raters_skill", "raters_habits", "rater_skill", "rater_habits", "rule_leaning")
 
 _IMPOSSIBLE = -1e30  # −inf would make gradients NaN
 # The log odds that a typical rater is right. Then the sds of the part that raters share and of
 # each one's own: of those log odds, and of the leaning to each answer for each class.
 _SKILL, _SKILL_SDS, _HABIT_SDS = 1.7, (0.7, 1.0), (0.3, 0.5)
+_LEANING = (-2.0, 2.0)  # the mean and sd of a rule's log odds of firing
 
 
 class Truncation(Interval):
@@ -85,6 +86,12 @@ def _declare_raters(spec: Spec) -> Any:
     # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
     right = pt.softplus(constant(_SKILL + np.log(k - 1)) + skill)
     logits = right[:, None, None] * constant(np.eye(k)) + habits
+    if spec.rules:  # how seldom each fires, whatever the class
+        pm.modelcontext(None).add_coord("rule", range(len(spec.rules)))
+        where = np.zeros((len(spec.rules), len(names), k))
+        where[range(len(spec.rules)), [r for r, _ in spec.rules], [a for _, a in spec.rules]] = 1
+        leaning = _LEANING[0] + _LEANING[1] * pm.Normal("rule_leaning", dims="rule")
+        logits += (leaning[:, None, None] * constant(where)).sum(axis=0)[:, None, :]
     # PyTensor would turn the plain ratio into its Softmax, which the tape must call back.
     return pt.exp(logits) / (pt.exp(logits) @ constant(np.ones((k, k))))
 
@@ -98,6 +105,14 @@ def report_confusion(spec: Spec, confusion: Any) -> None:
     """Add `rater_confusion`, if there are raters."""
     if spec.raters:
         pm.Deterministic("rater_confusion", confusion, dims=("rater", "class_", "given"))
+
+
+def heard(spec: Spec, answers: np.ndarray) -> np.ndarray:
+    """What `log_evidence` takes as allowed. A rule that is silent has said "not my class"."""
+    allowed = answers.transpose(1, 2, 0) * 1.0
+    for rater, k in spec.rules:
+        allowed[rater, k] *= ~answers[:, rater].all(axis=1)
+    return allowed
 
 
 def log_evidence(confusion: Any, allowed: Any) -> Any:

@@ -1,6 +1,7 @@
 """Equation 5, the joint q, as a PyMC model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import pymc as pm
 from ..backend.graphs import building, constant
 from ..backend.kernels.kernel import teach_pytensor
 from ..data.rows import Rows
-from .evidence import UNWATCHED, Label, log_evidence
+from .evidence import UNWATCHED, Label, heard, log_evidence
 from .parameters import Parameters, declare_parameters
 from .prediction import Predictor
 from .reported import add_reported
@@ -23,7 +24,7 @@ def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Parameters:
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
     logits = params.logits(lambda term, own: term.observe(own, rows), in_sample)
-    evidence = log_evidence(params.confusion, constant(rows.answers.transpose(1, 2, 0)))
+    evidence = log_evidence(params.confusion, constant(heard(spec, rows.answers)))
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
     Label("label", logits, evidence, observed=observed, dims="labeled_row")
@@ -72,6 +73,12 @@ class Joint:
         return [variable.name for variable in variables if variable.name not in self._built[1]]
 
     @property
+    def recorded(self) -> Spec:
+        """The spec, with the names of the user's additions, whose definitions are not kept."""
+        now = self.added if "_built" in vars(self) else []
+        return replace(self.spec, added=tuple(dict.fromkeys([*self.spec.added, *now])))
+
+    @property
     def of_features(self) -> frozenset[str]:
         """The names of θ′'s variables."""
         return self._built[2]
@@ -87,4 +94,4 @@ class Joint:
         return Predictor(self.spec)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"spec": self.spec, "_rows": self._rows}
+        return {"spec": self.recorded, "_rows": self._rows}

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..backend.graphs import Evaluator, building, constant
 from ..blocks.family import Arrays
-from .evidence import log_evidence
+from .evidence import heard, log_evidence
 from .parameters import declare_parameters
 from .spec import Spec
 from .terms import terms_of
@@ -23,7 +23,7 @@ class Predictor:
     """It needs only a `Spec`, so no training rows. Draws have one leading axis."""
 
     def __init__(self, spec: Spec) -> None:
-        self.terms = terms_of(spec)
+        self._spec, self.terms = spec, terms_of(spec)
         with building(), pm.Model(model=None) as model:
             self._params = declare_parameters(spec, self.terms)
         self._free, self._coords = model.free_RVs, dict(model.coords)
@@ -106,5 +106,5 @@ class Predictor:
         def graph(data: Any) -> list[Any]:
             return [log_evidence(confusion, data["allowed"])]
 
-        data = {"allowed": answers.transpose(1, 2, 0) * 1.0}
+        data = {"allowed": heard(self._spec, answers)}
         return self._evaluate("evidence", graph, draws, data, answers.size)[0]

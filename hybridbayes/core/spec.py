@@ -27,7 +27,8 @@ class Spec:
     classes. `by_class` says that the labeled rows are taken to say nothing about the class
     proportions. `weight_nu` is the degrees of freedom of ε, which is normal without one.
     `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
-    in for the rows of a fit that was saved without them.
+    in for the rows of a fit that was saved without them. `rules` is as in `Labels`, and `added`
+    names what the user had added to the PyMC model when a fit was saved.
     """
 
     schema: Schema
@@ -45,6 +46,8 @@ class Spec:
     smooth: bool = False
     label_noise: float | Prior = 0.0
     raters: tuple[Hashable, ...] = ()
+    rules: tuple[tuple[int, int], ...] = ()
+    added: tuple[str, ...] = ()
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
     digests: Mapping[str, Arrays] = field(default_factory=dict)
 

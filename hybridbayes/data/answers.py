@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .cells import plain
-from .labels import as_cells, encode_labels, is_set
+from .labels import as_cells, encode_labels, is_set, warn_about_classes
+from .table import native
 
 
 class Labels(NamedTuple):
@@ -15,12 +16,14 @@ class Labels(NamedTuple):
 
     `answers` is (code, rater, class), true for each class that the rater's answer allows. A rater
     who gave none allows all. The first codes are the plain labels, in the order of the classes.
+    `rules` has each rater's position and class, for those who only ever name one class.
     """
 
     classes: np.ndarray
     codes: np.ndarray
     answers: np.ndarray
     raters: tuple[Hashable, ...]
+    rules: tuple[tuple[int, int], ...] = ()
 
 
 def plain_answers(n_classes: int, n_raters: int = 1) -> np.ndarray:
@@ -30,22 +33,49 @@ def plain_answers(n_classes: int, n_raters: int = 1) -> np.ndarray:
 
 def read_answers(y: Any, unlabeled_value: Any) -> Labels:
     """Read y in any of its forms."""
+    y = native(y)
     raters = _raters(y)
     cells = np.column_stack([as_cells(y[name]) for name in y.columns] if raters else [as_cells(y)])
     if not raters and not any(map(is_set, cells[:, 0])):
         classes, codes = encode_labels(cells[:, 0], unlabeled_value, expect_marker=True)
+        warn_about_classes(y, classes, codes, unlabeled_value)
         return Labels(classes, codes, plain_answers(len(classes)), ())
+    _refuse_one_hot(cells)
     names = y.index if isinstance(y, pd.Series | pd.DataFrame) else range(len(cells))
     classes, rows, allowed = _allowed(cells, names, unlabeled_value)
     says_something = ~allowed.all(axis=(1, 2))
     if not says_something.any():
         raise ValueError("y has no labels: every set holds all the classes, which says nothing.")
     usual = plain_answers(len(classes), cells.shape[1])
-    given = np.concatenate([usual, allowed[says_something]])
+    rules = _rules(allowed) if raters else ()
+    silence = np.ones((len(rules[:1]), *usual.shape[1:]), dtype=bool)
+    given = np.concatenate([usual, allowed[says_something], silence])
     positions = pd.factorize(np.array([answer.tobytes() for answer in given], dtype=object))[0]
-    codes = np.full(len(cells), -1)
-    codes[rows[says_something]] = positions[len(usual) :]
-    return Labels(classes, codes, given[np.unique(positions, return_index=True)[1]], raters)
+    codes = np.full(len(cells), positions[-1] if rules else -1)
+    codes[rows[says_something]] = positions[len(usual) : len(given) - len(silence)]
+    return Labels(classes, codes, given[np.unique(positions, return_index=True)[1]], raters, rules)
+
+
+def _rules(allowed: np.ndarray) -> tuple[tuple[int, int], ...]:
+    """The raters who name one class too often for chance, so that their silence is an answer."""
+    counts = (allowed & ~allowed.all(axis=2, keepdims=True)).sum(axis=0)
+    single = (counts > 0).sum(axis=1) == 1
+    others = counts[~single].sum(axis=0)
+    shares = (others + 1) / (others.sum() + len(others))
+    chance = shares[counts.argmax(axis=1)] ** counts.max(axis=1) if others.any() else 0
+    found = np.flatnonzero(single & (chance < 1e-3))
+    return tuple((int(rater), int(counts[rater].argmax())) for rater in found)
+
+
+def _refuse_one_hot(cells: np.ndarray) -> None:
+    flags = cells[pd.notna(cells).any(axis=1)]
+    if cells.shape[1] > 1 and pd.notna(flags).all() and all(c in (0, 1) for c in flags.flat):
+        ones = flags.astype(int)
+        if ones.sum(axis=1).max(initial=0) == 1 and ones.any(axis=0).sum() > 1:
+            raise ValueError(
+                "y looks one-hot, with a column for each class, but its columns would be read as "
+                "raters. Pass y.idxmax(axis=1).where(y.any(axis=1))."
+            )
 
 
 def _allowed(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import Cells, as_number, has_number_dtype, read_numbers, warn_about_case
-from .limits import EVERYTHING, Interval, find_wild, learn_limits
+from .limits import EVERYTHING, Interval, find_wild, learn_limits, vouched
 from .rounding import is_constant, round_outwards
 from .scaling import Scaler
 
@@ -61,37 +61,40 @@ class Column:
         if self.scaler is not None:
             return read_numbers(self.name, series), []
         cells = Cells.read(self.name, series, dates=self.grouping)
-        if self.grouping:
-            return self._groups_of(cells), []
-        by_text = {str(level): code for code, level in enumerate(self.levels)}
-        by_number = {as_number(level): code for code, level in enumerate(self.levels)}
-        by_number.pop(None, None)
-        codes = [by_text.get(str(v), by_number.get(as_number(v), np.nan)) for v in cells.values]
+        codes = self._codes(cells.values)
+        if self.grouping:  # a new level gets a negative hash of its name
+            hashes = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
+            gap = self.levels.index(_NO_GROUP) if _NO_GROUP in self.levels else np.nan
+            return np.r_[np.where(np.isnan(codes), hashes, codes), gap][cells.codes], []
         unseen = [value for value, code in zip(cells.values, codes, strict=True) if code != code]
-        return np.array([*codes, np.nan], dtype=float)[cells.codes], unseen
+        return np.r_[codes, np.nan][cells.codes], unseen
 
-    def _groups_of(self, cells: Cells) -> np.ndarray:
-        """Each row's level, or a negative hash of the name of a new one."""
+    def _codes(self, values: list[Any]) -> np.ndarray:
+        """Each value's level, or NaN.
+
+        A CSV file turns "003" into 3, True into "True", and a 32-bit 0.1 into a 64-bit one. But
+        two texts that name groups, such as "1.1" and "1.10", stay apart.
+        """
         known = {_spelling(level): code for code, level in enumerate(self.levels)}
-        # A CSV file turns "003" into 3. But two texts, such as "1.1" and "1.10", stay apart.
-        by_number: dict[tuple[bool, Decimal | None], list[int]] = {}
+        by_number: dict[Decimal | None, list[int]] = {}
         for code, level in enumerate(self.levels):
-            if (number := _exactly(level)) is not None:
-                by_number.setdefault((isinstance(level, str), number), []).append(code)
+            by_number.setdefault(_exactly(level), []).append(code)
+        by_number.pop(None, None)
 
-        def place(value: Any) -> int:
+        def place(value: Any) -> float:
             if (text := _spelling(value)) in known:
                 return known[text]
-            alike = by_number.get((not isinstance(value, str), _exactly(value)), [])
+            alike = by_number.get(_exactly(value), [])
+            if self.grouping and isinstance(value, str):
+                alike = [code for code in alike if not isinstance(self.levels[code], str)]
             if len(alike) > 1:
                 raise ValueError(
                     f"In column {self.name!r}, {value!r} could be {self.levels[alike[0]]!r} or "
                     f"{self.levels[alike[1]]!r}. Read the column as text, with dtype=str."
                 )
-            return alike[0] if alike else -1 - zlib.crc32(text.encode())
+            return alike[0] if alike else np.nan
 
-        places = [*map(place, cells.values), known.get(_NO_GROUP, np.nan)]
-        return np.array(places, dtype=float)[cells.codes]
+        return np.array(list(map(place, values)), dtype=float)
 
     def wild(self, raw: np.ndarray) -> np.ndarray:
         """Which cells lie so far outside the training values that they count as missing."""
@@ -108,6 +111,7 @@ def learn_column(
     scaling: str,
     wanted: Kind | None = None,
     keep_outliers: bool = False,
+    labels: np.ndarray | None = None,
 ) -> Column | Literal["empty", "constant"]:
     """Describe a training column, or say why it carries nothing.
 
@@ -122,7 +126,12 @@ def learn_column(
             if len(cells.values) > 20:  # a few doses, such as "5 mg", are fine as categories
                 cells.refuse_units()
             return _learn_categories(cells, wanted)
-    return _learn_numbers(name, read_numbers(name, series), scaling, wanted, keep_outliers)
+    return _learn_numbers(name, read_numbers(name, series), scaling, wanted, keep_outliers, labels)
+
+
+def nearly_empty(n_cells: int, n_rows: int) -> bool:
+    """Whether a column has too few cells, and too many gaps, to tell its correlations."""
+    return n_cells < min(30, n_rows / 4)
 
 
 def learn_groups(name: Hashable, labeled: pd.Series) -> Column:
@@ -144,20 +153,29 @@ def _spelling(value: Any) -> str:
 
 def _exactly(value: Any) -> Decimal | None:
     """The number that a cell holds or spells, with all the digits of a long ID."""
+    if isinstance(value, float) and abs(value) < 2**23 and float(np.float32(value)) == value:
+        value = np.float32(value)  # whose shortest spelling is what a file holds
     try:
-        number = Decimal(str(value))
+        number = Decimal(str(int(value) if isinstance(value, bool) else value))
     except InvalidOperation:
         return None
     return number if number.is_finite() and as_number(value) is not None else None
 
 
 def _learn_numbers(
-    name: Hashable, x: np.ndarray, scaling: str, wanted: Kind | None, keep_outliers: bool
+    name: Hashable,
+    x: np.ndarray,
+    scaling: str,
+    wanted: Kind | None,
+    keep_outliers: bool,
+    labels: np.ndarray | None,
 ) -> Column | Literal["empty", "constant"]:
     distinct, counts = np.unique(x[~np.isnan(x)], return_counts=True)
     if not len(distinct) or is_constant(distinct, int(counts.sum())):
         return "constant" if len(distinct) else "empty"
     limits = (EVERYTHING, EVERYTHING) if keep_outliers else learn_limits(distinct, counts)
+    if labels is not None and len(real := vouched(x, labels, limits[0])):
+        limits = learn_limits(distinct, counts, real)
     kept = ~find_wild(distinct, *limits)
     distinct, counts = distinct[kept], counts[kept]
     observed = np.repeat(distinct, counts)

@@ -9,9 +9,10 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .cells import as_number, plain, warn_about_case
-from .table import count_rows, take_rows, unmask
+from .table import count_rows, native, take_rows, unmask
 
 MAX_CLASSES = 100
+_MOSTLY = 0.6
 
 _ONLY_PLAIN = (
     "y has {}, which a fit can learn from, but this needs each label to be one known class. Pass "
@@ -19,7 +20,8 @@ _ONLY_PLAIN = (
 )
 _NO_LABEL = re.compile(
     r"nan|<na>|#?n[/.]?a\.?|none|null|missing|unknown|(un|not[ _-]?)label+ed|no[ _-]?label|\?+"
-    r"|(-9{2,}|9{3,})(\.0)?",
+    r"|un(sure|certain|clear)|not[ _-]?(sure|known)|(do ?n[o'’]?t|can ?n?[o'’]?t) (know|tell|say)"
+    r"|tbd|to[ _-]?do|skip(ped)?|(-9{2,}|9{3,})(\.0)?",
     re.IGNORECASE,
 )
 
@@ -41,6 +43,7 @@ def as_cells(y: Any) -> np.ndarray:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
     if hasattr(y, "columns") and len(y.columns) > 1:
         raise ValueError(_ONLY_PLAIN.format("a column for each of several raters"))
+    y = native(y)
     if str(getattr(y, "dtype", "")) == "Object":  # Polars holds sets so, and Arrow cannot
         y = y.to_list()
     y = y.to_arrow() if hasattr(type(y), "to_arrow") else unmask(y)
@@ -60,7 +63,8 @@ def as_cells(y: Any) -> np.ndarray:
     if given.ndim != 1:
         raise ValueError(
             f"y should be a 1d array with one label a row, not of shape {given.shape}. For "
-            "several raters, pass a DataFrame with a column for each."
+            "several raters, pass a DataFrame with a column for each. For one-hot labels, pass "
+            "y.argmax(axis=1)."
         )
     return given.astype(object)
 
@@ -142,9 +146,37 @@ def encode_labels(
     return classes, np.array([*(positions.get(value, -1) for value in values), -1])[codes]
 
 
+def warn_about_classes(y: Any, classes: np.ndarray, codes: np.ndarray, marker: Any) -> None:
+    """Warn where a training y may mean other classes than it was read to have."""
+    auto = isinstance(marker, str) and marker == "auto"
+    share = np.mean(
+        np.array([*map(is_minus_one, classes.tolist())])[codes.clip(0, len(classes) - 1)]
+    )
+    if auto and (codes >= 0).all() and share > _MOSTLY:
+        warnings.warn(
+            f"The label -1 counts as a class, and {share:.0%} of the rows have it. If it marks "
+            "unlabeled rows, pass unlabeled_value=-1 and label rows of a second class. If it is a "
+            "class, unlabeled_value=None says so.",
+            stacklevel=2,
+        )
+    declared = map(plain, getattr(getattr(native(y), "dtype", None), "categories", ()))
+    known = [*classes.tolist(), "", *([] if pd.isna(marker) else [marker])]
+    if lacking := [name for name in declared if not any(_same(name, k) for k in known)]:
+        warnings.warn(
+            f"y's dtype lists {', '.join(map(repr, lacking))}, which no row has as its label, so "
+            "no row will be given it. Label some such rows, or drop the unused categories.",
+            stacklevel=2,
+        )
+
+
+def is_marker(label: Any) -> bool:
+    """Whether a label is spelled like the lack of one."""
+    return bool(_NO_LABEL.fullmatch(str(label)))
+
+
 def _warn_about_markers(classes: np.ndarray) -> None:
     for label in classes.tolist():
-        if _NO_LABEL.fullmatch(str(label)):
+        if is_marker(label):
             warnings.warn(
                 f"The label {label!r} counts as a class. If it marks unlabeled rows, pass "
                 f"unlabeled_value={label!r}. If it is a class, unlabeled_value=None says so.",

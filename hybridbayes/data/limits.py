@@ -1,6 +1,7 @@
 """Where a numeric column's honest values end, and wild cells begin."""
 
 import numpy as np
+from scipy import stats
 
 from .rounding import is_constant
 
@@ -12,7 +13,8 @@ EVERYTHING: Interval = (-np.inf, np.inf)
 _REACH = 6.0
 # With so many values their shape is known, and a short tail has a shorter reach.
 _MANY, _SHORT_REACH = 50, 3.0
-_CLUSTER_SHARE = 0.03
+_CLUSTER_SHARE, _BY_CHANCE = 0.03, 0.06
+_NONE = np.zeros(0)
 _NINES = [10**n - less for n in range(3, 13) for less in (1, 2, 3, 0.1, 0.01)]
 _REPEATED = [int(digit * n) for digit in "78" for n in range(3, 10)]
 _POSITIVE = np.array([99, 99.9, 99.99, *_NINES, *_REPEATED])
@@ -37,19 +39,43 @@ def find_wild(x: np.ndarray, limits: Interval, code_limits: Interval) -> np.ndar
     return wild | outside(x, limits)
 
 
-def learn_limits(distinct: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
-    """The limits for any value and for codes, from sorted distinct values that are not constant."""
+def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
+    """The labeled cells beyond the limits, where too many of them share a class for chance.
+
+    Codes, and one value that all such cells repeat, may go with a class and yet be no measurement.
+    """
+    real, labeled = [np.zeros(0)], labels >= 0
+    for side in (x < limits[0], x > limits[1]):
+        side[side] = ~is_code(x[side])
+        if not (side & labeled).any() or np.ptp(x[side]) == 0:
+            continue
+        counts = np.bincount(labels[side & labeled])
+        k, sizes = counts.argmax(), (labeled.sum(), (labels == counts.argmax()).sum(), counts.sum())
+        # One label can only speak for cells that lie together.
+        together = counts[k] > 1 or (side.sum() >= 3 and np.ptp(x[side]) < np.abs(x[side]).min())
+        if together and stats.hypergeom.sf(counts[k] - 1, *sizes) < _BY_CHANCE:
+            real.append(x[side & (labels == k)])
+    return np.concatenate(real)
+
+
+def learn_limits(
+    distinct: np.ndarray, counts: np.ndarray, real: np.ndarray = _NONE
+) -> tuple[Interval, Interval]:
+    """The limits for any value and for codes, from sorted distinct values that are not constant.
+
+    The `real` values are honest wherever they lie.
+    """
     plain, code_limits = ~is_code(distinct), EVERYTHING
     if plain.any() and not is_constant(distinct[plain], counts[plain].sum()):
-        low, high = _body(distinct[plain], counts[plain])[0]
+        low, high = _body(distinct[plain], counts[plain], real)[0]
         span = high - low
         floor = 0.0 if low >= max(10, span / 2) else -1.0  # near 0, a −1 may be meant
         code_limits = (floor if low >= 0 else min(low - span, 2 * low), max(high + span, 2 * high))
     kept = plain | ~outside(distinct, code_limits)
-    return _body(distinct[kept], counts[kept])[1], code_limits
+    return _body(distinct[kept], counts[kept], real)[1], code_limits
 
 
-def _body(values: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
+def _body(values: np.ndarray, counts: np.ndarray, real: np.ndarray) -> tuple[Interval, Interval]:
     """The range of the honest values, and its limits.
 
     It grows from the middle half of the cells, for as long as anything lies within its reach.
@@ -75,6 +101,11 @@ def _body(values: np.ndarray, counts: np.ndarray) -> tuple[Interval, Interval]:
             stop += 1
         elif _is_cluster(values[:start][::-1], counts[:start][::-1], low, total[-1]):
             start -= 1
+        elif len(real):  # their side gets room of its own, since the gap is no tail
+            low, high = min(low, real.min()), max(high, real.max())
+            ends = (low - _SHORT_REACH * (high - low), high + _SHORT_REACH * (high - low))
+            lower, upper = np.where([low < limits[0], high > limits[1]], ends, limits).tolist()
+            return (float(low), float(high)), (lower, upper)
         else:
             return (low, high), limits
 

@@ -44,6 +44,11 @@ class Rows:
         """(labeled row, class) shares of the raters' votes."""
         return votes(self.answers)[self.labels[: self.n_labeled]]
 
+    @property
+    def voted(self) -> np.ndarray:
+        """Which labeled rows somebody named a class for. Rules may all have been silent."""
+        return self.votes.sum(axis=1) > 0
+
     @cached_property
     def classes(self) -> np.ndarray:
         """Each row's class by the majority of its votes, and −1 where there is none."""
@@ -59,10 +64,10 @@ class Rows:
         """The labeled rows alone."""
         return self.take(slice(self.n_labeled))
 
-    def shortened(self, most: int) -> Self:
-        """The labeled rows, and at most so many of the others."""
+    def shortened(self, most: int, most_labeled: int | None = None) -> Self:
+        """At most so many of the unlabeled rows, and all or so many of the others."""
         n = self.n_labeled
-        return self.take(np.r_[:n, n + some_of(len(self.raw) - n, most)])
+        return self.take(np.r_[some_of(n, most_labeled or n), n + some_of(len(self.raw) - n, most)])
 
     def hiding(self, rows: Any) -> Self:
         """The same rows, with these unlabeled too."""
@@ -109,7 +114,7 @@ def read_rows(
     warn_about_wrappers(labels.classes, labels.codes)
     check_pairing(X, y, len(index), len(labels.codes))
     labeled = labels.codes >= 0
-    schema = Schema.learn(X, scaling, wanted, keep_outliers, np.flatnonzero(labeled))
+    schema = Schema.learn(X, scaling, wanted, keep_outliers, labels.codes)
     raw = schema.read(X)
     empty = (np.isnan(raw) | [column.grouping for column in schema.columns]).all(axis=1)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~empty)]
@@ -118,3 +123,9 @@ def read_rows(
         labels,
         Rows(raw[order], labels.codes[order], labels.answers, index[order], order),
     )
+
+
+def row_keys(raw: np.ndarray) -> np.ndarray:
+    """A hash of each row's cells."""
+    cells = pd.DataFrame(np.nan_to_num(raw, nan=np.inf) + 0.0)
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy()

@@ -7,18 +7,25 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from .cells import SEPARATORS, plain, wrong_separator
-from .columns import Column, Kind, learn_column, learn_groups
+from .columns import Column, Kind, learn_column, learn_groups, nearly_empty
 from .scaling import SCALINGS
 from .surprises import Surprises
 
 MAX_COLUMNS = 2000
 # About how many cells are parsed at a time, however small the chunks that are handed out.
 _BATCH = 2**22
-_ALL = slice(None)
+# A null would otherwise turn these into floats, which merge long IDs.
+_LONG_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+
+
+def native(X: Any) -> Any:
+    """The frame or series inside a narwhals one."""
+    return X.to_native() if hasattr(type(X), "to_native") else X
 
 
 def has_names(X: Any) -> bool:
@@ -28,6 +35,7 @@ def has_names(X: Any) -> bool:
 
 def as_frame(X: Any) -> pd.DataFrame:
     """View any accepted table as a pandas frame. Arrays get positions as names."""
+    X = native(X)
     if sparse.issparse(X):
         raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if hasattr(type(X), "collect"):
@@ -45,7 +53,10 @@ def as_frame(X: Any) -> pd.DataFrame:
             f"X has {X.shape[1]} columns and the limit is {MAX_COLUMNS}. Select columns or "
             "reduce them first, for example with PCA."
         )
-    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X, copy=False)
+    X = X.to_arrow() if hasattr(type(X), "to_arrow") else X
+    if isinstance(X, pa.Table):
+        X = X.to_pandas(types_mapper=_LONG_INTEGERS.get)
+    frame = X.to_pandas() if hasattr(type(X), "to_pandas") else pd.DataFrame(X, copy=False)
     if not frame.shape[1]:
         raise ValueError(
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
@@ -90,7 +101,7 @@ def count_rows(X: Any) -> int:
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     """Some rows, in the same kind of container."""
-    X = X if hasattr(X, "shape") or isinstance(X, list) else as_frame(X)
+    X = native(X) if hasattr(X, "shape") or isinstance(X, list) else as_frame(X)
     return _safe_indexing(X, rows)
 
 
@@ -111,9 +122,12 @@ class Schema:
         scaling: str,
         wanted: Mapping[Hashable, Kind | None],
         keep_outliers: bool | Iterable[Hashable] = False,
-        labeled: np.ndarray | slice = _ALL,
+        labels: np.ndarray | None = None,
     ) -> Self:
-        """Describe a training table. `wanted` holds the columns that the user's blocks name."""
+        """Describe a training table. `wanted` holds the columns that the user's blocks name.
+
+        `labels` has a code for each row's label, and −1 where it has none.
+        """
         if not isinstance(scaling, str) or scaling not in SCALINGS:
             raise ValueError(f"scaling must be one of {SCALINGS}, not {scaling!r}.")
         frame = as_frame(X)
@@ -125,12 +139,18 @@ class Schema:
             if asked not in names:
                 raise ValueError(f"A block names column {asked!r}, which X does not have.")
         kept = _read_keep_outliers(keep_outliers, names)
-        learned = {
-            name: learn_groups(name, frame.iloc[labeled, j])
-            if wanted.get(name) == "group"
-            else learn_column(name, frame.iloc[:, j], scaling, wanted.get(name), name in kept)
-            for j, name in enumerate(names)
-        }
+        labeled = np.ones(len(frame), dtype=bool) if labels is None else labels >= 0
+        learned: dict[Hashable, Column | str] = {}
+        for name, (_, cells) in zip(names, frame.items(), strict=True):
+            if wanted.get(name) == "group":
+                learned[name] = learn_groups(name, cells[labeled])
+                continue
+            found = learn_column(name, cells, scaling, wanted.get(name), name in kept, labels)
+            learned[name] = found
+            if isinstance(found, Column) and name not in wanted and cells.isna().any():
+                seen = ~np.isnan(found.read(cells)[0])
+                if nearly_empty(seen.sum(), len(seen)) and not seen[labeled].any():
+                    learned[name] = "nearly empty"  # and no label says what it means
         columns = tuple(column for column in learned.values() if isinstance(column, Column))
         if all(column.grouping for column in columns):
             raise ValueError(

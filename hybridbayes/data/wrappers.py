@@ -2,11 +2,14 @@
 
 import traceback
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
+
+from .labels import is_marker, is_minus_one
 
 # Their modules, or a module and function. Only the call stack shows that one is at work.
 _WRAPPERS = {
@@ -25,14 +28,17 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
     names = [name for key, name in _WRAPPERS.items() if any(c.startswith(key) for c in callers)]
     if not names:
         return
-    if _a_wrapper_holds_a_marker(classes):
+    theirs = _wrappers_classes()
+    # If -1 reached us as it was, the user calls it a class.
+    if len(theirs) > 2 and -1 not in classes.tolist() and any(map(_marks_no_label, theirs)):
         suspect = True
     elif (codes < 0).any():
         # cross_val_predict hands y over as it is only when it has no use for the classes.
         suspect = names[0] != "cross_val_predict"
     else:
-        # Recoded as 0, 1, 2, ..., a missing label sorts last, and most rows have it.
-        recoded = classes.tolist() == list(range(len(classes)))
+        # In a worker the wrapper is out of sight. Recoded as 0, 1, 2, ..., a missing label sorts
+        # last, and most rows have it.
+        recoded = not theirs and classes.tolist() == list(range(len(classes)))
         suspect = recoded and len(classes) > 2 and (codes == len(classes) - 1).mean() > 0.5
     if suspect:
         warnings.warn(
@@ -43,17 +49,18 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
         )
 
 
-def _a_wrapper_holds_a_marker(ours: np.ndarray) -> bool:
-    """Whether a wrapper's own classes, from before it recoded y, include −1 or a blank."""
-    if -1 in ours.tolist():  # it reached us as it was, and the user calls it a class
-        return False
+def _marks_no_label(label: Any) -> bool:
+    return pd.isna(label) or label == "" or is_minus_one(label) or is_marker(label)
+
+
+def _wrappers_classes() -> list[Any]:
+    """The classes that the wrappers on the stack found, before they recoded y."""
+    found: list[Any] = []
     for frame, _ in traceback.walk_stack(None):
         if str(frame.f_globals.get("__name__")).startswith("sklearn."):
             for name, value in frame.f_locals.items():
                 if isinstance(value, LabelEncoder) or (
                     name == "self" and isinstance(value, ClassifierMixin)
                 ):
-                    classes = list(getattr(value, "classes_", ()))
-                    if len(classes) > 2 and any(pd.isna(c) or c in (-1, "") for c in classes):
-                        return True
-    return False
+                    found += [c for c in getattr(value, "classes_", ()) if c not in found]
+    return found

@@ -3,7 +3,6 @@
 import dataclasses
 import inspect
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
@@ -16,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..answers import probabilities
-from ..answers.findings import ON_REQUEST, ON_SAVING, examine
+from ..answers.findings import ON_REQUEST, ON_SAVING, examine, warn_about_fit
 from ..answers.review import review
 from ..data.labels import labeled_rows
 from ..inference import infer
@@ -52,7 +51,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         return Posterior(self.model_._joint, self.idata_)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Build the model and sample its posterior. Warn once if the result fails a check.
+        """Build the model and sample its posterior. Warn if the result cannot be trusted.
 
         Parameters
         ----------
@@ -68,8 +67,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         """
         model = self._build(X, y, **self._options())
         posterior, diagnosis = infer(model._joint, self._sampler_options())
-        if not diagnosis.ok:
-            warnings.warn(diagnosis._warning(), stacklevel=2)
+        warn_about_fit(posterior, diagnosis)
         self._adopt(model, posterior.idata, diagnosis)
         return self
 
@@ -182,7 +180,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         Returns
         -------
         Diagnosis
-            Has ``ok``, ``max_rhat``, ``min_ess`` and ``divergences``, and prints in words.
+            Prints in words. ``ok`` is about the sampler, and ``trusted`` takes the notes in too.
         """
         check_is_fitted(self)
         # Fitting checks the chains only. The rest takes longer, so it waits until it is asked for.
@@ -190,11 +188,16 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             self._diagnosis = examine(self._posterior(), self._diagnosis, ON_REQUEST)
         return self._diagnosis
 
-    def review_labels(self) -> pd.DataFrame:
+    def review_labels(self, *, max_refits: int = 0) -> pd.DataFrame:
         """List the labeled training rows with the probability that each label is wrong.
 
         With `label_noise` or several raters, each label is weighed against its row's features.
         Otherwise each row is predicted from the other labels alone, by leave-one-out.
+
+        Parameters
+        ----------
+        max_refits : int, default 0
+            As in `loo_proba`.
 
         Returns
         -------
@@ -202,7 +205,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             On the index of X, the most doubtful first: the ``label`` (of several raters, the
             majority's), the ``likeliest`` class, and ``p_wrong``.
         """
-        return review(self._posterior())
+        return review(self._posterior(), self._sampler_options(), max_refits)
 
     def save(self, path: str | os.PathLike[str], *, include_data: bool = False) -> None:
         """Write the fit to one netCDF file, which `load` and ArviZ open.

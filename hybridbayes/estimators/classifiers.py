@@ -114,7 +114,7 @@ class JoDiGClassifier(Classifier):
         self,
         *,
         alpha: float = 0.01,
-        coupling: float | str | Prior | Distance = 1,
+        coupling: float | str | Prior | Distance = "auto",
         blocks: Sequence[Block] | None = None,
         scaling: str = "standardize",
         priors: Mapping[str, Prior] | None = None,

@@ -2,25 +2,38 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..answers import probabilities
+from ..answers.bootstrap import Sample
 from ..answers.comparisons import effect
 from ..answers.decisions import decide
 from ..answers.effects import effects
-from ..answers.evaluation import evaluate
-from ..answers.findings import contradiction
-from ..answers.held_out import loo_proba
+from ..answers.evaluation import evaluate, evaluate_on
+from ..answers.findings import unknown_shares
+from ..answers.grouping import read_units, training_units
+from ..answers.held_out import HeldOut, loo_proba
+from ..answers.known import read_classes
 from ..answers.novelty import novelty
 from ..answers.prevalence import prevalence
+from ..answers.sampling import (
+    UNSHIFTED,
+    warn_if_batch_was_seen,
+    warn_if_grouped,
+    warn_if_not_random,
+)
 from ..answers.suggestions import suggest
 from ..data.options import check_count, check_fraction
 from ..data.table import as_frame
 from ..inference.options import Options
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
+
+_RANDOM = "Label a random sample too."
 
 
 class Questions:
@@ -36,16 +49,20 @@ class Questions:
         raise NotImplementedError
 
     def _warn_if_shares_are_doubtful(self, posterior: Posterior) -> None:
-        if not posterior.spec.shares_from_clusters:
-            return
-        saved = dict(self._diagnosis.notes).get("contradiction")
-        if contradiction(posterior) if posterior.joint.has_rows else saved:
-            warnings.warn(
-                "With labels gathered by class, the population's shares come from the feature "
-                "model's clusters, and these contradict the labels. Do not report this result. "
-                "Fit with class_prior=, or label rows at random.",
-                stacklevel=3,
-            )
+        if posterior.joint.has_rows:
+            text = (note := unknown_shares(posterior)) and note.text
+        else:
+            notes = dict(self._diagnosis.notes)  # earlier releases had only the second topic
+            text = notes.get("unknown shares") or notes.get("contradiction")
+        if text and posterior.spec.shares_from_clusters:
+            warnings.warn(f"Do not report this result. {text}", stacklevel=3)
+
+    def _held_out(self, max_refits: int, groups: Any, each_row: bool = False) -> HeldOut:
+        posterior = self._posterior()
+        units = training_units(posterior.joint, groups)
+        if units is None:
+            warn_if_grouped(posterior.joint)
+        return HeldOut.of(posterior, self._sampler_options(), max_refits, units, each_row=each_row)
 
     def prevalence(
         self, X: Any, y: Any = None, by: Any = None, shift: bool = False, prob: float = 0.89
@@ -76,32 +93,49 @@ class Questions:
             raise ValueError(f"shift must be True or False, not {shift!r}.")
         prob, posterior = check_fraction("prob", prob), self._posterior()
         self._warn_if_shares_are_doubtful(posterior)
-        return prevalence(posterior, X, y, by, shift, prob, self.unlabeled_value)
+        raw = posterior.spec.schema.read(X)
+        if shift and by is None:
+            warn_if_batch_was_seen(posterior, raw)
+        leaning = "So these shares lean on the model where no label checks it."
+        warn_if_not_random(posterior, f"{leaning} {UNSHIFTED if shift else _RANDOM}")
+        return prevalence(posterior, X, raw, y, by, shift, prob, self.unlabeled_value)
 
-    def loo_proba(self, max_refits: int = 0) -> pd.DataFrame:
+    def loo_proba(self, max_refits: int = 0, *, groups: Any = None) -> pd.DataFrame:
         """Predict each labeled training row as if its label were hidden.
 
         Parameters
         ----------
         max_refits : int, default 0
             A label is hidden by reweighting the draws, which fails where its Pareto k is high. Up
-            to so many of those rows get a fit of their own, and a warning names the others.
+            to so many of those rows get a fit of their own. A warning names the others, if they
+            could matter.
+        groups : column name or array-like of shape (row,), optional
+            Hide all labels of a row's patient or site with its own. Groups that reweighting
+            cannot hide share five refits, or `max_refits` if that is more.
 
         Returns
         -------
         DataFrame
             On the labeled rows' index, with a column of probabilities for each class.
         """
-        return loo_proba(self._posterior(), self._sampler_options(), max_refits)
+        return loo_proba(self._held_out(max_refits, groups, each_row=True), self._posterior())
 
     def evaluate(
-        self, positive: Any = None, threshold: float = 0.5, prob: float = 0.89, max_refits: int = 0
+        self,
+        positive: Any = None,
+        threshold: float = 0.5,
+        prob: float = 0.89,
+        max_refits: int = 0,
+        *,
+        groups: Any = None,
+        X: Any = None,
+        y: Any = None,
     ) -> pd.DataFrame:
-        """Estimate how well the classifier does on other rows, from its own labels.
+        """Estimate how well the classifier does on other rows, from its own labels or others.
 
-        The labeled rows must be a random sample, overall or within each class. Those that
-        `suggest_labels` picks are harder than most, so they make the scores too poor. Rows with a
-        set of classes or a tied vote are skipped, and labels that may be wrong count as right.
+        The labeled rows must be a random sample, overall or within each class, and a warning
+        says when they are clearly not. Rows with a set of classes or a tied vote are skipped, and
+        labels that may be wrong count as right.
 
         Parameters
         ----------
@@ -112,8 +146,10 @@ class Questions:
             The probability from which a row counts as positive.
         prob : float, default 0.89
             The mass of the equal-tailed intervals.
-        max_refits : int, default 0
-            As in `loo_proba`.
+        max_refits, groups
+            As in `loo_proba`. The intervals then resample whole groups.
+        X, y : optional
+            Score these rows instead, whose labels the fit has not seen.
 
         Returns
         -------
@@ -123,9 +159,22 @@ class Questions:
             ``baseline`` that the class shares alone would score.
         """
         threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
-        posterior, options = self._posterior(), self._sampler_options()
+        posterior = self._posterior()
+        if (X is None) != (y is None):
+            raise ValueError("Pass both X and y to score other rows, or neither.")
+        if X is not None:
+            truth = read_classes(posterior.spec, X, y, len(as_frame(X)), self.unlabeled_value)
+            sample, p = Sample(truth, read_units(X, groups)), probabilities.mean(posterior, X, None)
+            return evaluate_on(
+                p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
+            )
         self._warn_if_shares_are_doubtful(posterior)
-        return evaluate(posterior, options, positive, threshold, prob, max_refits)
+        advice = (
+            f"So these scores do not hold for other rows. {_RANDOM[:-1]}, for evaluate(X=, y=)."
+        )
+        warn_if_not_random(posterior, advice, training_units(posterior.joint, groups))
+        held_out = partial(self._held_out, max_refits, groups)
+        return evaluate(posterior, held_out, positive, threshold, prob)
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
         """Choose the action of least expected cost for each row.
@@ -217,7 +266,7 @@ class Questions:
         Parameters
         ----------
         X : table
-            The pool of unlabeled rows.
+            The pool. Rows that equal one of the fit's labeled rows come last.
         n : int, default 10
             How many to choose. Near-duplicates of a chosen row, and nearly empty rows, come last.
 

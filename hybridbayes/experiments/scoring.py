@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
@@ -34,15 +36,30 @@ def unlabeled_rule(estimator: Any) -> Any:
     return -1 if reads_minus_one(core) else "auto"
 
 
+class _WithMoreClasses(ClassifierMixin, BaseEstimator):
+    """A fitted classifier that gives no probability to some classes which it never saw."""
+
+    def __init__(self, fitted: Any, classes_: np.ndarray) -> None:
+        self.fitted, self.classes_ = fitted, classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.fitted.predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.fitted.predict_proba(X) @ (self.fitted.classes_[:, None] == self.classes_)
+
+
 @dataclass(frozen=True)
 class _LabeledScorer:
     scoring: Any
     unlabeled_value: Any
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         rule = self.unlabeled_value
         rule = unlabeled_rule(estimator) if isinstance(rule, str) and rule == "auto" else rule
-        X, labels, _ = labeled_rows(X, y, rule, estimator.classes_)
+        X, labels, rows = labeled_rows(X, y, rule, estimator.classes_)
+        if len(every := np.union1d(estimator.classes_, labels)) > len(estimator.classes_):
+            estimator = _WithMoreClasses(estimator, every)
         scorer = get_scorer(self.scoring)
         if self.scoring == "neg_log_loss":  # the few labels of a fold may lack a class
             scorer = make_scorer(
@@ -51,7 +68,13 @@ class _LabeledScorer:
                 response_method="predict_proba",
                 labels=estimator.classes_,
             )
-        return float(scorer(estimator, X, labels))
+        if sample_weight is None:
+            return float(scorer(estimator, X, labels))
+        return float(scorer(estimator, X, labels, sample_weight=np.asarray(sample_weight)[rows]))
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn's searches ask this."""
+        return True
 
 
 def metric_name(scoring: Any) -> str:
@@ -66,7 +89,7 @@ def metric_name(scoring: Any) -> str:
 
 def labeled_scorer(
     scoring: str | Callable[..., float] = "neg_log_loss", unlabeled_value: Any = "auto"
-) -> Callable[[Any, Any, Any], float]:
+) -> Callable[..., float]:
     """Make a scikit-learn scorer that skips unlabeled rows.
 
     Parameters

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..answers.loo import leave_out
+from ..answers.grouping import read_units, training_units
+from ..answers.loo import LeftOut, leave_out, refit, refuse_additions
+from ..answers.sampling import warn_if_grouped
 from ..core.joint import Joint
 from ..core.parameters import complete
 from ..data.display import Report, Section
@@ -75,6 +77,7 @@ def compare_unlabeled(
     *,
     max_refits: int = 10,
     n_jobs: int | None = None,
+    groups: Any = None,
 ) -> Comparison:
     """Fit with and without the unlabeled rows, and compare how well each predicts the labels.
 
@@ -92,6 +95,8 @@ def compare_unlabeled(
         The most refits in all, worst k first. Rows that still need one are flagged, with a warning.
     n_jobs : int, optional
         For joblib. The results do not depend on it.
+    groups : column name or array-like of shape (row,), optional
+        Hide all labels of a row's patient or site with its own, as in ``loo_proba``.
 
     Returns
     -------
@@ -102,7 +107,9 @@ def compare_unlabeled(
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
     max_refits = check_count("max_refits", max_refits, 0)
     full = estimator._build(X, y, **estimator._options())._joint
-    if not full.spec.n_unlabeled:
+    if hasattr(estimator, "model_"):
+        refuse_additions(estimator.model_._joint)
+    if full.rows.n_labeled == len(full.rows.raw):
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
     priors = estimator._options()["priors"] or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
@@ -112,19 +119,22 @@ def compare_unlabeled(
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
     options = replace(options, random_state=seed, progressbar=False)
 
-    fits = run_all(_loo, [(model, options) for model in models], n_jobs, progressbar)
-    elpd, k, doubtful, converged = map(np.array, zip(*fits, strict=True))
-    worst_first = sorted(zip(*np.nonzero(doubtful), strict=True), key=lambda cell: -k[cell])
-    jobs = [(models[arm], options, row) for arm, row in worst_first[:max_refits]]
-    refitted = np.zeros_like(doubtful)
-    for cell, (score, ok) in zip(
-        worst_first, run_all(_refit, jobs, n_jobs, progressbar), strict=False
-    ):
-        elpd[cell], refitted[cell] = score, True
-        converged[cell[0]] &= ok
-
+    units = training_units(full, read_units(X, groups))
+    if units is None:
+        warn_if_grouped(full)
+    fits = run_all(_loo, [(model, options, units) for model in models], n_jobs, progressbar)
+    elpd, converged = np.array([fit[0] for fit in fits]), np.array([fit[2] for fit in fits])
+    k, doubtful = (np.array([fit[1][part] for fit in fits]) for part in (1, 2))
+    allowed = max_refits if units is None else max_refits // 2
+    folds = [(arm, rows) for arm in (0, 1) for rows in fits[arm][1].folds(allowed, units)]
+    if units is None:
+        folds = sorted(folds, key=lambda fold: -k[fold][0])[:max_refits]
+    jobs, refitted = [(models[arm], options, rows) for arm, rows in folds], np.zeros_like(doubtful)
+    for fold, (scores, ok) in zip(folds, run_all(_refit, jobs, n_jobs, progressbar), strict=True):
+        elpd[fold], refitted[fold] = scores, True
+        converged[fold[0]] &= ok
     columns = {"elpd": elpd, "pareto_k": k, "refitted": refitted, "flagged": doubtful & ~refitted}
-    result = _summarize(columns, converged)
+    result = _summarize(columns, converged, units)
     if not converged.all():
         message = "A fit behind this comparison failed a check of its chains. Try more draws."
         warnings.warn(SamplingWarning(message), stacklevel=2)
@@ -137,26 +147,34 @@ def compare_unlabeled(
     return result
 
 
-def _loo(joint: Joint, options: Options) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+def _loo(
+    joint: Joint, options: Options, units: np.ndarray | None
+) -> tuple[np.ndarray, LeftOut, bool]:
     posterior, diagnosis = infer(joint, options)
-    left_out, pointwise = leave_out(posterior), posterior.log_likelihood(joint.rows.labeled())
-    elpd = special.logsumexp(pointwise, b=left_out.weights, axis=0)
-    return elpd, left_out.pareto_k, left_out.doubtful, diagnosis.ok
+    left_out, pointwise = (
+        leave_out(posterior, units),
+        posterior.log_likelihood(joint.rows.labeled()),
+    )
+    return special.logsumexp(pointwise, b=left_out.weights, axis=0), left_out, diagnosis.ok
 
 
-def _refit(joint: Joint, options: Options, row: int) -> tuple[float, bool]:
-    posterior, diagnosis = infer(Joint(joint.spec, joint.rows.hiding(row)), options)
-    scores = posterior.log_likelihood(joint.rows.take(np.array([row])))
-    return float(special.logsumexp(scores) - np.log(scores.size)), diagnosis.ok
+def _refit(joint: Joint, options: Options, hidden: np.ndarray) -> tuple[np.ndarray, bool]:
+    posterior, diagnosis = refit(joint, options, hidden)
+    scores = posterior.log_likelihood(joint.rows.take(hidden))
+    return special.logsumexp(scores, axis=0) - np.log(len(scores)), diagnosis.ok
 
 
-def _summarize(columns: dict[str, np.ndarray], converged: np.ndarray) -> Comparison:
+def _summarize(
+    columns: dict[str, np.ndarray], converged: np.ndarray, units: np.ndarray | None
+) -> Comparison:
     elpd = columns["elpd"]
+    if units is not None:  # a group's rows err together
+        elpd = np.array([np.bincount(units, scores) for scores in elpd])
     n = elpd.shape[1]
     gains = elpd[0] - elpd[1]
     difference, se = float(gains.sum()), float(np.sqrt(n) * gains.std(ddof=1))
     verdict = "cannot tell"
-    if abs(difference) > max(2 * se, _NEGLIGIBLE * n):
+    if abs(difference) > max(2 * se, _NEGLIGIBLE * columns["elpd"].shape[1]):
         verdict = "helped" if difference > 0 else "hurt"
     table = pd.DataFrame(
         {

@@ -9,7 +9,7 @@ from ..backend.chains import Chains
 from ..backend.density import Density
 from ..core.spec import Spec
 from ..posterior.convergence import check_chains
-from ..posterior.diagnosis import Diagnosis
+from ..posterior.diagnosis import MIN_ESS, Diagnosis
 from ..posterior.posterior import Posterior
 from ..posterior.trace import with_rows
 from .cost import step_work
@@ -79,6 +79,7 @@ def run(
 def worth_lengthening(diagnosis: Diagnosis, steps: np.ndarray, work: float) -> bool:
     """Whether a run is short of a clear pass, which longer chains may give at a modest cost."""
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
+    clear &= (diagnosis.min_tail_ess or MIN_ESS) >= MIN_ESS
     return not (clear or diagnosis.divergences) and _may_go_on(diagnosis, steps, work)
 
 

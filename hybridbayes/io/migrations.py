@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ..blocks.base import Block
-from ..core.coupling import Distance
+from ..core.coupling import Distance, is_learned
 from ..core.spec import Spec
 from ..data.answers import plain_answers
 from ..posterior.trace import constant_data
@@ -57,6 +57,7 @@ def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 
     fields = state["spec"]["value"]
     _add(fields, smooth=False, label_noise=0.0, raters=(), term_constants={}, digests={})
+    _add(fields, rules=(), added=())
     spec = decode(state["spec"], blocks)
     state["spec"] = encode(_with_factors_of_2(spec))
 
@@ -91,5 +92,20 @@ def _with_factors_of_2(spec: Spec) -> Spec:
     )
 
 
+def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """It had no rules among its raters, no tail ESS, and notes that did not say which are grave."""
+    _add(state["spec"]["value"], rules=(), added=())
+    spec, diagnosis = decode(state["spec"], blocks), state["diagnosis"]["value"]
+    grave = {"other mode", "unlabeled cluster", "repeated labels"}
+    if spec.shares_from_clusters or not is_learned(spec.coupling):
+        grave.add("contradiction")
+    doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in grave)
+    _add(diagnosis, min_tail_ess=None, doubts=doubts)
+
+
 # The step from version n is at n − 1.
-_STEPS: list[Callable[[State, xr.DataTree, tuple[type[Block], ...]], None]] = [_from_1, _from_2]
+_STEPS: list[Callable[[State, xr.DataTree, tuple[type[Block], ...]], None]] = [
+    _from_1,
+    _from_2,
+    _from_3,
+]

@@ -40,7 +40,7 @@ def save(path: str | os.PathLike[str], saved: Saved, *, include_data: bool) -> N
     groups: dict[str, Any] = {
         n: g for n, g in posterior.idata.children.items() if include_data or n in _WITHOUT_ROWS
     }
-    state["spec"] = posterior.spec
+    state["spec"] = posterior.joint.recorded
     if not include_data:  # keep what later questions need to know of the rows, and no row
         state |= {"spec": with_digests(posterior), "diagnosis": without_row_names(saved.diagnosis)}
         if place := clusters.find_place(posterior):

@@ -14,10 +14,10 @@ from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
 from ..answers.batches import batches
-from ..answers.known import read_known
+from ..answers.known import read_classes
 from ..data.labels import as_cells, check_pairing, is_set, read_labels
 from ..data.options import check_fraction
-from ..data.rows import majority, some_rows, votes
+from ..data.rows import some_rows
 from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
@@ -161,8 +161,7 @@ def _points(estimator: Classifier, X: Any, y: Any) -> tuple[np.ndarray, np.ndarr
     raw = estimator.model_._joint.spec.schema.read(X)
     if len(getattr(y, "columns", ())) > 1 or (y is not None and any(map(is_set, as_cells(y)))):
         spec = estimator.model_._joint.spec
-        codes, answers = read_known(spec, X, y, len(raw), estimator.unlabeled_value)
-        return raw, majority(votes(answers))[codes]
+        return raw, read_classes(spec, X, y, len(raw), estimator.unlabeled_value)
     labels = np.full(len(raw), None) if y is None else read_labels(y, estimator.unlabeled_value)
     check_pairing(X, y, len(raw), len(labels))
     return raw, pd.Index(estimator.classes_, dtype=object).get_indexer(labels)

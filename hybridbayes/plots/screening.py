@@ -55,6 +55,9 @@ def plot_screening(
     down = math.ceil(len(columns) / across)
     ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
     ax.set_axis_off()
+    # Titles shrink to their panel, which in a small axes is an inch or less.
+    width, height = np.array([ax.bbox.width / across, ax.bbox.height / down]) * 72 / ax.figure.dpi
+    size = min(8.5, width / 16, height / 12)
     for i, name in enumerate(columns):
         left, bottom = i % across / across, 1 - (i // across + 1) / down
         panel = ax.inset_axes(
@@ -67,9 +70,10 @@ def plot_screening(
         verdict = verdicts[name]
         finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
         color = "firebrick" if verdict.block == "discriminative" else "black"
-        panel.set_title(
-            f"{name}\n{verdict.block}, {finding}", fontsize="small", color=color, **LITERAL
-        )
+        shown = str(name) if len(str(name)) <= 24 else f"{str(name)[:12]}…{str(name)[-11:]}"
+        title = f"{shown}\n{verdict.block}, {finding}"
+        panel.set_title(title, fontsize=size, pad=size / 3, color=color, **LITERAL)
+        panel.tick_params(labelsize=0.8 * size, length=size / 3, pad=size / 4)
     handles = [
         Line2D([], [], marker=".", ls="", color=f"C{k}") for k in range(len(estimator.classes_))
     ]
@@ -86,4 +90,3 @@ def _quantiles(panel: Axes, samples: list[np.ndarray]) -> None:
     for k, r in enumerate(residuals):
         expected = stats.norm.ppf((np.arange(len(r)) + 0.5) / max(1, len(r)))
         panel.plot(expected, r / scale, ".", color=f"C{k}", markersize=4)
-    panel.tick_params(labelsize="x-small")

@@ -1,13 +1,16 @@
 """Whether the chains have mixed."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
-from arviz_stats.base import array_stats
 
+from ..backend.mixing import array_stats
 from ..data.rows import some_rows
 from .diagnosis import Diagnosis
 from .posterior import Posterior, evenly
+
+_MOST_FOR_EFFICIENCY = 600
 
 
 def check_chains(posterior: Posterior) -> Diagnosis:
@@ -35,8 +38,13 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         "init='dispersed'": attrs.get("init") == "dispersed",
         "target_accept=0.995": attrs.get("target_accept", 0) >= 0.995,
     }
+    rhat, ess, tail_ess = mixing(watched | {"": p})
+    if not all(np.isfinite(values).all() for values in posterior.draws.values()):
+        rhat = ess = tail_ess = np.nan
     return Diagnosis(
-        *mixing(watched | {"": p}),
+        rhat,
+        ess,
+        min_tail_ess=tail_ess,
         divergences=0 if stats is None else int(stats["diverging"].sum()),
         inference=attrs.get("inference", "nuts"),
         approximation_error=attrs.get("approximation_error"),
@@ -44,12 +52,27 @@ def check_chains(posterior: Posterior) -> Diagnosis:
     )
 
 
+def relative_efficiency(posterior: Posterior) -> float:
+    """The mean ESS for each draw, over all variables as in ``az.loo``, or over a part of many."""
+    dataset = posterior.dataset
+    n_chains, n_draws = dataset.sizes["chain"], dataset.sizes["draw"]
+    if n_chains == 1 or n_draws < 8:
+        return 1.0
+    arrays = [variable.to_numpy() for variable in dataset.values()]
+    share = min(1, _MOST_FOR_EFFICIENCY * n_chains * n_draws / sum(a.size for a in arrays))
+    parts = [some_elements(a, math.ceil(share * a[0, 0].size)) for a in arrays]
+    with np.errstate(all="ignore"):
+        ess = array_stats.ess(np.concatenate(parts, 2).transpose(2, 0, 1), method="mean")
+    whole = float(np.nanmean(ess)) / (n_chains * n_draws)
+    return min(max(whole, 1), whole * n_chains * n_draws / posterior.n_draws)  # thinning helps
+
+
 def feature_mixing(posterior: Posterior) -> tuple[float, float]:
     """R-hat and ESS over some elements of each of θ′'s variables."""
     names = [name for name in posterior.dataset if name in posterior.joint.of_features]
     return mixing(
         {str(name): some_elements(posterior.dataset[name].to_numpy(), 20) for name in names}
-    )
+    )[:2]
 
 
 def some_elements(values: np.ndarray, most: int) -> np.ndarray:
@@ -58,18 +81,19 @@ def some_elements(values: np.ndarray, most: int) -> np.ndarray:
     return values[:, :, evenly(values.shape[2], most)]
 
 
-def mixing(draws: Mapping[str, np.ndarray]) -> tuple[float, float]:
-    """The largest R-hat and smallest bulk ESS over (chain, draw, ...) arrays."""
+def mixing(draws: Mapping[str, np.ndarray]) -> tuple[float, float, float]:
+    """The largest R-hat, and the smallest bulk and tail ESS, over (chain, draw, ...) arrays."""
     values = np.concatenate([a.reshape(*a.shape[:2], -1) for a in draws.values()], 2, dtype=float)
-    if values.shape[1] < 8:
-        return np.nan, np.nan
+    if values.shape[1] < 8 or not np.isfinite(values).all():
+        return np.nan, np.nan, np.nan
     if len(values) == 1:  # R-hat needs two chains, so compare the halves
         values = values[0, : values.shape[1] // 2 * 2].reshape(2, -1, values.shape[2])
     # What is fixed, or a probability that has rounded to 0 or 1, has no R-hat.
     values = values[:, :, np.ptp(values, axis=(0, 1)) > 1e-12]
     if not values.size:
-        return np.inf, 0.0
+        return np.inf, 0.0, 0.0
     values = np.ascontiguousarray(values.transpose(2, 0, 1))
     with np.errstate(all="ignore"):
         rhat, ess = array_stats.rhat(values), array_stats.ess(values)
-    return float(np.nanmax(rhat)), float(np.nanmin(ess))
+        tail = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
+    return float(np.nanmax(rhat)), float(np.nanmin(ess)), float(np.nanmin(tail))

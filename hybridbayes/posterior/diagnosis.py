@@ -11,6 +11,7 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_APPROXIMATION_ERROR = 0.015  # against full NUTS, log loss rises by up to three times the error
 
+_MORE_OR_FINITE = "Try more draws, and check that all that you added to the model is finite."
 _ROUTES = {
     "nuts": "nuts: all of the model was sampled",
     "fast": "fast: the feature model was approximated, and the rest was sampled",
@@ -46,6 +47,10 @@ class Diagnosis(Report):
         Whether other modes were looked for. None until the slower checks have run.
     in_force : tuple of str
         Settings that would otherwise be advised.
+    min_tail_ess : float or None
+        The worst ESS of the 5% and 95% quantiles, on which intervals rest. Older files lack it.
+    doubts : tuple of str
+        The topics of the notes that call the fit into doubt.
     """
 
     max_rhat: float
@@ -59,16 +64,25 @@ class Diagnosis(Report):
     logit_shares: tuple[tuple[str, float], ...] = ()
     rivals_sought: bool | None = None
     in_force: tuple[str, ...] = ()
+    min_tail_ess: float | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
         """Whether R-hat, ESS and any approximation are within limits, and nothing diverged."""
         return not self._problems()
 
+    @property
+    def trusted(self) -> bool:
+        """Whether the fit is `ok`, and no note calls it into doubt."""
+        return self.ok and not self.doubts
+
     def _problems(self) -> list[tuple[str, str]]:
         problems = []
         if np.isnan(self.max_rhat) or np.isnan(self.min_ess):
-            problems.append(("too few draws to check", "Try more draws."))
+            problems.append(
+                ("too few draws to check, or draws that are not numbers", _MORE_OR_FINITE)
+            )
         if self.max_rhat > MAX_RHAT:
             advice = "Try more draws and a longer tune."
             if self.max_rhat > 1.05 and "coupling=0" not in self.in_force:
@@ -79,6 +93,9 @@ class Diagnosis(Report):
             problems.append((f"chains disagree (R-hat {self.max_rhat:.3f})", advice))
         if self.min_ess < MIN_ESS:
             problems.append((f"few effective draws (ESS {self.min_ess:.0f})", "Try more draws."))
+        elif self.min_tail_ess is not None and self.min_tail_ess < MIN_ESS:
+            what = f"few effective draws in the tails (ESS {self.min_tail_ess:.0f})"
+            problems.append((what, "Try more draws."))
         if self.divergences:
             advice = "Try a target_accept nearer 1, such as 0.995."
             if "target_accept=0.995" in self.in_force:
@@ -98,6 +115,8 @@ class Diagnosis(Report):
     def _headline(self) -> str:
         if not self.ok:
             return "Do not trust this fit yet: it fails a check."
+        if self.doubts:
+            return "Do not trust this fit yet: its chains pass every check, but see the first note."
         return "The chains pass every check" + (", but read the notes." if self.notes else ".")
 
     def _sections(self) -> list[Section]:
@@ -107,6 +126,8 @@ class Diagnosis(Report):
             ("smallest bulk ESS", f"{self.min_ess:.0f} (at least {MIN_ESS})"),
             ("divergences", str(self.divergences)),
         ]
+        if self.min_tail_ess is not None:
+            checks.insert(3, ("smallest tail ESS", f"{self.min_tail_ess:.0f} (at least {MIN_ESS})"))
         if self.approximation_error is not None:
             error = f"{self.approximation_error:.3f} (limit {MAX_APPROXIMATION_ERROR})"
             checks.append(("approximation error", error))

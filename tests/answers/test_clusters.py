@@ -24,7 +24,8 @@ def note(X, y):
 
 @pytest.fixture(scope="module")
 def blind():
-    return quick_fit(X, Y)
+    with pytest.warns(UserWarning, match="a class that no label shows"):
+        return quick_fit(X, Y)
 
 
 def test_the_note_counts_the_rows_and_names_some(blind):
@@ -71,7 +72,7 @@ def test_copies_and_nearly_empty_rows_are_no_cluster():
 
 def test_a_long_table_is_sampled():
     X, _, truth = blobs(30_000, 3, gap=8, classes=("a", "b", "c"))
-    text = note(X, np.where((np.arange(30_000) < 900) & (truth != "c"), truth, None))
+    text = note(X, np.where((np.arange(30_000) < 900) & (truth != "c"), truth, None)).text
     assert int(re.match(r"About (\d+)", text)[1]) == pytest.approx(10_000, rel=0.1)
 
 
@@ -81,5 +82,5 @@ def test_a_common_class_may_have_few_labels_by_design():
     X, truth = X[kept], truth[kept]
     y = np.where((np.arange(450) < 80) & ((truth == "yes") | (np.arange(450) < 20)), truth, None)
     assert note(X, y)
-    clf = quick_fit(X, pd.Series(y, X.index), label_sampling="by_class")
+    clf = quick_fit(X, pd.Series(y, X.index), label_sampling="by_class", scaling="standardize")
     assert unlabeled_cluster(clf._posterior()) is None

@@ -24,12 +24,13 @@ def test_a_left_out_row_is_predicted_as_by_a_fit_without_its_label(logistic, cli
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
 def test_rows_with_a_high_k_are_flagged_or_refitted(logistic, monkeypatch, recwarn):
-    def spoiled(posterior):
+    def spoiled(posterior, groups=None):
         found = leave_out(posterior)
         found.doubtful[:] = np.arange(len(found.doubtful)) == 3
-        found.weights[:, 3] = np.arange(len(found.weights)) == 0
+        found.weights[:, 3] = np.arange(len(found.weights)) == worst
         return found if posterior.rows.n_labeled == 80 else leave_out(posterior)
 
+    worst = logistic.idata_["log_likelihood"]["label"][..., 3].to_numpy().argmin()
     expected, area = logistic.loo_proba(), logistic.evaluate()["mean"].roc_auc
     monkeypatch.setattr(held_out, "leave_out", spoiled)
     with pytest.warns(UserWarning, match=r"Pareto k.*rows 'p1'\. Pass max_refits=1"):

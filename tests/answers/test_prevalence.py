@@ -124,8 +124,9 @@ def test_groups_may_be_called_class(logistic, clinic):
 @pytest.mark.filterwarnings("ignore:.*Pareto k")
 def test_shares_from_clusters_that_are_not_the_classes_are_warned_of(tmp_path):
     X, y, _ = false_clusters()
-    clf = quick_fit(X, y, label_sampling="by_class", draws=200)
-    assert "class_prior=" in dict(clf.diagnose().notes)["contradiction"]
+    with pytest.warns(UserWarning, match="Fit with class_prior="):
+        clf = quick_fit(X, y, label_sampling="by_class", draws=200)
+    assert "class_prior=" in dict(clf.diagnose().notes)["unknown shares"]
     clf.save(tmp_path / "fit.nc")
     for ask in clf.evaluate, lambda: hb.load(tmp_path / "fit.nc").prevalence(X):
         with pytest.warns(UserWarning, match="Fit with class_prior="):
@@ -149,7 +150,8 @@ def test_a_loaded_fit_gives_the_same(logistic, loaded, clinic, shifted):
 def test_clusters_of_the_wrong_size_are_warned_of():
     X, y, _ = false_clusters(3000, agreement=1)
     y[:100] = np.where(np.arange(100) % 2, y[:100], 0)
-    clf = quick_fit(X, y, coupling=1, blocks=[hb.Gaussian(["u", "v"])], scaling="standardize")
+    with pytest.warns(UserWarning, match="contradict"):
+        clf = quick_fit(X, y, coupling=1, blocks=[hb.Gaussian(["u", "v"])], scaling="standardize")
     with pytest.warns(UserWarning, match="The model expects"):
         clf.prevalence(X)
 

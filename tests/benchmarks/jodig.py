@@ -1,4 +1,4 @@
-"""JoDiG against its two counterparts. Argument: "mixed", "gaussian" or "tables"."""
+"""JoDiG against its two counterparts. Argument: "mixed", "gaussian", "tables" or "unlabeled"."""
 
 import itertools
 import sys
@@ -72,8 +72,26 @@ def real(table, multiple, seed):
     )
 
 
+def with_unlabeled(table, seed):
+    """50 labels among up to 1,500 rows."""
+    data = split(table, 50, seed)
+    shares = pd.Series(data.y).value_counts(normalize=True)
+    line = {"table": table, "class shares": -np.log(shares[data.y_test]).mean()}
+    for coupling in "auto", 1, 0:
+        clf = fit(data.X, data.y, hb.JoDiGClassifier, coupling=coupling, **SHORT)[0]
+        line[f"coupling={coupling}"] = score(clf, data.X_test, data.y_test)
+    return line
+
+
 def main(part="mixed"):
-    if part == "tables":
+    if part == "unlabeled":
+        means = (
+            gather(with_unlabeled, itertools.product(YARDSTICK, range(2))).groupby("table").mean()
+        )
+        print(means.round(3).to_string(), means.mean().round(3), sep="\n")
+        behind = (means["coupling=auto"] - means["class shares"]).max()
+        conclude({f"no table is .04 behind its class shares ({behind:+.3f})": behind < 0.04})
+    elif part == "tables":
         runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(2)))
         print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
         print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))

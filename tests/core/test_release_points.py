@@ -30,7 +30,7 @@ with gzip.open(Path(__file__).parents[1] / "fixtures/format_2_points.json.gz") a
 @pytest.mark.parametrize("name", slow_but(CASES, "shared, learned", "shared, by class"))
 def test_density_and_predictions_are_the_releases(name):
     case = CASES[name]
-    state = case["state"] | {"diagnosis": {"value": {}}}
+    state = case["state"] | {"diagnosis": {"value": {"notes": []}}}
     upgrade(state, xr.DataTree(), 2, (Poisson,))
     spec, positions = decode(state["spec"], [Poisson]), np.arange(len(case["raw"]))
     answers, index = plain_answers(len(spec.classes)), pd.Index(positions)

@@ -1,6 +1,7 @@
 """Wild cells, changed units and columns that only rounding moves."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -111,8 +112,8 @@ def test_honest_tails_are_kept(draw):
 @pytest.mark.parametrize(
     ("build", "values"),
     [
-        (hb.jodig_model, [280]),
-        (hb.jodig_model, [0] * 14),
+        (partial(hb.jodig_model, coupling=1), [280]),
+        (partial(hb.jodig_model, coupling=1), [0] * 14),
         (hb.hybrid_model, 11000 + 100 * np.arange(20)),
     ],
 )

@@ -22,7 +22,7 @@ RARE = {
     "flag": (np.isin(ROWS, [100, 101]), True),
     "gap": (np.where(ROWS == 150, np.nan, ROWS % 3 > 0), np.nan),
     "nearly empty": (
-        pd.Series([4.9, 5.0, 5.2], [40, 41, 43]).reindex(ROWS).to_numpy(),
+        pd.Series([4.9, 5.0, 5.2], [4, 41, 43]).reindex(ROWS).to_numpy(),
         [4.9, 5.2, 5.2],
     ),
 }

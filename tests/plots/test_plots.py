@@ -27,6 +27,7 @@ def jodig():
         ),
         y,
         hb.JoDiGClassifier,
+        coupling=1,
     )
 
 
@@ -153,3 +154,12 @@ def test_validation_curve_over_mixed_values(ax):
     assert {"None", "balanced", "class_weight", "a fit failed a check"} <= set(
         texts(hb.plot_curve(table, ax=ax))
     )
+
+
+def test_screenings_titles_stay_apart_in_a_small_axes():
+    X, y, _ = blobs(d=8, n_labeled=120)
+    clf = quick_fit(X.add_prefix("a rather long name for column "), y, hb.JoDiGClassifier)
+    ax = hb.plot_screening(clf, ax=plt.subplots(figsize=(4, 3))[1])
+    ax.figure.canvas.draw()
+    boxes = [panel.title.get_window_extent() for panel in ax.child_axes]
+    assert not any(a.overlaps(b) for i, a in enumerate(boxes) for b in boxes[:i])

@@ -59,6 +59,7 @@ def test_clusters_that_contradict_the_labels_are_reported():
     assert "contradict about" in str(quick_fit(*false_clusters()[:2]).diagnose())
 
 
+@pytest.mark.filterwarnings("ignore:.*contradict")  # as chains in the wrong mode do
 def test_a_rival_mode_is_reported():
     """Four equal clusters, labeled on a diagonal: either axis may be what splits the classes."""
     corners = np.tile([[0, 0], [1, 1], [0, 1], [1, 0]], (50, 1))
