@@ -4,6 +4,9 @@ The names below are the whole public interface. The modules behind them are priv
 """
 
 from . import backend  # noqa: F401 - first, since it prepares for PyTensor's import
+from .api.builders import hybrid_model, jodig_model
+from .api.estimators import HybridClassifier, JoDiGClassifier, load
+from .api.model import Model
 from .blocks.base import Block
 from .blocks.categorical import Categorical
 from .blocks.counts import Counts
@@ -12,13 +15,10 @@ from .blocks.gaussian import Gaussian
 from .blocks.group import Group
 from .blocks.mixture import Mixture
 from .blocks.student_t import StudentT
-from .builders import hybrid_model, jodig_model
 from .core.coupling import Distance
-from .estimators.classifiers import HybridClassifier, JoDiGClassifier, load
 from .experiments.curves import learning_curve, validation_curve
 from .experiments.scoring import labeled_scorer
 from .experiments.unlabeled import compare_unlabeled
-from .model import Model
 from .plots.boundary import plot_boundary
 from .plots.coupling import plot_coupling
 from .plots.curves import plot_curve

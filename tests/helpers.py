@@ -11,6 +11,7 @@ from scipy import stats
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
 from hybridbayes.data.rows import read_rows
+from hybridbayes.data.table import Table
 from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
@@ -126,8 +127,7 @@ def width_factors(model, term="linear"):
 
 def read(X, y, unlabeled_value="auto"):
     """The schema, labels and rows, as a builder reads them."""
-    options = {"scaling": "standardize", "wanted": {}, "keep_outliers": False}
-    return read_rows(X, y, unlabeled_value=unlabeled_value, **options)
+    return read_rows(Table(X), y, unlabeled_value)
 
 
 def slow_but(names, *quick):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..data.columns import Column, Kind
+from ..data.column import Column
 from .base import Block
 from .discriminative import Discriminative
 from .gaussian import Gaussian
@@ -21,9 +21,9 @@ def check_blocks(blocks: Any) -> list[Block]:
     return list(blocks)
 
 
-def named_columns(blocks: Sequence[Block]) -> dict[Hashable, Kind | None]:
+def named_columns(blocks: Sequence[Block]) -> dict[Hashable, str | None]:
     """The columns that the blocks name, with the kind that each must be."""
-    wanted: dict[Hashable, Kind | None] = {}
+    wanted: dict[Hashable, str | None] = {}
     for block in blocks:
         for name in block.columns or ():
             if name in wanted:

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..data.cells import plain
-from ..data.columns import Kind
 from .custom import CustomFamily
 from .family import Family
 
@@ -29,7 +28,7 @@ class Block:
         Whether JoDiG may test the columns and move those that fail to the discriminative part.
     """
 
-    _wants: ClassVar[Kind | None] = "number"
+    _wants: ClassVar[str | None] = "number"
 
     def __init__(
         self,
@@ -132,3 +131,12 @@ class Block:
             if key != "columns" and (key not in defaults or value != defaults[key])
         ]
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class NamedColumns(Block):
+    """A block that never takes columns by default."""
+
+    def __init__(
+        self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
+    ) -> None:
+        super().__init__(columns, name=name, screen=screen)

@@ -1,20 +1,18 @@
 """Categories, independent given the class."""
 
-from collections.abc import Hashable, Iterable
-
 import numpy as np
 import pytensor.tensor as pt
 from scipy import linalg
 
 from ..backend.graphs import constant
-from ..data.columns import Column
+from ..data.column import Column
 from ..priors import Prior
-from .base import Block
+from .base import NamedColumns
 from .contrasts import contrasts
-from .family import Arrays, Family, Report, Scope, Statistic, Tensors
+from .family import Arrays, Family, Reported, Scope, Statistic, Tensors
 
 
-class Categorical(Block):
+class Categorical(NamedColumns):
     """Booleans, categories and short strings, with level probabilities for each class.
 
     Parameters
@@ -28,11 +26,6 @@ class Categorical(Block):
     """
 
     _wants = "category"
-
-    def __init__(
-        self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
-    ) -> None:
-        super().__init__(columns, name=name, screen=screen)
 
     def _family(self) -> type[Family]:
         return _Categorical
@@ -84,7 +77,7 @@ class _Categorical(Family):
         owners = np.repeat(np.eye(self.d), self._sizes, axis=0)
         return {"log_p": logits - pt.log(pt.exp(logits) @ constant(owners)) @ constant(owners.T)}
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         levels = [f"{column.name}={level}" for column in self.columns for level in column.levels]
         return {"probabilities": (pt.exp(params["log_p"]), ("class_", scope.dim("level", levels)))}
 

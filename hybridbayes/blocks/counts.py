@@ -1,6 +1,6 @@
 """Negative binomial counts, independent given the class."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,12 @@ from scipy import optimize, special, stats
 
 from ..backend.graphs import constant
 from ..priors import Prior
-from .base import Block
-from .family import Arrays, Family, Outcome, Report, Scope, Tensors, class_means
+from .base import NamedColumns
+from .family import Arrays, Family, Outcome, Reported, Scope, Tensors, class_means
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
 
-class Counts(Block):
+class Counts(NamedColumns):
     """Overdispersed counts, left unscaled: a mean for each class, a dispersion for each column.
 
     Parameters
@@ -26,11 +26,6 @@ class Counts(Block):
     screen : bool, default True
         Whether JoDiG may test the columns.
     """
-
-    def __init__(
-        self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
-    ) -> None:
-        super().__init__(columns, name=name, screen=screen)
 
     def _family(self) -> type[Family]:
         return _Counts
@@ -67,7 +62,7 @@ class _Counts(Family):
             "dispersion": scope.variable("dispersion", column),
         }
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         column = scope.dim("column", self.names)
         return {
             "mean": (params["mean"], ("class_", column)),

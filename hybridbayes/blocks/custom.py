@@ -9,7 +9,7 @@ from scipy import optimize
 
 from ..backend.graphs import Evaluator, building, evaluate
 from ..priors import Prior
-from .family import Arrays, Family, Report, Scope, Tensors
+from .family import Arrays, Family, Reported, Scope, Tensors
 
 
 class CustomFamily(Family):
@@ -72,7 +72,7 @@ class CustomFamily(Family):
     def parameters(self, scope: Scope) -> Tensors:
         return {key: scope.variable(key, *self._dims(key, scope)) for key in self._shapes}
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         return {key: (value, self._dims(key, scope)) for key, value in params.items()}
 
     def encode(self, x: np.ndarray) -> Arrays:

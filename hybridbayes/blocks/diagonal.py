@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from ..priors import Prior
-from .family import Arrays, Family, Outcome, Report, Scope, Statistic, Tensors, class_means
+from .family import Arrays, Family, Outcome, Reported, Scope, Statistic, Tensors, class_means
 from .goodness import shapiro_wilk
 
 
@@ -33,7 +33,7 @@ class Diagonal(Family):
         column = scope.dim("column", self.names)
         return {key: scope.variable(key, "class_", column) for key in ("mean", "variance")}
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         dims = ("class_", scope.dim("column", self.names))
         return {key: (value, dims) for key, value in params.items()}
 

@@ -1,15 +1,13 @@
 """x_D: the columns that are conditioned on and never modelled."""
 
-from collections.abc import Hashable, Iterable
-
 import numpy as np
 
-from .base import Block
+from .base import NamedColumns
 from .categorical import level_indicators, level_statistics
 from .family import Arrays, Family, Statistic
 
 
-class Discriminative(Block):
+class Discriminative(NamedColumns):
     """Columns of any kind that are used to predict, and never modelled.
 
     Parameters
@@ -23,11 +21,6 @@ class Discriminative(Block):
     """
 
     _wants = None
-
-    def __init__(
-        self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
-    ) -> None:
-        super().__init__(columns, name=name, screen=screen)
 
     def _family(self) -> type[Family]:
         return _Discriminative

@@ -17,7 +17,7 @@ from ..backend.graphs import constant
 from ..backend.kernels.holes import index_holes, marginalize
 from ..priors import Prior
 from .contrasts import contrasts
-from .family import Arrays, Family, Outcome, Report, Scope, Tensors, class_means
+from .family import Arrays, Family, Outcome, Reported, Scope, Tensors, class_means
 from .goodness import brown_forsythe, shapiro_wilk
 from .wishart import check_wishart, declare_cholesky, pack
 
@@ -95,7 +95,7 @@ class Elliptical(Family):
         """The dims of a covariance."""
         return scope.dim("column", self.names), scope.dim("other_column", self.names)
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         (mean, cov), dims = self.moments(params), self.matrix_dims(scope)
         return {"mean": (mean, ("class_", dims[0])), "cov": (cov, dims)}
 

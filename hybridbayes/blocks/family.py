@@ -8,12 +8,12 @@ import numpy as np
 import pymc as pm
 from pytensor.tensor import TensorVariable
 
-from ..data.columns import Column
+from ..data.column import Column
 from ..priors import Prior, check_prior, declare
 
 type Arrays = dict[str, np.ndarray]
 type Tensors = dict[str, TensorVariable]
-type Report = dict[str, tuple[TensorVariable, tuple[str, ...]]]
+type Reported = dict[str, tuple[TensorVariable, tuple[str, ...]]]
 
 
 class Statistic(NamedTuple):
@@ -120,7 +120,7 @@ class Family:
         """Declare the free variables, and return what the density needs."""
         raise NotImplementedError
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         """The parameters as people know them, with their dims."""
         raise NotImplementedError
 

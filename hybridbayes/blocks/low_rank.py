@@ -8,7 +8,7 @@ from ..backend.kernels.holes import marginalize
 from ..backend.kernels.inverse import invert
 from ..priors import Prior
 from .elliptical import Elliptical, total_covariance
-from .family import Arrays, Report, Scope, Tensors, class_means
+from .family import Arrays, Reported, Scope, Tensors, class_means
 
 # Up to the first number, factors are free. More would take too many parameters, so then they are
 # mixtures of the table's main axes. So are the means, which would otherwise leave the classes to
@@ -88,9 +88,9 @@ class LowRank(Elliptical):
         mixing = scope.variable("loadings", axis, factor, name="free_loadings")
         return mean, spans @ (mixing * constant(np.tri(rank)))
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         dims, loadings = self.matrix_dims(scope), params["loadings"]
-        report: Report = {
+        report: Reported = {
             "mean": (params["mean"], ("class_", dims[0])),
             "loadings": (loadings, (dims[0], f"{self.name}_factor")),
             "noise": (params["noise"], dims[:1]),

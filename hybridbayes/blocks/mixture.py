@@ -8,14 +8,14 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy import optimize
 
-from ..backend.clustering import kmeans
 from ..backend.graphs import constant
 from ..backend.kernels.softmax import logsumexp
+from ..data.geometry import kmeans
 from ..priors import Prior
 from .base import Block
 from .contrasts import contrasts
 from .elliptical import Shared, correlated_noise
-from .family import Arrays, Family, Outcome, Report, Scope, Tensors
+from .family import Arrays, Family, Outcome, Reported, Scope, Tensors
 
 
 class Mixture(Block):
@@ -79,7 +79,7 @@ class _Mixture(Shared):
             **self.declare_root(scope),
         }
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         (mean, cov), dims = self.moments(params), self.matrix_dims(scope)
         component = scope.dim("component", range(self.block.n_components))
         order = np.arange(self.n_means).reshape(-1, self.n_classes).T

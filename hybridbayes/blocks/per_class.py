@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .elliptical import Elliptical, correlated_noise
-from .family import Arrays, Outcome, Report, Scope, Statistic, Tensors, class_means
+from .family import Arrays, Outcome, Reported, Scope, Statistic, Tensors, class_means
 from .goodness import shapiro_wilk
 from .wishart import pack
 
@@ -42,7 +42,7 @@ class PerClass(Elliptical):
     def parameters(self, scope: Scope) -> Tensors:
         return {"m": self.declare_means(scope), **self.declare_root(scope, "class_")}
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         inverse, dims = pt.linalg.inv(params["root"]), self.matrix_dims(scope)
         return {
             "mean": ((params["m"][:, :, None] * inverse).sum(axis=1), ("class_", dims[0])),

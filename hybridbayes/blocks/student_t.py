@@ -11,7 +11,7 @@ from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .base import Block
 from .elliptical import Elliptical, correlated_noise
-from .family import Arrays, Family, Outcome, Report, Scope, Tensors
+from .family import Arrays, Family, Outcome, Reported, Scope, Tensors
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
 
@@ -47,7 +47,7 @@ class _StudentT(Elliptical):
     def parameters(self, scope: Scope) -> Tensors:
         return super().parameters(scope) | {"nu": scope.variable("nu")}
 
-    def report(self, params: Tensors, scope: Scope) -> Report:
+    def report(self, params: Tensors, scope: Scope) -> Reported:
         report = super().report(params, scope)
         return {"mean": report["mean"], "scale": report["cov"], "nu": (params["nu"], ())}
 

@@ -1,6 +1,6 @@
 """What `print(model)` says."""
 
-from ..data.columns import Column
+from ..data.column import Column
 from ..data.display import Section
 from .coupling import describe_coupling
 from .screening import Screening
@@ -27,7 +27,7 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         columns.append((family.name + kind, ", ".join(map(str, family.names))))
     scaled = [column for family in spec.families if family.scaled for column in family.columns]
     if codes := list(filter(None, map(_as_code, scaled))):
-        advice = "If one is a code, convert it with .astype('category')."
+        advice = "If one is a code, pass columns={name: 'category'}."
         columns.append(("read as numbers", f"{', '.join(codes)}. {advice}"))
     groups = [f"{c.name} ({len(c.levels)} with labels)" for c in spec.schema.columns if c.grouping]
     if groups:

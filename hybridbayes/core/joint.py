@@ -1,6 +1,6 @@
 """Equation 5, the joint q, as a PyMC model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -87,6 +87,12 @@ class Joint:
     def unwatched(self) -> set[str]:
         """The variables whose mixing shows in others."""
         return {*UNWATCHED, *(name for term in terms_of(self.spec) for name in term.unwatched)}
+
+    def readable(self, names: Iterable[Any]) -> list[str]:
+        """Those of the draws' variables that are about the classifier, and mean something alone."""
+        features = tuple(f"{family.name}_" for family in self.spec.modelled)
+        hidden = self.unwatched | self.predictor.of_features | {"beta", "class_proportions"}
+        return [name for name in names if name not in hidden and not name.startswith(features)]
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -1,5 +1,6 @@
 """The model's graphs, evaluated with NumPy for many draws and any rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,15 +32,15 @@ class Predictor:
         self._evaluators: dict[str, Evaluator] = {}
         # Some families work through one number for each row, class and column.
         self._depth = len(spec.classes) * max((f.depth for f in spec.modelled), default=1)
-        self.n_values = sum(
-            int(np.prod([len(self._coords[dim]) for dim in dims])) for dims in self._dims.values()
-        )
         self.of_features = frozenset(
             name
             for term in self.terms
             if term.of_features
             for name in self._params.owned[term.name]
         )
+        sizes = {n: math.prod(len(self._coords[d]) for d in dims) for n, dims in self._dims.items()}
+        self.n_values = sum(sizes.values())
+        self.n_feature_values = sum(sizes[name] for name in self.of_features)
 
     def stack(self, posterior: xr.Dataset) -> Arrays:
         """The free variables, with chains and draws on one axis."""

@@ -9,7 +9,7 @@ from scipy import stats
 
 from ..blocks.discriminative import Discriminative
 from ..blocks.family import Family, Outcome
-from ..data.rounding import untie
+from ..data.quality.rounding import untie
 from ..data.rows import Rows
 from .spec import Spec
 

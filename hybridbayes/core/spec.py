@@ -11,12 +11,12 @@ import numpy as np
 from ..blocks.base import Block
 from ..blocks.discriminative import Discriminative
 from ..blocks.family import Arrays, Family, Statistic
-from ..data.table import Schema
+from ..data.column import FEW_CELLS
+from ..data.schema import Schema
 from ..priors import Prior
 from .coupling import Coupling
 
 MAX_STATISTICS = 5000
-_ENOUGH_CELLS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,5 +180,5 @@ def _moments(family: Family, x: np.ndarray) -> Arrays:
     factors = np.array([entry.factor for entry in family.statistics()])
     sd = np.where(sd > 1e-9 * np.abs(mean), sd, 1)
     size = sum(np.nansum(np.abs(t - mean), axis=0) for t in parts()) / count / sd
-    size *= np.minimum(1, count / min(len(x), _ENOUGH_CELLS))
+    size *= np.minimum(1, count / min(len(x), FEW_CELLS))
     return {"t_mean": mean, "t_sd": sd / factors, "t_size": size}

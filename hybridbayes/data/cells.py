@@ -5,7 +5,7 @@ import numbers
 import re
 import unicodedata
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -207,3 +207,13 @@ def _not_scalar(name: Hashable) -> CellTypeError:
         f"Column {name!r} holds lists or other objects, but each cell of the X argument must be "
         "a string, a boolean or a number. Drop the column or split it into plain ones."
     )
+
+
+def find(value: Any, known: Sequence[Any]) -> int:
+    """Its position, or −1. A file turns 1 into "1", so text that spells an entry means it."""
+    if not pd.api.types.is_scalar(value) or pd.isna(value):
+        return -1
+    value, texts = plain(value), list(map(str, known))
+    if value in known:
+        return list(known).index(value)
+    return texts.index(str(value)) if str(value) in texts else -1

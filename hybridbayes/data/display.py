@@ -1,4 +1,4 @@
-"""One layout for reports, as plain text and as HTML."""
+"""One layout for what is printed, as plain text and as HTML."""
 
 import html
 import textwrap
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 type Section = tuple[str, Sequence[tuple[str, str]]]
 
 
-class Report:
+class Printable:
     """Shows itself as a headline, then titled tables of names and values."""
 
     def _headline(self) -> str:

@@ -1,6 +1,5 @@
 """The training rows, in the order that the model wants them."""
 
-from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .answers import Labels, read_answers
-from .columns import Kind
-from .labels import check_pairing
-from .table import Schema, as_frame
-from .wrappers import warn_about_wrappers
+from .labels.classes import check_pairing
+from .labels.raters import Labels, read_answers
+from .labels.wrappers import warn_about_wrappers
+from .schema import Schema
+from .table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,33 +98,25 @@ def some_rows(values: np.ndarray, most: int) -> np.ndarray:
     return values[some_of(len(values), most)]
 
 
-def read_rows(
-    X: Any,
-    y: Any,
-    *,
-    unlabeled_value: Any,
-    scaling: str,
-    wanted: Mapping[Hashable, Kind | None],
-    keep_outliers: bool | Iterable[Hashable],
-) -> tuple[Schema, Labels, Rows]:
+def read_rows(table: Table, y: Any, unlabeled_value: Any) -> tuple[Schema, Labels, Rows]:
     """The schema, the labels, and all rows but the unlabeled ones that are empty."""
-    index = as_frame(X).index
-    labels = read_answers(y, unlabeled_value)
+    labels, index = read_answers(y, unlabeled_value), table.frame.index
     warn_about_wrappers(labels.classes, labels.codes)
-    check_pairing(X, y, len(index), len(labels.codes))
-    labeled = labels.codes >= 0
-    schema = Schema.learn(X, scaling, wanted, keep_outliers, labels.codes)
-    raw = schema.read(X)
+    check_pairing(table.given, y, len(index), len(labels.codes))
+    (schema, raw), labeled = table.taught(labels.codes), labels.codes >= 0
     empty = (np.isnan(raw) | [column.grouping for column in schema.columns]).all(axis=1)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~empty)]
-    return (
-        schema,
-        labels,
-        Rows(raw[order], labels.codes[order], labels.answers, index[order], order),
-    )
+    rows = Rows(raw[order], labels.codes[order], labels.answers, index[order], order)
+    return schema, labels, rows
 
 
 def row_keys(raw: np.ndarray) -> np.ndarray:
     """A hash of each row's cells."""
     cells = pd.DataFrame(np.nan_to_num(raw, nan=np.inf) + 0.0)
     return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+
+
+def too_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """The rows that have so few cells that nobody could label them."""
+    filled = (~np.isnan(raw))[:, [not column.grouping for column in schema.columns]].mean(axis=1)
+    return filled <= np.quantile(filled, 0.75) / 3

@@ -13,14 +13,14 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from threadpoolctl import threadpool_limits
 
+from ..api.classifier import Classifier
 from ..backend.blas import serial_blas
-from ..data.labels import check_pairing, encode_labels
+from ..data.frames import count_rows, take_rows
+from ..data.labels.classes import check_pairing, encode_labels
 from ..data.options import check_count, check_seed
-from ..data.table import count_rows, take_rows
-from ..estimators.base import Classifier
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
-from .splits import Rows, plan
+from .splits import Split, plan
 
 # Catching warnings changes the whole process, so threads that share one must take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -76,19 +76,7 @@ def learning_curve(
     if not isinstance(estimators, Mapping) or not estimators:
         raise ValueError("estimators must be a dict of names and classifiers.")
     contenders = [({"model": name}, estimator) for name, estimator in estimators.items()]
-    return _curve(
-        contenders,
-        X,
-        y,
-        n_labeled,
-        n_unlabeled,
-        cv,
-        groups,
-        scoring,
-        n_jobs,
-        random_state,
-        progressbar,
-    )
+    return _curve(contenders, locals())
 
 
 def validation_curve(
@@ -135,19 +123,7 @@ def validation_curve(
     ]
     if not contenders:
         raise ValueError("param_range is empty.")
-    table = _curve(
-        contenders,
-        X,
-        y,
-        n_labeled,
-        n_unlabeled,
-        cv,
-        groups,
-        scoring,
-        n_jobs,
-        random_state,
-        progressbar,
-    )
+    table = _curve(contenders, locals())
     numeric = all(isinstance(value, int | float | np.number) for value in values)
     table["param_value"] = pd.Series(
         [values[i] for i in table["param_value"]], dtype=None if numeric else object
@@ -156,19 +132,9 @@ def validation_curve(
     return table
 
 
-def _curve(
-    contenders: list[tuple[dict[str, Any], Any]],
-    X: Any,
-    y: Any,
-    n_labeled: Any,
-    n_unlabeled: Any,
-    cv: Any,
-    groups: Any,
-    scoring: Any,
-    n_jobs: int | None,
-    random_state: Any,
-    progressbar: bool,
-) -> pd.DataFrame:
+def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) -> pd.DataFrame:
+    """`given` has the arguments that both curves take."""
+    X, y = given["X"], given["y"]
     # Our estimators say how to read y. Failing that, scikit-learn's semi-supervised ones do.
     ranked = sorted(
         (estimator for _, estimator in contenders),
@@ -176,17 +142,17 @@ def _curve(
     )
     classes, codes = encode_labels(y, unlabeled_rule(ranked[0]))
     check_pairing(X, y, count_rows(X), len(codes))
-    rng, scorers = check_seed(random_state), _scorers(scoring)
-    sizes = _sizes("n_labeled", n_labeled, len(classes)), _sizes("n_unlabeled", n_unlabeled, 0)
+    rng, scorers = check_seed(given["random_state"]), _scorers(given["scoring"])
+    sizes = _sizes(given, "n_labeled", len(classes)), _sizes(given, "n_unlabeled", 0)
 
     keys, jobs = [], []
-    for rows in plan(codes, *sizes, cv, groups, rng):
+    for rows in plan(codes, *sizes, given["cv"], given["groups"], rng):
         seed = int(rng.integers(2**31))
         for key, estimator in contenders:
             counts = {"n_labeled": len(rows.labeled), "n_unlabeled": len(rows.unlabeled)}
             keys.append({**key, "split": rows.split, **counts})
             jobs.append((_prepared(estimator, seed), X, classes, codes, rows, scorers))
-    results = run_all(_fit_and_score, jobs, n_jobs, progressbar)
+    results = run_all(_fit_and_score, jobs, given["n_jobs"], given["progressbar"])
     table = pd.DataFrame(
         [k | line for k, lines in zip(keys, results, strict=True) for line in lines]
     )
@@ -201,8 +167,8 @@ def _curve(
     return table
 
 
-def _sizes(name: str, sizes: Any, least: int) -> list[int | None]:
-    sizes = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+def _sizes(given: dict[str, Any], name: str, least: int) -> list[int | None]:
+    sizes = list(given[name]) if isinstance(given[name], Iterable) else [given[name]]
     if not sizes:
         raise ValueError(f"{name} is empty.")
     return [None if size is None else check_count(name, size, least) for size in sizes]
@@ -222,18 +188,15 @@ def _scorers(scoring: Any) -> dict[str, Any]:
 def _prepared(estimator: Any, seed: int) -> Any:
     """A clone that is seeded and quiet, and takes None alone for an unlabeled row."""
     estimator = clone(estimator)
+    settled = {"random_state": seed, "progressbar": False, "unlabeled_value": None}
     for name, value in estimator.get_params().items():
-        if name.split("__")[-1] == "random_state" and value is None:
-            estimator.set_params(**{name: seed})
-        if name.split("__")[-1] == "progressbar":
-            estimator.set_params(**{name: False})
-        if name.split("__")[-1] == "unlabeled_value":
-            estimator.set_params(**{name: None})
+        if (own := name.split("__")[-1]) in settled and (own != "random_state" or value is None):
+            estimator.set_params(**{name: settled[own]})
     return estimator
 
 
 def _training_set(
-    estimator: Any, classes: np.ndarray, codes: np.ndarray, rows: Rows
+    estimator: Any, classes: np.ndarray, codes: np.ndarray, rows: Split
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions that an estimator may see, and their labels in the form that it reads."""
     shown = np.concatenate([rows.labeled, rows.unlabeled])
@@ -250,7 +213,7 @@ def _fit_and_score(
     X: Any,
     classes: np.ndarray,
     codes: np.ndarray,
-    rows: Rows,
+    rows: Split,
     scorers: dict[str, Any],
 ) -> list[dict[str, Any]]:
     shown, labels = _training_set(estimator, classes, codes, rows)

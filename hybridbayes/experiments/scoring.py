@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
-from ..data.labels import labeled_rows
-from ..estimators.base import Classifier
+from ..api.classifier import Classifier
+from ..data.labels.classes import labeled_rows
 
 
 def core_of(estimator: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 
-class Rows(NamedTuple):
+class Split(NamedTuple):
     """Positions of the rows shown with a label, shown without one, and scored."""
 
     split: int
@@ -24,7 +24,7 @@ def plan(
     cv: Any,
     groups: Any,
     rng: np.random.Generator,
-) -> Iterator[Rows]:
+) -> Iterator[Split]:
     """Every split at every size. Within a split, smaller sets lie inside larger ones."""
     for split, (train, test) in enumerate(_folds(codes, cv, groups, rng)):
         train = rng.permutation(train)
@@ -35,7 +35,7 @@ def plan(
             pool = train[~np.isin(train, shown)]
             for m in n_unlabeled:
                 _check_enough("n_unlabeled", m, len(pool))
-                yield Rows(split, np.sort(shown), np.sort(pool[:m]), test[codes[test] >= 0])
+                yield Split(split, np.sort(shown), np.sort(pool[:m]), test[codes[test] >= 0])
 
 
 def _check_enough(name: str, wanted: int | None, available: int) -> None:

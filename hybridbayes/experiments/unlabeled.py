@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..answers.grouping import read_units, training_units
-from ..answers.loo import LeftOut, leave_out, refit, refuse_additions
-from ..answers.sampling import warn_if_grouped
+from ..api.classifier import Classifier
+from ..checks.sampling import warn_if_grouped
 from ..core.joint import Joint
 from ..core.parameters import complete
-from ..data.display import Report, Section
+from ..data.display import Printable, Section
+from ..data.groups import read_units, training_units
 from ..data.options import check_count, check_seed
-from ..estimators.base import Classifier
-from ..inference import infer
+from ..inference.leave_out import LeftOut, leave_out, refit, refuse_additions
 from ..inference.options import Options
+from ..inference.policy import infer
 from ..posterior.diagnosis import SamplingWarning
 from .running import run_all
 
@@ -27,7 +27,7 @@ _NEGLIGIBLE = 0.005
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Report):
+class Comparison(Printable):
     """What `compare_unlabeled` found.
 
     Attributes
@@ -119,7 +119,7 @@ def compare_unlabeled(
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
     options = replace(options, random_state=seed, progressbar=False)
 
-    units = training_units(full, read_units(X, groups))
+    units = training_units(full.spec.schema, full.rows, full.spec.n_empty, read_units(X, groups))
     if units is None:
         warn_if_grouped(full)
     fits = run_all(_loo, [(model, options, units) for model in models], n_jobs, progressbar)

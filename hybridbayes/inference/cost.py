@@ -1,32 +1,69 @@
-"""What a fit will cost. Work is in nominal nanoseconds, reckoned from sizes and never timed."""
+"""What a fit will cost, in nominal seconds of one processor.
+
+They are reckoned from the sizes of the table and the model alone. Nothing is timed, and nothing
+is asked of the backend, so neither a busy machine nor a faster kernel changes which statistics run.
+"""
 
 import sys
 
+import numpy as np
+
 from ..backend import resources
 from ..core.joint import Joint
+from ..data.rows import some_rows
+from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 
-# Leapfrog steps for a draw, typical of the default target_accept.
-_STEPS = 40
-_LONG = 1.2e11
+BUDGET = 30.0  # what any run but the first may cost
+_STEPS = 40  # leapfrog steps for a draw, typical of the default target_accept
+_LONG = 120.0
 
 
-def step_work(gradient: float, size: int) -> float:
-    """One leapfrog step's, with the sampler's own part."""
-    return gradient + 2000 + 15 * size
+def feature_cost(joint: Joint, most_rows: int = 2**62) -> float:
+    """One gradient of the feature model."""
+    spec, raw = joint.spec, joint.rows.raw
+    n, k, gaps = min(len(raw), most_rows), len(spec.classes), np.isnan(some_rows(raw, 500))
+    of_row, rest = 10.0 * k, 15.0 * joint.predictor.n_feature_values
+    for family in spec.families if spec.modelled else ():
+        m = gaps[:, spec.positions(family)].sum(axis=1) * (family in spec.modelled)
+        of_row += 0.2 * k * len(family.statistics()) * family.depth + np.mean(
+            m**3 + k * m * family.d
+        )
+    return 1e-9 * (n * of_row + rest) * bool(spec.modelled)
 
 
-def sampling_work(gradient: float, size: int, options: Options) -> float:
-    """A run's, given the work of one gradient in so many dimensions."""
-    return options.chains * (options.tune + options.draws) * _STEPS * step_work(gradient, size)
+def step_cost(joint: Joint, route: str) -> float:
+    """One leapfrog step of a route, with the sampler's own part."""
+    own = joint.predictor.n_values - joint.predictor.n_feature_values
+    of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.3 * own)
+    return 1e-9 * (6000 + 30 * own + of_labels) + (route == "nuts") * feature_cost(joint)
 
 
-def announce_if_long(work: float, options: Options, *remedies: str) -> None:
+def run_cost(joint: Joint, route: str, options: Options) -> float:
+    """A whole run. The fast route first takes a gradient for each of θ′'s values, and climbs."""
+    steps = options.chains * (options.tune + options.draws) * _STEPS
+    gradients = (route == "fast") * (joint.predictor.n_feature_values + 500)
+    return steps * step_cost(joint, route) + gradients * feature_cost(joint)
+
+
+def affords_search(joint: Joint, quick: bool) -> bool:
+    """Whether a diagnosis may look for other modes: for a few seconds, or briefly before a save."""
+    cost = (
+        (1 + N_RIVALS)
+        * STEPS
+        * (feature_cost(joint, SEARCHED_ROWS) + 1e-7 * joint.predictor.n_feature_values)
+    )
+    return cost <= BUDGET / (200 if quick else 10)
+
+
+def announce_if_long(joint: Joint, route: str, options: Options) -> None:
     """Say at the start that a fit will be long, and what would shorten it."""
-    if options.progressbar and work > _LONG:
+    if options.progressbar and (cost := run_cost(joint, route, options)) > _LONG:
+        faster = route == "nuts" and joint.spec.modelled and not joint.added
+        first = "inference='fast'" if faster else "fewer rows"
         print(
-            f"This fit will be long: about {work / 6e10:.0f} minutes of processor time. To shorten "
-            f"it, use {', '.join([*remedies, 'fewer columns'])} or fewer draws.",
+            f"This fit will be long: about {cost / 60:.0f} minutes of processor time. To shorten "
+            f"it, use {first}, fewer columns or fewer draws.",
             file=sys.stderr,
         )
 

@@ -7,7 +7,7 @@ from scipy import linalg, special
 
 from ..backend.resources import n_threads
 from ..blocks.contrasts import contrasts
-from .feature_mode import FeatureMode
+from .modes import Modes
 
 _NUDGE = 1e-6
 _MOST_THREADS, _N_PARTS = 4, 32  # each thread holds a density, and Ctrl-C waits for one part
@@ -25,7 +25,7 @@ class Expansion:
     says whether their curvature was positive.
     """
 
-    def __init__(self, mode: FeatureMode) -> None:
+    def __init__(self, mode: Modes) -> None:
         self.target, point = mode.target, mode.point
         density, scales = self.target.density, self.target.mask(mode.scales)
         gradient = density(point)[1]

@@ -18,15 +18,12 @@ from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from . import nuts
 from .approximation import approximation_error
-from .cost import announce_if_long, sampling_work
 from .expansion import Expansion
-from .feature_mode import FeatureMode
-from .options import Fit, Options
-from .running import run
+from .modes import Modes
+from .options import Options, Problem
 from .starts import first_guess
 
 _DIRECTIONS = "z"
-_CLIMBS = 500  # about as many gradients find the mode
 
 
 class _Linearised(Term):
@@ -48,29 +45,16 @@ class _Linearised(Term):
         return self.basis @ (level + (constant(self._slopes) @ params["z"]).reshape(level.shape))
 
 
-def sample(joint: Joint, options: Options, mode: FeatureMode | None = None) -> Fit:
+def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     """Sample θ and the directions of θ′ that the labels inform, and draw the rest given those."""
-    spec, rows = joint.spec, joint.rows
+    spec = joint.spec
     if joint.added or options.init == "dispersed":
         cause = f"{joint.added[0]!r} was added to the model" if joint.added else "init='dispersed'"
         raise ValueError(f"{cause}, which needs inference='nuts' or 'auto', not 'fast'.")
     if not spec.modelled:  # there is nothing to approximate
-        return nuts.sample(joint, options, name="fast")
-    mode = mode or FeatureMode(spec, rows)
-    announce_if_long(_work(joint, mode, options), options, "fewer rows")
-    return sample_expansion(joint, options, Expansion(mode))
-
-
-def _work(joint: Joint, mode: FeatureMode, options: Options) -> float:
-    size, spec = mode.target.density.size, joint.spec
-    own = joint.predictor.n_values - size
-    of_labels = spec.n_labeled * (100 * len(spec.classes) + 0.5 * own)
-    return (size + _CLIMBS) * mode.target.density.work + sampling_work(of_labels, own, options)
-
-
-def sample_expansion(joint: Joint, options: Options, expansion: Expansion) -> Fit:
-    """The second stage, whose cost does not depend on the unlabeled rows."""
-    spec, directions = joint.spec, expansion.directions
+        return nuts.pose(joint, options, modes)
+    expansion = Expansion(modes)
+    directions = expansion.directions
     terms = [term for term in terms_of(spec) if not term.of_features]
     terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T))
     with building(), pm.Model(model=None) as model:
@@ -88,4 +72,4 @@ def sample_expansion(joint: Joint, options: Options, expansion: Expansion) -> Fi
         return posterior
 
     origin = target.flatten(first_guess(spec))
-    return run(target.density, lambda _: origin, finish, spec, options, "fast")
+    return Problem(target.density, lambda _: origin, finish)

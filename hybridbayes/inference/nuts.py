@@ -7,27 +7,19 @@ from ..backend.target import Target
 from ..core.joint import Joint
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws, with_rows
-from .cost import announce_if_long, sampling_work
-from .feature_mode import FeatureMode, fixed_tie
-from .options import Fit, Options
-from .running import run
+from .modes import Modes
+from .options import Options, Problem
 from .starts import Starts, first_guess
 
 
-def sample(
-    joint: Joint, options: Options, mode: FeatureMode | None = None, name: str = "nuts"
-) -> Fit:
+def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     """Start the chains together at a mode, or apart."""
     target = Target(joint.pymc, joint.added)
-    work = sampling_work(target.density.work, target.density.size, options)
-    could_be_fast = options.inference == "nuts" and joint.spec.modelled and not joint.added
-    announce_if_long(work, options, *(["inference='fast'"] if could_be_fast else []))
     starts = Starts(joint.spec, joint.rows, target)
     if options.init == "dispersed":
         point = None
-    elif joint.spec.modelled and not fixed_tie(joint.spec):
-        mode = mode or FeatureMode(joint.spec, joint.rows)
-        features = {name: v[0] for name, v in mode.target.unflatten(mode.point[None]).items()}
+    elif joint.spec.modelled and not modes.tie:
+        features = {name: v[0] for name, v in modes.target.unflatten(modes.point[None]).items()}
         point = target.flatten(features | first_guess(joint.spec))
     else:
         point = starts.climb(starts.from_labels())[0]
@@ -38,7 +30,7 @@ def sample(
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return from_draws(joint, target.unflatten(points), options.chains, stats)
 
-    return run(target.density, start, finish, joint.spec, options, name)
+    return Problem(target.density, start, finish)
 
 
 def find_map(joint: Joint) -> Posterior:

@@ -1,8 +1,14 @@
 """What every way of inferring takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+import xarray as xr
+
+from ..backend.chains import Chains
+from ..backend.density import Density
 from ..data.options import check_count, check_fraction, check_seed
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
@@ -45,3 +51,24 @@ class Fit(NamedTuple):
 
     posterior: Posterior
     diagnosis: Diagnosis
+
+
+class Problem(NamedTuple):
+    """What a route gives NUTS. `finish` makes a posterior of (draw, coordinate) points."""
+
+    density: Density
+    start: Callable[[np.random.Generator], np.ndarray]
+    finish: Callable[[np.ndarray, xr.Dataset], Posterior]
+
+    def chains(self, options: Options, longest_stride: int, low_rank: bool) -> Chains:
+        """Each starts a little apart, since nutpie cannot start where a gradient is exactly 0."""
+
+        def jittered(seed: int) -> np.ndarray:
+            rng = np.random.default_rng(seed)
+            return rng.normal(self.start(rng), 0.02)
+
+        names = "draws", "tune", "chains", "target_accept", "progressbar"
+        given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
+        return Chains(
+            self.density, jittered, longest_stride=longest_stride, low_rank=low_rank, **given
+        )

@@ -27,7 +27,7 @@ class Starts:
 
     def __init__(self, spec: Spec, rows: Rows, target: Target) -> None:
         self._rows = rows.shortened(_MOST_ROWS)
-        self._spec, self._target, self.held = spec, target, Features(spec).scales
+        self._spec, self.target, self.held = spec, target, Features(spec).scales
 
     def from_weights(self, weights: np.ndarray) -> np.ndarray:
         """A start fitted to rows with these (row, class) weights."""
@@ -35,11 +35,11 @@ class Starts:
         for family in self._spec.modelled:
             values = family.start(self._spec.view(family, self._rows.raw), weights)
             point |= {f"{family.name}_{key}": value for key, value in values.items()}
-        return self._target.flatten(point)
+        return self.target.flatten(point)
 
     def climb(self, start: np.ndarray, max_steps: int = 300) -> tuple[np.ndarray, float]:
         """The mode above a point, and its log density."""
-        return self._target.climb(start, self.held, max_steps)
+        return self.target.climb(start, self.held, max_steps)
 
     def from_labels(self) -> np.ndarray:
         """A start fitted to the labeled rows alone."""
@@ -48,8 +48,8 @@ class Starts:
 
     def near(self, draw: Mapping[str, np.ndarray]) -> np.ndarray:
         """A start at a draw, but with the held variables where every other start has them."""
-        usual = self._target.unflatten(self.from_labels()[None])
-        return self._target.flatten({**draw, **{name: usual[name][0] for name in self.held}})
+        usual = self.target.unflatten(self.from_labels()[None])
+        return self.target.flatten({**draw, **{name: usual[name][0] for name in self.held}})
 
     def at_random(self, rng: np.random.Generator) -> np.ndarray:
         """A start that owes nothing to the labels."""

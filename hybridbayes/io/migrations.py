@@ -9,9 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from ..blocks.base import Block
+from ..blocks.family import Arrays
 from ..core.coupling import Distance, is_learned
 from ..core.spec import Spec
-from ..data.answers import plain_answers
+from ..data.encoders.category import Category, Grouping
+from ..data.encoders.number import Number
+from ..data.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
+from ..data.labels.raters import plain_answers
+from ..data.schema import Schema
 from ..posterior.trace import constant_data
 from .schema import decode, encode
 
@@ -57,8 +62,7 @@ def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 
     fields = state["spec"]["value"]
     _add(fields, smooth=False, label_noise=0.0, raters=(), term_constants={}, digests={})
-    _add(fields, rules=(), added=())
-    spec = decode(state["spec"], blocks)
+    spec = _spec_of_3(state, blocks)
     state["spec"] = encode(_with_factors_of_2(spec))
 
     added = {"smooth": False, "label_noise": 0, "keep_outliers": False, "inference": "nuts"}
@@ -92,15 +96,69 @@ def _with_factors_of_2(spec: Spec) -> Spec:
     )
 
 
+def _spec_of_3(state: State, blocks: tuple[type[Block], ...]) -> Spec:
+    """Up to format 3, each of the user's columns was one of the model's, and no rater a rule."""
+    fields = state["spec"]["value"]
+    schema = fields["schema"]["value"]
+    if "columns" in schema:
+        kinds = [
+            (c, Number if c.scaler else Grouping if c.grouping else Category)
+            for c in decode(schema.pop("columns"))
+        ]
+        _add(schema, encoders=tuple(kind(column.name, (column,)) for column, kind in kinds))
+    _add(fields, rules=(), added=())
+    return decode(state["spec"], blocks)
+
+
+def _smooth_geometry_of_3(spec: Spec) -> Arrays:
+    """Its coordinates were the standardised statistics of first order."""
+    found = []
+    for family in spec.families:
+        parts = []
+        for i, (j, column) in enumerate(zip(spec.positions(family), family.columns, strict=True)):
+            if scaler := column.scaler:
+                own = (SCALED, 0, 1) if family.scaled else (STANDARDIZED, scaler.mean, scaler.sd)
+                gappy = family in spec.conditioned and family.constants["incomplete"][i]
+                parts += [(j, *own), (j, IS_MISSING, 0, 1)][: 1 + int(gappy)]
+            else:
+                parts += [(j, k, 0, 1) for k in range(len(column.levels) == 2, len(column.levels))]
+        parts += [(0, 0, 0, 1)] * (len(family.statistics()) - len(parts))  # of second order
+        moments = zip(parts, family.constants["t_mean"], family.constants["t_sd"], strict=True)
+        found += [
+            (j, takes, (mean - shift) / unit, unit / sd)
+            for (j, takes, shift, unit), mean, sd in moments
+        ]
+    stretch = spec.term_constants["smooth"]["stretch"]
+    source, takes, centre, scale = np.array(found)[stretch != 0].T
+    stretch = scale * stretch[stretch != 0]
+    return Geometry(source.astype(int), takes.astype(int), centre, stretch, np.array(2.5))._asdict()
+
+
+def _cluster_of_3(schema: Schema, saved: xr.DataTree) -> Arrays:
+    """It had a geometry of its own, and a group in the file."""
+    plain = Geometry.plain(schema)
+    columns = [schema.columns[j] for j in plain.source]
+    stretch = np.array([0.6 if c.levels else 1 if c.continuous else 0.3 for c in columns])
+    geometry = plain._replace(takes=plain.takes.clip(SCALED), stretch=stretch, farthest=4 * stretch)
+    names = {"middle": "center", "radius": "radius", "share": "share"}
+    return geometry._asdict() | {new: saved[old].to_numpy() for new, old in names.items()}
+
+
 def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
-    """It had no rules among its raters, no tail ESS, and notes that did not say which are grave."""
-    _add(state["spec"]["value"], rules=(), added=())
-    spec, diagnosis = decode(state["spec"], blocks), state["diagnosis"]["value"]
+    """It had no encoders, several geometries, no tail ESS, and no word of which notes are grave."""
+    spec, diagnosis = _spec_of_3(state, blocks), state["diagnosis"]["value"]
+    if spec.smooth:
+        spec.term_constants["smooth"].update(_smooth_geometry_of_3(spec))
+    if "unlabeled_cluster" in idata.children:
+        cluster = _cluster_of_3(spec.schema, idata.children["unlabeled_cluster"])
+        spec = replace(spec, digests={**spec.digests, "cluster": cluster})
+        del idata["unlabeled_cluster"]
+    state["spec"] = encode(spec)
     grave = {"other mode", "unlabeled cluster", "repeated labels"}
     if spec.shares_from_clusters or not is_learned(spec.coupling):
         grave.add("contradiction")
     doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in grave)
-    _add(diagnosis, min_tail_ess=None, doubts=doubts)
+    _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=())
 
 
 # The step from version n is at n − 1.

@@ -1,14 +1,16 @@
 """A whole fit, to and from a file."""
 
 import os
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import xarray as xr
 
-from ..answers import clusters
-from ..answers.digests import with_digests
-from ..answers.findings import without_row_names
+from ..answers.prevalence.shift import learn_mixing
 from ..blocks.base import Block
+from ..checks.clusters import find_place
+from ..checks.notes import without_row_names
+from ..checks.novelty import ordinary_of
 from ..core.joint import Joint
 from ..core.screening import Screening
 from ..posterior.diagnosis import Diagnosis
@@ -19,6 +21,7 @@ from .migrations import upgrade
 from .schema import UnknownBlockError, decode, encode
 
 _WITHOUT_ROWS = ("posterior", "sample_stats")
+_DIGESTS = {"novelty": ordinary_of, "shift": learn_mixing, "cluster": find_place}
 
 
 class Saved(NamedTuple):
@@ -42,9 +45,10 @@ def save(path: str | os.PathLike[str], saved: Saved, *, include_data: bool) -> N
     }
     state["spec"] = posterior.joint.recorded
     if not include_data:  # keep what later questions need to know of the rows, and no row
-        state |= {"spec": with_digests(posterior), "diagnosis": without_row_names(saved.diagnosis)}
-        if place := clusters.find_place(posterior):
-            groups[clusters.GROUP] = place.to_dataset()
+        state["diagnosis"] = without_row_names(saved.diagnosis)
+        if posterior.joint.has_rows:
+            digests = {name: posterior.digest(name, learn) for name, learn in _DIGESTS.items()}
+            state["spec"] = replace(state["spec"], digests=digests)
     plain = {key: encode(value) for key, value in state.items()}
     netcdf.write(path, xr.DataTree.from_dict(groups), plain)
 

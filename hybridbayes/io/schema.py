@@ -21,9 +21,10 @@ from ..blocks.student_t import StudentT
 from ..core.coupling import Distance
 from ..core.screening import Correlation, Screening, Verdict
 from ..core.spec import Spec
-from ..data.columns import Column
+from ..data.column import Column
+from ..data.encoders.base import ENCODERS, Encoder
 from ..data.scaling import Scaler
-from ..data.table import Schema
+from ..data.schema import Schema
 from ..posterior.diagnosis import Diagnosis
 from ..priors import Prior
 
@@ -38,11 +39,12 @@ RECORDS: dict[str, tuple[type, str]] = {
     "Diagnosis": (
         Diagnosis,
         "max_rhat min_ess divergences feature_rhat feature_ess notes inference "
-        "approximation_error logit_shares rivals_sought in_force min_tail_ess doubts",
+        "approximation_error logit_shares rivals_sought in_force min_tail_ess doubts "
+        "tried",
     ),
     "Distance": (Distance, "sigma"),
     "Scaler": (Scaler, "mean sd power power_mean power_sd"),
-    "Schema": (Schema, "names named scaling columns ignored"),
+    "Schema": (Schema, "names named scaling encoders ignored"),
     "Screening": (Screening, "verdicts correlation"),
     "Spec": (
         Spec,
@@ -84,6 +86,8 @@ def _split(value: Any) -> tuple[str, Any]:
         tag = "Block" if type(value) in _BLOCKS else "UserBlock"
         fields = {key: encode(item) for key, item in vars(value).items()}
         return tag, {"class": type(value).__name__, "fields": fields}
+    if isinstance(value, Encoder):
+        return "Encoder", encode([value.kind, value.name, value.columns, value.state])
     for tag, (kind, names) in RECORDS.items():
         if type(value) is kind:
             return tag, {name: encode(getattr(value, name)) for name in names.split()}
@@ -110,6 +114,8 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
             return np.array(content["data"], dtype=content["dtype"])
         if tag == "Prior":
             return Prior.from_dict(content)
+        if tag == "Encoder":
+            return ENCODERS[content[0]](*build(content[1:]))
         if tag in known:
             name = content["class"]
             if name not in known[tag]:

@@ -5,7 +5,6 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -13,12 +12,10 @@ from matplotlib.patches import Patch
 from scipy import ndimage
 from sklearn.utils.validation import check_is_fitted
 
-from ..answers.batches import batches
-from ..answers.known import read_classes
-from ..data.labels import as_cells, check_pairing, is_set, read_labels
+from ..data.encoders.number import Number
+from ..data.labels.known import read_classes
 from ..data.options import check_fraction
 from ..data.rows import some_rows
-from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
@@ -27,7 +24,7 @@ _MARKERS = "os^DvP<X>*"
 
 
 def plot_boundary(
-    estimator: Classifier,
+    estimator: Any,
     X: Any = None,
     y: Any = None,
     *,
@@ -59,7 +56,7 @@ def plot_boundary(
     check_is_fitted(estimator)
     model, prob = estimator.model_, check_fraction("prob", prob)
     schema = model._joint.spec.schema
-    numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
+    numeric = {e.name: place.start for e, place in schema.places.items() if isinstance(e, Number)}
     if len(numeric) < 2:
         raise ValueError(
             f"A boundary needs two numeric columns, and this fit has {len(numeric)}. Look at one "
@@ -94,7 +91,7 @@ def plot_boundary(
 def _votes(posterior: Posterior, grid: np.ndarray) -> np.ndarray:
     """Each class's mean probability, and the share of draws that it wins, as (2, class, row)."""
     parts = []
-    for batch in batches(posterior, len(grid)):
+    for batch in posterior.batches(len(grid)):
         p = posterior.probabilities(grid[batch])
         parts.append([p.mean(axis=0), (p == p.max(axis=1, keepdims=True)).mean(axis=0)])
     return np.concatenate(parts, axis=-1)
@@ -155,16 +152,12 @@ def _draw_rows(ax: Axes, points: np.ndarray, codes: np.ndarray, colors: np.ndarr
     return handles
 
 
-def _points(estimator: Classifier, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+def _points(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     if X is None:
         return estimator.model_._joint.rows.raw, estimator.model_._joint.rows.classes
-    raw = estimator.model_._joint.spec.schema.read(X)
-    if len(getattr(y, "columns", ())) > 1 or (y is not None and any(map(is_set, as_cells(y)))):
-        spec = estimator.model_._joint.spec
-        return raw, read_classes(spec, X, y, len(raw), estimator.unlabeled_value)
-    labels = np.full(len(raw), None) if y is None else read_labels(y, estimator.unlabeled_value)
-    check_pairing(X, y, len(raw), len(labels))
-    return raw, pd.Index(estimator.classes_, dtype=object).get_indexer(labels)
+    spec = estimator.model_._joint.spec
+    raw = spec.schema.read(X)
+    return raw, read_classes(spec, X, y, len(raw), estimator.unlabeled_value, strict=False)
 
 
 def _axis(x: np.ndarray, free: bool) -> np.ndarray:

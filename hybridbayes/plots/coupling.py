@@ -1,5 +1,7 @@
 """The prior and posterior of the coupling."""
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 from matplotlib.axes import Axes
@@ -7,12 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..backend.graphs import INTERPRETED, building
 from ..core.coupling import Distance
-from ..estimators.base import Classifier
 from ..priors import Prior, distribution
 from .canvas import get_axes
 
 
-def plot_coupling(estimator: Classifier, *, ax: Axes | None = None) -> Axes:
+def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the prior and posterior of ρ, or of a `Distance`'s σ.
 
     Parameters

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..answers.comparisons import as_values, averaged, position
-from ..answers.effects import grid
+from ..answers.effect import as_values, averaged
+from ..answers.summary import grid
+from ..data.encoders.base import Encoder
+from ..data.encoders.number import Number
 from ..data.options import check_fraction
 from ..data.rows import some_rows
-from ..estimators.base import Classifier
 from ..posterior.posterior import Posterior, central_interval
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
@@ -18,7 +19,7 @@ _N_POINTS, _MOST_ROWS, _MOST_LEVELS = 25, 500, 30
 
 
 def plot_effect_curve(
-    estimator: Classifier,
+    estimator: Any,
     column: Hashable,
     values: Sequence[Any] | None = None,
     X: Any = None,
@@ -51,9 +52,9 @@ def plot_effect_curve(
     matplotlib Axes
     """
     posterior, prob = estimator._posterior(), check_fraction("prob", prob)
-    classes, j = posterior.spec.classes, position(posterior.spec.schema, column)
-    numeric = posterior.spec.schema.columns[j].scaler is not None
-    values = _default_values(posterior, j) if values is None else as_values(values)
+    classes, encoder = posterior.spec.classes, posterior.spec.schema.encoder(column)
+    numeric, j = isinstance(encoder, Number), posterior.spec.schema.places[encoder].start
+    values = _default_values(posterior, encoder) if values is None else as_values(values)
     bands = central_interval(averaged(posterior, column, values, X, _MOST_ROWS), prob)
 
     shown = [1] if len(classes) == 2 else list(range(len(classes)))
@@ -72,16 +73,15 @@ def plot_effect_curve(
     return ax
 
 
-def _default_values(posterior: Posterior, j: int) -> list[Any]:
-    column = posterior.spec.schema.columns[j]
-    if column.scaler:
-        return np.unique(grid(posterior.spec, column, _N_POINTS, width=3)).tolist()
-    if len(column.levels) > _MOST_LEVELS:
+def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
+    if isinstance(encoder, Number):
+        return np.unique(grid(posterior.spec, encoder.columns[0], _N_POINTS, width=3)).tolist()
+    if len(encoder.values) > _MOST_LEVELS:
         raise ValueError(
-            f"Column {column.name!r} has {len(column.levels)} levels, which is too many to read. "
+            f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "
             "Pick some with values=."
         )
-    return list(column.levels)
+    return encoder.values
 
 
 def _draw_curves(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray) -> list[Any]:

@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ..data.options import check_count
-from ..estimators.base import Classifier
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
 
 def plot_effects(
-    estimator: Classifier, *, prob: float = 0.89, max_effects: int = 20, ax: Axes | None = None
+    estimator: Any, *, prob: float = 0.89, max_effects: int = 20, ax: Axes | None = None
 ) -> Axes:
     """Plot the effects of ``summary()``, with numbers' per standard deviation, clearest first.
 

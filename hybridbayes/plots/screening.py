@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,14 +10,13 @@ from matplotlib.lines import Line2D
 from scipy import stats
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.base import Classifier
 from .canvas import LITERAL, add_legend, get_axes
 
 _PER_ROW, _MOST = 4, 24
 
 
 def plot_screening(
-    estimator: Classifier, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
+    estimator: Any, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw a normal Q-Q plot of each numeric column's labeled rows, marked with its verdict.
 

@@ -48,6 +48,7 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         divergences=0 if stats is None else int(stats["diverging"].sum()),
         inference=attrs.get("inference", "nuts"),
         approximation_error=attrs.get("approximation_error"),
+        tried=tuple(attrs.get("tried", "").splitlines()),
         in_force=tuple(setting for setting, holds in settings.items() if holds),
     )
 

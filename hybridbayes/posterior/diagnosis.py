@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..data.display import Report, Section
+from ..data.display import Printable, Section
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -23,7 +23,7 @@ class SamplingWarning(ConvergenceWarning):
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis(Report):
+class Diagnosis(Printable):
     """The checks of one fit. Print it to read them in words.
 
     Attributes
@@ -51,6 +51,8 @@ class Diagnosis(Report):
         The worst ESS of the 5% and 95% quantiles, on which intervals rest. Older files lack it.
     doubts : tuple of str
         The topics of the notes that call the fit into doubt.
+    tried : tuple of str
+        Each run of the sampler, what came of it, and which was kept if not the last.
     """
 
     max_rhat: float
@@ -66,6 +68,7 @@ class Diagnosis(Report):
     in_force: tuple[str, ...] = ()
     min_tail_ess: float | None = None
     doubts: tuple[str, ...] = ()
+    tried: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -106,6 +109,9 @@ class Diagnosis(Report):
             problems.append((what, "Try inference='nuts', which is slower, or coupling=0."))
         return problems
 
+    def _verdict(self) -> str:
+        return "; ".join(what for what, _ in self._problems()) or "passed"
+
     def _warning(self) -> SamplingWarning:
         found = " ".join(
             f"{what[0].upper()}{what[1:]}. {advice}" for what, advice in self._problems()
@@ -135,6 +141,7 @@ class Diagnosis(Report):
             ("What to try", self._problems()),
             ("Notes", self.notes),
             ("Weights, coupling and predictions", checks),
+            ("Runs", [(str(n), run) for n, run in enumerate(self.tried, 1) if self.tried[1:]]),
             ("Where the logits come from", [(n, f"{share:.0%}") for n, share in self.logit_shares]),
             ("Feature model", self._feature_lines()),
         ]

@@ -1,6 +1,6 @@
 """`Posterior`, a model with its draws."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Self
@@ -23,9 +23,10 @@ from ..data.rows import Rows
 type View = str | Collection[str]
 
 # Log odds at a time: few, to stay in the cache, but many where each batch costs a pass of a graph.
-_BLOCK, _GRAPH_BLOCK = 2**20, 2**23
+_BLOCK, _GRAPH_BLOCK, _BATCH = 2**20, 2**23, 2**21
 # From so many rows, means and intervals are worked out in single precision, by compiled loops.
 _LONG = 100_000
+INTERVAL = ["mean", "lower", "upper"]  # the columns of every answer that has an interval
 
 
 class Posterior:
@@ -52,6 +53,25 @@ class Posterior:
         """At most so many of the draws, evenly spaced."""
         fewer = n_draws is not None and n_draws < self.n_draws
         return type(self)(self.joint, self.idata, n_draws) if fewer else self
+
+    def within_budget(self, n_rows: int) -> Self:
+        """As many draws as give 20 million probabilities, but a few hundred at the least."""
+        return self.thin(max(300, int(2e7 / max(n_rows * len(self.spec.classes), 1))))
+
+    def batches(self, n_rows: int) -> Iterator[slice]:
+        """Runs of rows whose probabilities under every draw take little memory."""
+        step = max(_BATCH // (self.n_draws * len(self.spec.classes)), 16)
+        return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+    @serial_blas()
+    def digest(self, name: str, learn: Callable[[Self], Arrays]) -> Arrays:
+        """What an answer needs of the rows, or a saved fit kept of that. It must hold no row."""
+        if not self.joint.has_rows and name not in self.spec.digests:
+            raise ValueError(
+                "This fit was saved without its training rows by an earlier release, which kept "
+                f"nothing of them for {name}. Fit again."
+            )
+        return learn(self) if self.joint.has_rows else self.spec.digests[name]
 
     @cached_property
     def _weights(self) -> tuple[Arrays, Arrays]:
@@ -209,3 +229,12 @@ def _probability_interval(odds: np.ndarray, prob: float) -> np.ndarray:
         bounds.append(pair[0] + (place - below) * (pair[1] - pair[0]))
     lower, upper = np.sort(bounds, axis=0)
     return np.stack([_mean_probability(odds), lower, upper], axis=1)
+
+
+def interval_around(estimate: np.ndarray, draws: np.ndarray, prob: float) -> np.ndarray:
+    """The estimate and the draws' equal-tailed bounds, on a new last axis.
+
+    The bounds are widened to hold the estimate, as those of a few rows' share may not.
+    """
+    lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0)
+    return np.stack([estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)], axis=-1)

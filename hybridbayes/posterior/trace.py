@@ -9,8 +9,8 @@ import xarray as xr
 
 from ..backend.graphs import Evaluator, building
 from ..core.joint import Joint
+from ..data.frames import writable_index
 from ..data.rows import Rows
-from ..data.table import writable_index
 from .posterior import Posterior
 
 _BATCH = 2**19  # free values at a time

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.answers.findings import unlabeled_cluster
+from hybridbayes.checks.notes import unlabeled_cluster
 from hybridbayes.posterior.posterior import Posterior
 
 from ..helpers import as_idata, blobs, quick_fit, random_point

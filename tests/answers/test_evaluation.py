@@ -3,8 +3,8 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from hybridbayes.answers import held_out
-from hybridbayes.answers.loo import leave_out
+from hybridbayes.answers import loo_proba as held_out
+from hybridbayes.inference.leave_out import leave_out
 
 from ..helpers import blobs, quick_fit
 

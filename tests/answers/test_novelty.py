@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from hybridbayes.answers.novelty import against
-from hybridbayes.answers.ordinary import learn_ordinary
-from hybridbayes.data.table import Schema
+from hybridbayes.checks.novelty import against
+from hybridbayes.checks.ordinary import learn_ordinary
+from hybridbayes.data.table import Table
 
 
 def correlated(n, seed):
@@ -16,7 +16,7 @@ def correlated(n, seed):
 @pytest.fixture(scope="module")
 def novelty():
     X = correlated(2000, 0)[0]
-    schema = Schema.learn(X, "power", {})
+    schema = Table(X, "power").schema
     ordinary = learn_ordinary(schema, schema.read(X))
     return lambda X: against(schema, ordinary, X)
 

@@ -1,10 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.answers import batches, shift
 
 from ..helpers import blobs, false_clusters, quick_fit
 
@@ -31,7 +29,9 @@ def test_the_interval_is_that_of_simulated_classes_with_a_shared_offset(logistic
 
 
 def test_groups_by_name_list_or_array_with_missing_ones_kept(logistic, clinic, monkeypatch):
-    monkeypatch.setattr(batches, "_NUMBERS", 1)  # groups then span several batches
+    monkeypatch.setattr(
+        "hybridbayes.posterior.posterior._BATCH", 1
+    )  # groups then span several batches
     X, y, truth = clinic
     X = X.assign(ward=np.resize([2, 1, 1, np.nan, 2], 300))
     table = logistic.prevalence(X, truth, by="ward")
@@ -131,13 +131,6 @@ def test_shares_from_clusters_that_are_not_the_classes_are_warned_of(tmp_path):
     for ask in clf.evaluate, lambda: hb.load(tmp_path / "fit.nc").prevalence(X):
         with pytest.warns(UserWarning, match="Fit with class_prior="):
             ask()
-
-
-@pytest.mark.parametrize("center", [-40.0, 0.3, 3.0, 40.0])
-def test_truncated_normal_draws(center):
-    ones = np.ones(5000)
-    draws = shift._truncated_normal(center * ones, ones, -ones, 2 * ones, np.random.default_rng(0))
-    assert stats.kstest(draws, stats.truncnorm(-1 - center, 2 - center, center).cdf).pvalue > 0.001
 
 
 @pytest.mark.parametrize("shifted", [False, True])

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.answers.findings import wrong_labels
-from hybridbayes.answers.review import n_implausible
+from hybridbayes.checks.notes import wrong_labels
+from hybridbayes.checks.review import n_implausible
 
 from ..helpers import blobs, quick_fit
 

@@ -16,9 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
-from hybridbayes.answers.novelty import against
-from hybridbayes.answers.ordinary import learn_ordinary
-from hybridbayes.data.table import Schema
+from hybridbayes.checks.novelty import against
+from hybridbayes.checks.ordinary import learn_ordinary
+from hybridbayes.data.table import Table
 
 from .common import SHORT, conclude, fit, quietly
 from .peers import encoder_for
@@ -127,7 +127,7 @@ def evaluation(clf, data):
 
 def novelty_of(X, new):
     """`novelty` without a fit, since neither labels nor draws play a part."""
-    schema = Schema.learn(X, "power", {})
+    schema = Table(X, "power").schema
     return against(schema, learn_ordinary(schema, quietly(schema.read, X)), new)
 
 

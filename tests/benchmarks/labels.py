@@ -18,7 +18,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import hybridbayes as hb
-from hybridbayes.answers.findings import unlabeled_cluster, wrong_labels
+from hybridbayes.checks.notes import unlabeled_cluster, wrong_labels
 from hybridbayes.posterior.posterior import Posterior
 
 from . import runs

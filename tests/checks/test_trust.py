@@ -13,7 +13,7 @@ import pytest
 from sklearn import metrics
 
 import hybridbayes as hb
-from hybridbayes.answers.loo import leave_out
+from hybridbayes.inference.leave_out import leave_out
 from hybridbayes.posterior.convergence import mixing
 from hybridbayes.posterior.diagnosis import Diagnosis
 

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from hybridbayes.answers import probabilities
+from hybridbayes.answers import predict
 from hybridbayes.backend.target import Target
 from hybridbayes.core.joint import Joint
-from hybridbayes.data.answers import plain_answers
+from hybridbayes.data.labels.raters import plain_answers
 from hybridbayes.data.rows import Rows
 from hybridbayes.io.migrations import upgrade
 from hybridbayes.io.schema import decode
@@ -44,6 +44,6 @@ def test_density_and_predictions_are_the_releases(name):
     assert not target.density.called_back
 
     posterior = from_draws(joint, target.unflatten(point[None]), 1)
-    p = probabilities.mean(posterior, pd.DataFrame(case["rows"]), None)
+    p = predict.mean(posterior, pd.DataFrame(case["rows"]), None)
     np.testing.assert_allclose(p, case["probabilities"], rtol=1e-9)
     np.testing.assert_allclose(posterior.dataset["weights"][0, 0], case["weights"], atol=1e-9)

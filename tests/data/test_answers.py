@@ -7,7 +7,7 @@ import pytest
 from sklearn.exceptions import DataConversionWarning
 
 import hybridbayes as hb
-from hybridbayes.data.answers import read_answers
+from hybridbayes.data.labels.raters import read_answers
 
 RATERS = {"A": ["a", "b", None, "a", None], "B": ["a", "c", "c", None, None]}
 AS_READ = [("a", "a"), ("b", "c"), ("abc", "c"), ("a", "abc"), None]

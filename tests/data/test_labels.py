@@ -9,7 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
-from hybridbayes.data.labels import encode_labels
+from hybridbayes.data.labels.classes import encode_labels
 
 from ..helpers import blobs, read
 

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer, StandardScaler
 
-from hybridbayes.data.columns import learn_column
-from hybridbayes.data.labels import encode_labels
+from hybridbayes.data.encoders.base import Reading
+from hybridbayes.data.encoders.choice import fit_encoder
+from hybridbayes.data.labels.classes import encode_labels
 from hybridbayes.data.scaling import Scaler
 
 seeded = settings(derandomize=True, max_examples=50, deadline=None, database=None)
@@ -21,11 +22,11 @@ samples = st.lists(st.integers(-500, 500), min_size=4, max_size=30, unique=True)
 def test_numbers_read_the_same_as_text(cells):
     numbers = pd.Series([value for value, _ in cells], dtype=float)
     text = pd.Series([pad + ("" if value is None else repr(value)) + pad for value, pad in cells])
-    column = learn_column("x", numbers, "power")
-    assert learn_column("x", text, "power") == column
-    if not isinstance(column, str):
-        np.testing.assert_array_equal(column.read(text)[0], numbers)
-        assert np.isfinite(column.scale(numbers.dropna().to_numpy())).all()
+    encoder, other = (fit_encoder("x", cells, Reading("power")) for cells in (numbers, text))
+    assert getattr(other, "columns", other) == getattr(encoder, "columns", encoder)
+    if not isinstance(encoder, str):
+        np.testing.assert_array_equal(encoder.encode(text)[:, 0], numbers)
+        assert np.isfinite(encoder.columns[0].scale(numbers.dropna().to_numpy())).all()
 
 
 @seeded
@@ -34,9 +35,9 @@ def test_categories_and_labels_decode_to_what_was_written(cells):
     truth = [word for word, _ in cells]
     assume(len(set(truth) - {None}) > 1)
     text = pd.Series([pad + (word or "") + pad for word, pad in cells])
-    column = learn_column("x", text, "power")
-    codes, unseen = column.read(text)
-    assert [None if np.isnan(code) else column.levels[int(code)] for code in codes] == truth
+    encoder = fit_encoder("x", text, Reading())
+    codes, unseen = encoder.encode(text)[:, 0], encoder.strange(text).any()
+    assert [None if np.isnan(code) else encoder.values[int(code)] for code in codes] == truth
     assert not unseen
     classes, codes = encode_labels(text, "auto")
     assert [None if code < 0 else classes[code] for code in codes] == truth

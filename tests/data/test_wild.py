@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import hybridbayes as hb
-from hybridbayes.data.table import Schema
+from hybridbayes.data.table import Table
 
 from ..helpers import Poisson, read, same_model
 
@@ -32,7 +32,7 @@ X, Y = clinic(), np.where(np.arange(N) < 20, np.arange(N) % 2, None)
 
 
 def learn(X, **options):
-    return Schema.learn(X, "power", {}, **options)
+    return Table(X, "power", **options).schema
 
 
 def spoil(name, values):

@@ -67,4 +67,7 @@ def test_no_large_loss_is_silent(case, fault):
         clf, in_fitting = fit(old, y) if refits else (clean, [])
         spoiled, at_prediction = loss(clf, new, y_test)
         said = " ".join(str(w.message) for w in [*in_fitting, *at_prediction])
-        assert any(repr(name) in said for name in new.columns) or spoiled < usual + 0.15
+        changed = [n for n in X if not (old[n].equals(X[n]) and new[n].equals(X_test[n]))]
+        assert [name for name in new if repr(name) in said] == changed
+        # A column in another unit is lost or misread, so there only the warning can be asked for.
+        assert fault == "another unit" or spoiled < usual + 0.1

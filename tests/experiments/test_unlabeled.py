@@ -28,7 +28,12 @@ def test_it_agrees_with_brute_force():
             model = hb.Model(Joint(full._joint.spec, rows.hiding(row)), None, {})
             idata = model.sample(1500, tune=150, chains=2, random_seed=1, progressbar=False)
             exact[arm, row] = np.log(model.predict_proba(idata, X.iloc[[row]])[0, row % 2])
-    np.testing.assert_allclose(result.pointwise.xs("elpd", axis=1, level=1).T, exact, atol=0.15)
+    found = result.pointwise.xs("elpd", axis=1, level=1).T.to_numpy()
+    np.testing.assert_allclose(np.exp(found), np.exp(exact), atol=0.04)
+    # Scoring each label with itself in the fit would be several times as far off.
+    seen = full.predict_proba(full.sample(500, chains=2, random_seed=1, progressbar=False), X[:8])
+    naive = np.log(seen[range(8), np.arange(8) % 2])
+    assert np.abs(found[0] - exact[0]).sum() < np.abs(naive - exact[0]).sum() / 4
     gains = exact[0] - exact[1]
     assert result.difference == pytest.approx(gains.sum(), abs=0.3)
     assert result.se == pytest.approx(np.sqrt(8) * gains.std(ddof=1), abs=0.15)

@@ -4,13 +4,14 @@ import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
+from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.inference import expansion
 
 from ..helpers import QUICK, blobs, quick_fit, slow_but
 
-# Under the default prior, two chains cross too seldom between a tight tie and none to be compared.
+# Under the default prior, it takes four long chains to cross between a tight tie and none.
 LEARNED = hb.Prior("Beta", alpha=2, beta=1)
 COUPLINGS = {"learned": LEARNED, "1": 1, "0.5": 0.5, "distance": hb.Distance(0.3), "0": 0}
 
@@ -39,6 +40,18 @@ def test_the_routes_give_the_same_posterior_in_the_same_form(name):
         np.testing.assert_allclose(ours.std(axis=(0, 1)), sd, rtol=0.15)
     elpds = [az.loo(clf.idata_, var_name="label").elpd for clf in (nuts, fast)]
     assert elpds[0] == pytest.approx(elpds[1], abs=1)
+
+
+@pytest.mark.slow
+def test_the_routes_agree_under_the_default_prior():
+    X, y, _ = blobs(300, 3, 30, gap=4)
+    nuts, fast = (
+        hb.HybridClassifier(inference=route, random_state=0, progressbar=False).fit(X, y)
+        for route in ("nuts", "fast")
+    )
+    np.testing.assert_allclose(fast.predict_proba(X), nuts.predict_proba(X), atol=0.04)
+    ours, true = (clf.idata_["posterior"]["rho"].to_numpy().ravel() for clf in (fast, nuts))
+    assert stats.ks_2samp(ours, true).statistic < 0.1
 
 
 def test_a_seed_gives_one_result(table):

@@ -8,23 +8,17 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 
-from ...backend.clustering import kmeans
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
+from ...data.geometry import Geometry, find_landmarks, in_fixed_order, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior, declare
 from .base import Params, Term
-from .widths import prior_factors
 
 KERNELS = ("broad", "narrow", "clusters")
 _N_SHAPES = 40  # of each kernel
 # Each landmark is linked to so many others, and each row is placed by so many landmarks.
 _N_LINKS, _N_NEIGHBOURS = 4, 6
-# A landmark is the mean of at least this many rows, so that a saved fit holds no row.
-_FEWEST_ROWS = 3
-_MOST_LANDMARKS, _MOST_ROWS = 500, 6000
-_FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
-_LEVEL = 0.5  # makes another level as far off as a typical other value of a number
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
 _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.9)
@@ -64,22 +58,16 @@ class Smooth(Term):
     def default_priors(self) -> dict[str, Prior]:
         return {"amplitude": _AMPLITUDE}
 
-    def _points(self, raw: np.ndarray, stretch: np.ndarray) -> np.ndarray:
-        used = np.flatnonzero(stretch)
-        points = self.spec.standardized(raw)[1 + used].T * stretch[used]
-        return points.clip(-_FARTHEST, _FARTHEST)
-
     def calibrate(self, rows: Rows) -> Arrays:
-        kinds = [
-            (entry.order == 1) * (_LEVEL if entry.is_level else 1)
-            for _, entry in self.spec.statistics
-        ]
-        stretch = prior_factors(self.spec.families) * kinds
-        points = _in_fixed_order(self._points(rows.raw, stretch))
-        landmarks = _landmarks(points)
-        among, to_rows = _distances(landmarks, landmarks), _distances(points, landmarks)
+        geometry = Geometry.learn(self.spec.schema, rows.raw)
+        points = in_fixed_order(geometry.points(self.spec.schema, rows.raw))
+        landmarks = find_landmarks(points)
+        among, to_rows = (
+            squared_distances(landmarks, landmarks),
+            squared_distances(points, landmarks),
+        )
         reach = max(float(to_rows.mean()), 1e-12)
-        found: Arrays = {"stretch": stretch, "landmarks": landmarks, "reach": np.array(reach)}
+        found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
         projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
         for kernel, projection, shapes in zip(
             KERNELS, projections, _shapes(to_rows, reach, projections), strict=True
@@ -105,47 +93,15 @@ class Smooth(Term):
 
     def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
         known, parts = self.constants, []
-        points, reach = self._points(raw, known["stretch"]), float(known["reach"])
+        points, reach = Geometry.among(known).points(self.spec.schema, raw), float(known["reach"])
         projections: list[np.ndarray] = [known[kernel].astype(dtype, "C") for kernel in KERNELS]
         for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
-            distances = _distances(points[start : start + 512], known["landmarks"])
+            distances = squared_distances(points[start : start + 512], known["landmarks"])
             parts.append(np.hstack(_shapes(distances, reach, projections)))
         means: np.ndarray = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS]).astype(
             dtype
         )
         return (np.vstack(parts) - means).T
-
-
-def _in_fixed_order(points: np.ndarray) -> np.ndarray:
-    """Some of the points, chosen alike whatever the order of the rows and columns."""
-    size = np.abs(points)
-    order = np.lexsort([size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)])
-    points = points[order[np.linspace(0, len(order) - 1, min(len(order), _MOST_ROWS)).astype(int)]]
-    size = np.abs(points)
-    keys = [*points.round(6).T, size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)]
-    return points[np.lexsort(keys)]
-
-
-def _landmarks(points: np.ndarray) -> np.ndarray:
-    # Predicting costs in proportion to the landmarks, and few columns need fewer of them.
-    most = min(_MOST_LANDMARKS, 150 + 10 * points.shape[1])
-    count = int(np.clip(len(points) // _FEWEST_ROWS, 1, most))
-    search = kmeans(points, count)
-    landmarks = []
-    for k, distances in enumerate(_distances(search.cluster_centers_, points)):
-        members = np.flatnonzero(search.labels_ == k)
-        if len(members) < _FEWEST_ROWS:
-            members = np.sort(np.argsort(distances.round(9), kind="stable")[:_FEWEST_ROWS])
-        landmarks.append(points[members].mean(axis=0))
-    first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
-    return np.array(landmarks)[np.sort(first)]
-
-
-def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Squared, as (point, landmark)."""
-    ours = np.column_stack([points, (points**2).sum(axis=1), np.ones(len(points))])
-    theirs = np.column_stack([-2 * landmarks, np.ones(len(landmarks)), (landmarks**2).sum(axis=1)])
-    return ours @ theirs.T
 
 
 def _bells(distances: np.ndarray, reach: float) -> Iterator[np.ndarray]:

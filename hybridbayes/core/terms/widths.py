@@ -5,23 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...blocks.family import Family
-
-# The mean absolute value of an ordinary standardised column is 0.7 to 1.
-_RARE, _ORDINARY = 0.3, 0.6
+from ...data.geometry import commonness
 
 
 def prior_factors(families: Sequence[Family]) -> np.ndarray:
     """A factor for each of these families' statistics.
 
-    Standardising inflates what is rare: a flag on 1% of the rows becomes 10 sd. Its mean absolute
-    value, 0.2, undoes that, so the prior is on the effect of having the flag. Levels always get
-    that factor, and for other statistics it rises to 1 as they become ordinary.
+    It puts the prior on the effect of having a level, or a rare flag, rather than on one sd of it.
     """
     factors = []
     for family in families:
         for entry, size in zip(family.statistics(), family.constants["t_size"], strict=True):
-            rising = np.interp(size, [0, _RARE, _ORDINARY], [0, _RARE, 1])
-            factor = size if entry.is_level else rising
+            factor = size if entry.is_level else commonness(size)
             factors.append(factor if entry.order == 1 else factor / np.sqrt(family.d))
     return np.array(factors)
 

@@ -1,0 +1,43 @@
+"""What to do with each row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.cells import find
+from ..data.frames import as_frame
+from ..posterior.posterior import Posterior
+from .predict import chunks
+
+
+def decide(posterior: Posterior, X: Any, costs: Any) -> pd.Series:
+    """The action of least expected cost, and the first of those that tie."""
+    matrix = _read_costs(costs, posterior.spec.classes.tolist())
+    best = [(posterior.mean(raw) @ matrix.T).argmin(axis=1) for raw in chunks(posterior, X)]
+    actions = costs.index.to_flat_index()[np.concatenate(best)]
+    return pd.Series(actions, as_frame(X).index, name="action")
+
+
+def _read_costs(costs: Any, classes: list[Any]) -> np.ndarray:
+    """As (action, class), in the order of the classes."""
+    wanted = f"a row for each action and a column for each of the classes {classes}"
+    if not isinstance(costs, pd.DataFrame):
+        raise ValueError(f"costs must be a DataFrame with {wanted}, not a {type(costs).__name__}.")
+    places = [find(name, classes) for name in costs.columns]
+    if sorted(places) != list(range(len(classes))) or not len(costs):
+        turned = sorted(find(name, classes) for name in costs.index) == list(range(len(classes)))
+        raise ValueError(
+            f"costs must have {wanted}, but it has {len(costs)} rows and the columns "
+            f"{costs.columns.tolist()}.{' Try costs.T.' if turned else ''}"
+        )
+    if costs.index.has_duplicates:
+        repeated = costs.index[costs.index.duplicated()].tolist()[0]
+        raise ValueError(f"costs has the action {repeated!r} twice. Give each action one row.")
+    matrix = costs.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    for row, j in np.argwhere(~np.isfinite(matrix))[:1]:
+        raise ValueError(
+            f"costs must hold finite numbers, but that of {costs.index.tolist()[row]!r} for class "
+            f"{classes[places[j]]!r} is {costs.iloc[row, j]}. To rule an action out, make it large."
+        )
+    return matrix[:, np.argsort(places)]

@@ -1,0 +1,1 @@
+"""`evaluate`: how good the classifier is."""

@@ -1,0 +1,114 @@
+"""Intervals for a classifier's measures, by the Bayesian bootstrap over rows or groups."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...posterior.posterior import INTERVAL, interval_around
+from .scores import Scorer
+
+MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
+_N_RESAMPLES, _NUMBERS = 2000, 2**21
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows' classes, −1 where they are not to be scored, and the groups that they came in.
+
+    `shares` are the population's as (draw, class), if the rows' own are not. Each row counts as
+    1 / `dependence` of one.
+    """
+
+    truth: np.ndarray
+    groups: np.ndarray | None = None
+    shares: np.ndarray | None = None
+    dependence: float = 1.0
+    _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def measures(self, scorer: Scorer, placements: Callable[..., Any], prob: float) -> pd.DataFrame:
+        """The table that `evaluate` gives."""
+        # Weights are on (row, class), so that a resample can give a row a class that it lacks.
+        seen = np.zeros(scorer.p.shape)
+        seen[range(scorer.n_real), self.truth[self.truth >= 0]] = 1
+        mean_shares = None if self.shares is None else self.shares.mean(axis=0)[None]
+        weights = _reweighted(seen[None], mean_shares)
+        estimate, draws = scorer.scores(weights), self._resampled(scorer, seen)
+        areas = [self._auc(placements, k) for k in scorer.judged]
+        estimate["roc_auc"], draws["roc_auc"] = np.split(np.mean(areas, axis=0), [1])
+        baseline = _baseline(scorer, weights)
+        lines = [
+            [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES
+        ]
+        return pd.DataFrame(lines, pd.Index(MEASURES, name="measure"), [*INTERVAL, "baseline"])
+
+    def _resampled(self, scorer: Scorer, seen: np.ndarray) -> dict[str, np.ndarray]:
+        """One more row, of any class, joins each resample: 60 right of 60 is no proof of no errors.
+
+        Every prediction is as likely for it, since the precision of a rare one is the least known.
+        """
+        parts, chances, rng = [], 1 / np.bincount(scorer.picked)[scorer.picked], self._rng
+        for size in _batch_sizes(seen.size):
+            weights = np.tile(seen, (size, 1, 1))
+            masses, one = self._row_masses(np.flatnonzero(self.truth >= 0), size)
+            weights[:, : scorer.n_real] *= masses[:, :, None]
+            for k in range(seen.shape[1]):
+                row = rng.choice(len(seen), size, p=chances / chances.sum())
+                weights[np.arange(size), row, k] += one * self._masses(1 / seen.shape[1], size)
+            shares = None if self.shares is None else rng.choice(self.shares, size)
+            parts.append(scorer.scores(_reweighted(weights, shares)))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _auc(self, placements: Callable[..., Any], k: int) -> np.ndarray:
+        """Class k's against the rest, then that of each resample."""
+        truth = self.truth
+        inside, outside = np.flatnonzero(truth == k), np.flatnonzero((truth != k) & (truth >= 0))
+        counts = np.bincount(truth[truth >= 0])
+        worth = np.ones(len(counts)) if self.shares is None else self.shares.mean(axis=0) / counts
+        weights = worth[truth[outside]] / worth[truth[outside]].mean()
+        ours, theirs = placements(k, inside, outside, weights)
+        sides = self._means(ours, inside, 1.0) + self._means(theirs, outside, weights)
+        return np.r_[ours.mean(), (sides - ours.mean()).clip(0, 1)]
+
+    def _means(self, values: np.ndarray, rows: np.ndarray, worth: Any) -> np.ndarray:
+        """Resampled, with half a row more, which may fall anywhere among the other side's."""
+        means = []
+        for size in _batch_sizes(len(values)):
+            masses, one = self._row_masses(rows, size)
+            weights, extra = worth * masses, one * self._masses(0.5, size)
+            total = weights @ values + extra * self._rng.random(size)
+            means.append(total / (weights.sum(axis=1) + extra))
+        return np.concatenate(means)
+
+    def _row_masses(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+        """(resample, row) weights, which a group's rows share, and the rows in a typical group."""
+        units = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[
+            1
+        ]
+        return self._masses(1, (size, units.max() + 1))[:, units], len(rows) / (units.max() + 1)
+
+    def _masses(self, rows: float, shape: Any) -> np.ndarray:
+        """The weights for so many rows, before they are scaled to sum to 1."""
+        return np.maximum(self._rng.gamma(rows / self.dependence, size=shape), 1e-100)
+
+
+def _baseline(scorer: Scorer, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The scores of giving every row the class shares."""
+    shares = weights.sum(axis=1)
+    scores = replace(scorer, p=np.tile(shares, (len(scorer.p), 1))).scores(weights)
+    # That may never pick the class. Any rule that ignores the columns has its share as precision.
+    return scores | {"roc_auc": np.array([0.5]), "precision": shares[:, scorer.judged].mean(axis=1)}
+
+
+def _reweighted(weights: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    """(resample, row, class) weights that sum to 1, and to these shares if there are any."""
+    if shares is None:
+        return weights / weights.sum(axis=(1, 2), keepdims=True)
+    return weights * (shares / weights.sum(axis=1))[:, None]
+
+
+def _batch_sizes(numbers_each: int) -> list[int]:
+    step = max(_NUMBERS // numbers_each, 1)
+    return [min(step, _N_RESAMPLES - start) for start in range(0, _N_RESAMPLES, step)]

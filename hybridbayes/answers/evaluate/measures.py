@@ -1,0 +1,86 @@
+"""How well the classifier would do on other rows, judged from its own labels."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...data.cells import find
+from ...posterior.posterior import Posterior
+from ..loo_proba import HeldOut, placements
+from .bootstrap import Sample
+from .scores import Scorer
+
+# Each label also moves the other rows' predictions. That multiplies the variance of a leave-one-out
+# score by a factor from 1, for a stable fit, to 2, for a fit to noise.
+_DEPENDENCE = 1.5
+_MOST_SKIPPED = 0.1  # of the labeled rows, without a warning
+
+
+def evaluate(
+    posterior: Posterior,
+    held_out: Callable[[], HeldOut],
+    positive: Any,
+    threshold: float,
+    prob: float,
+) -> pd.DataFrame:
+    """Score the held-out predictions of the fit's own labels."""
+    classes, rows = posterior.spec.classes.tolist(), posterior.rows.labeled()
+    chosen, truth = _read_positive(positive, threshold, classes), rows.classes
+    _check_labels(truth, chosen, classes, posterior.spec.by_class)
+    n_scored, n_labeled = (truth >= 0).sum(), posterior.spec.n_labeled
+    if n_scored < (1 - _MOST_SKIPPED) * n_labeled:
+        warnings.warn(
+            f"Only {n_scored} of the {n_labeled} labeled rows are scored, since the others have "
+            "a set of classes or no majority. If those are harder, or mostly of some classes, the "
+            "scores and the baseline do not hold for all rows. Settle their labels.",
+            stacklevel=3,
+        )
+    found = held_out()
+    sample = Sample(truth, found.groups, _population_shares(posterior), _DEPENDENCE)
+    scorer = Scorer.of(found.probabilities(), truth, chosen, threshold, classes)
+    return sample.measures(scorer, found.placements, prob)
+
+
+def evaluate_on(
+    p: np.ndarray, sample: Sample, classes: list[Any], positive: Any, threshold: float, prob: float
+) -> pd.DataFrame:
+    """Score (row, class) probabilities against labels that they owe nothing to."""
+    chosen = _read_positive(positive, threshold, classes)
+    _check_labels(sample.truth, chosen, classes, False)
+    scorer = Scorer.of(p, sample.truth, chosen, threshold, classes)
+    return sample.measures(scorer, partial(placements, p), prob)
+
+
+def _read_positive(positive: Any, threshold: float, classes: list[Any]) -> int | None:
+    if positive is not None:
+        if find(positive, classes) < 0:
+            raise ValueError(f"positive must be one of the classes {classes}, not {positive!r}.")
+        return find(positive, classes)
+    if len(classes) > 2 and threshold != 0.5:
+        raise ValueError(
+            f"A threshold needs a class to apply to. Pass positive= with one of {classes}."
+        )
+    return 1 if len(classes) == 2 else None
+
+
+def _check_labels(truth: np.ndarray, positive: int | None, classes: list[Any], every: bool) -> None:
+    settled = set(truth[truth >= 0].tolist())
+    needed = set(range(len(classes))) if every else {positive} - {None}
+    if len(settled) < 2 or not needed <= settled:
+        lacking = [name for k, name in enumerate(classes) if k not in settled]
+        raise ValueError(
+            "evaluate scores the rows whose label is one class, or whose raters mostly agree, and "
+            f"there are none of {', '.join(map(repr, lacking))}. Settle the labels of some rows."
+        )
+
+
+def _population_shares(posterior: Posterior) -> np.ndarray | None:
+    """As (draw, class), if the labeled rows' own shares are not the population's."""
+    if not posterior.spec.by_class:
+        return None
+    drawn = posterior.dataset["class_proportions"].to_numpy()
+    return drawn.reshape(-1, drawn.shape[-1])

@@ -1,0 +1,174 @@
+"""Each labeled row, predicted as if its label were hidden."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..data.options import check_count
+from ..inference.leave_out import leave_out, refit
+from ..inference.options import Options
+from ..posterior.diagnosis import SamplingWarning
+from ..posterior.posterior import Posterior, View
+
+# Past this many labels, leaving out one more changes nothing that matters.
+_MOST_PAIRED = 500
+_ROW_MOVE, _NEGLIGIBLE = 0.2, 0.02  # in a probability, and in the mean log loss
+_N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
+
+
+class _Draws(NamedTuple):
+    """The (draw, class, labeled row) probabilities, and (draw, row) weights that hide each."""
+
+    p: np.ndarray
+    weights: np.ndarray
+
+    def mean(self) -> np.ndarray:
+        """As (row, class)."""
+        return special.softmax(self._jackknifed(_log_mean), axis=1)
+
+    def leads(self, k: int, rows: np.ndarray) -> np.ndarray:
+        """The log odds of class k for these rows less those for each row, both labels hidden."""
+
+        def estimate(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            def log_ratio(of: np.ndarray) -> np.ndarray:
+                weighted = weights * of
+                ours, theirs = weighted[:, rows].T @ weights, weights[:, rows].T @ weighted
+                return np.log(ours + _TINY) - np.log(theirs + _TINY)
+
+            return log_ratio(p[:, k]) - log_ratio(np.delete(p, k, axis=1).sum(axis=1))
+
+        return self._jackknifed(estimate)
+
+    def _jackknifed(self, estimate: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Reweighted draws never quite forget a label, and fewer draws forget less.
+
+        So go as far beyond the estimate from all draws as that is beyond those from a part.
+        """
+        count = int(np.clip(len(self.p) // _SHORTEST_PART, 1, _N_PARTS))
+        parts = map(estimate, np.array_split(self.p, count), np.array_split(self.weights, count))
+        return 2 * estimate(self.p, self.weights) - sum(parts) / count
+
+
+def _log_mean(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.log(np.einsum("dkn,dn->nk", p, weights) + _TINY)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The fit's draws, reweighted, and those of a refit for some rows by their position."""
+
+    fitted: _Draws
+    refitted: dict[int, _Draws]
+    groups: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        posterior: Posterior,
+        options: Options,
+        max_refits: int,
+        groups: np.ndarray | None = None,
+        view: View = "population",
+        each_row: bool = False,
+    ) -> Self:
+        """Refit the rows with the highest Pareto k, and warn if the others could matter.
+
+        They matter if they could move the mean log loss or, with `each_row`, their own result.
+        """
+        rows, max_refits = posterior.rows.labeled(), check_count("max_refits", max_refits, 0)
+        posterior = posterior.within_budget(rows.n_labeled)
+        left_out = leave_out(posterior, groups)
+        refitted: dict[int, _Draws] = {}
+        for fold in left_out.folds(max_refits, groups):
+            refitted |= dict.fromkeys(fold.tolist(), _refit(posterior, options, fold, view))
+        fitted = _Draws(posterior.probabilities(rows.raw, view), left_out.weights)
+        held_out, flagged = cls(fitted, refitted, groups), left_out.doubtful.copy()
+        flagged[list(refitted)] = False
+        if flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row):
+            worst = np.flatnonzero(flagged)[np.argsort(-left_out.pareto_k[flagged])]
+            names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
+            warnings.warn(
+                f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
+                f"out by reweighting (a high Pareto k), so their predictions may be too good: "
+                f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
+                f"max_refits={left_out.doubtful.sum()} to fit again without each.",
+                stacklevel=4,
+            )
+        return held_out
+
+    def _could_matter(self, flagged: np.ndarray, named: np.ndarray, each_row: bool) -> bool:
+        """Suppose that hiding their labels should have moved these rows as far again."""
+        seen, hidden = (
+            np.maximum((p * named).sum(axis=1), _TINY)
+            for p in (self.fitted.p.mean(axis=0).T, self.probabilities())
+        )
+        if each_row and (np.abs(hidden - hidden**2 / seen)[flagged] > _ROW_MOVE).any():
+            return True
+        half_interval = max(2 * np.log(hidden).std() / np.sqrt(len(hidden)), _NEGLIGIBLE)
+        return np.abs(np.log(seen / hidden))[flagged].sum() / len(hidden) > half_interval
+
+    def probabilities(self) -> np.ndarray:
+        """As (labeled row, class)."""
+        p = self.fitted.mean()
+        for row, draws in self.refitted.items():
+            p[row] = draws.p[:, :, row].mean(axis=0)
+        return p
+
+    def placements(
+        self, k: int, inside: np.ndarray, outside: np.ndarray, worth: np.ndarray
+    ) -> list[np.ndarray]:
+        """For the rows of class k and for the others, the share of their pairs that are in order.
+
+        `worth` weights the others, and averages 1.
+
+        Both labels of a pair are hidden. Hiding one at a time tilts each prediction away from its
+        own label, which biases the AUC downwards, most of all where the signal is weak.
+        """
+        if len(inside) + len(outside) > _MOST_PAIRED or self.groups is not None:
+            return placements(self.probabilities(), k, inside, outside, worth)
+        leads = self.fitted.leads(k, inside)[:, outside]
+        for row, draws in reversed(self.refitted.items()):
+            own = draws.leads(k, np.array([row]))[0]
+            leads[inside == row] = own[outside]
+            leads[:, outside == row] = -own[inside, None]
+        # Equal rows tie, but for rounding.
+        right = (np.sign(leads) * (np.abs(leads) > 1e-10) + 1) / 2
+        return [(right * worth).mean(axis=1), right.mean(axis=0)]
+
+
+def placements(
+    p: np.ndarray, k: int, inside: np.ndarray, outside: np.ndarray, worth: np.ndarray
+) -> list[np.ndarray]:
+    """`HeldOut.placements` for (row, class) probabilities that no label has moved."""
+    these, those = p[inside, k], p[outside, k]
+    return [_above(these, those, worth), _above(-those, -these, np.ones(len(inside)))]
+
+
+def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """The share of `those` that each of `these` exceeds, with half for a tie."""
+    order = np.argsort(those)
+    below = np.r_[0, np.cumsum(worth[order])] / worth.sum()
+    ends = np.searchsorted(those[order], these), np.searchsorted(those[order], these, "right")
+    return (below[ends[0]] + below[ends[1]]) / 2
+
+
+def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Draws:
+    rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
+    if not diagnosis.ok:
+        message = "A refit without some labels failed a check of its chains. Try more draws."
+        warnings.warn(SamplingWarning(message), stacklevel=5)
+    again = again.within_budget(rows.n_labeled)
+    weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
+    weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights
+    return _Draws(again.probabilities(rows.raw, view), weights)
+
+
+def loo_proba(held_out: HeldOut, posterior: Posterior) -> pd.DataFrame:
+    """On the labeled rows' index, with a column for each class."""
+    index = posterior.rows.labeled().index
+    return pd.DataFrame(held_out.probabilities(), index, posterior.spec.classes)

@@ -1,0 +1,1 @@
+"""`prevalence`: how common each class is."""

@@ -1,0 +1,160 @@
+"""How common each class is among the rows of a table."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...backend.kernels.softmax import logsumexp_and_softmax
+from ...core.evidence import log_evidence
+from ...data.groups import read_groups
+from ...data.labels.known import read_known
+from ...data.rows import some_of, some_rows
+from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
+from .shift import learn_mixing, log_ratios, ungrouped
+
+_MOST_SHIFTED = 10_000  # groups × classes
+# No model is quite right, and its errors do not cancel over rows. So each draw's log odds get an
+# offset that all rows share, with this sd over the root of the number of labels.
+_ALLOWANCE = 1.5
+
+
+def prevalence(
+    posterior: Posterior,
+    X: Any,
+    raw: np.ndarray,
+    y: Any,
+    by: Any,
+    shift: bool,
+    prob: float,
+    unlabeled_value: Any,
+) -> pd.DataFrame:
+    """Draw every row's class under each draw of the model, and count."""
+    spec, rng = posterior.spec, np.random.default_rng(0)
+    if not len(raw):
+        raise ValueError("X has no rows, so its classes have no shares.")
+    groups, names = read_groups(X, by)
+    codes, answers = read_known(spec, X, y, len(raw), unlabeled_value)
+    if posterior.joint.has_rows:
+        _warn_if_contradicted(posterior)
+    view = ungrouped(posterior) if shift else "population"
+    if shift:
+        if names is not None:
+            _warn_if_grouped_by_a_feature(posterior, raw, names)
+        posterior, offsets = _shifted(posterior, raw, view, groups, rng)
+    else:
+        posterior, offsets = posterior.within_budget(len(raw)), None
+    evidence, order = _evidence(posterior, answers), np.argsort(groups, kind="stable")
+    sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
+    tilt = rng.lognormal(0, sd, (posterior.n_draws, len(spec.classes), 1))
+
+    def tallies() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for batch in posterior.batches(len(raw)):
+            rows = order[batch]
+            logits = posterior.logits(raw[rows], view) + evidence[:, :, codes[rows]]
+            logits += 0 if offsets is None else offsets[:, :, groups[rows]]
+            yield groups[rows], _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
+
+    shares = (counts / counts[1].sum(axis=0).round() for counts in _sums(tallies()))
+    values = np.concatenate([interval_around(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
+    return pd.DataFrame(values.reshape(-1, 3), _index(names, spec.classes), INTERVAL)
+
+
+def _warn_if_contradicted(posterior: Posterior) -> None:
+    """A tight coupling can hold the probabilities to clusters that have the wrong sizes."""
+    rows = posterior.rows.take(some_of(posterior.rows.n_labeled, 2000))
+    few = posterior.thin(300)
+    logits = few.logits(rows.raw, "sample")
+    before, after = (
+        logsumexp_and_softmax(x)[1].mean(axis=0) for x in (logits, logits + few.evidence(rows))
+    )
+    gaps, n = np.abs((after - before).mean(axis=1)), rows.n_labeled
+    gaps *= gaps > 3 * (after - before).std(axis=1) / np.sqrt(n) + 1 / n
+    if gaps.max() > 0.05:
+        k = int(gaps.argmax())
+        warnings.warn(
+            f"The model expects {before[k].mean():.0%} of the labeled rows to be "
+            f"{posterior.spec.classes.tolist()[k]!r}, but {after[k].mean():.0%} are, so its shares "
+            "of other rows may be as far off. Try coupling='learn', or label_sampling='by_class' "
+            "if you chose how many rows of each class to label.",
+            stacklevel=4,
+        )
+
+
+def _warn_if_grouped_by_a_feature(posterior: Posterior, raw: np.ndarray, groups: pd.Index) -> None:
+    """A group's rows then look unlike the other rows of their class, if that column matters."""
+    few, raw = posterior.thin(100), some_rows(raw, 500)
+    for j, column in enumerate(posterior.spec.schema.columns):
+        if column.grouping or column.name not in groups.names:
+            continue
+        shuffled = raw.copy()
+        np.random.default_rng(0).shuffle(shuffled[:, j])
+        if np.abs(few.mean(shuffled) - few.mean(raw)).sum(axis=1).mean() / 2 > 0.03:
+            warnings.warn(
+                f"shift=True assumes that a class looks alike in every group, but {column.name!r} "
+                "both splits the rows and predicts their class, so its effect counts twice. Leave "
+                f"shift out, or fit with blocks=[hb.Group({column.name!r})].",
+                stacklevel=4,
+            )
+
+
+def _evidence(posterior: Posterior, answers: np.ndarray) -> np.ndarray:
+    """As (draw, class, code). One column of labels for a fit with raters holds settled classes."""
+    if posterior.spec.raters and answers.shape[1] == 1:
+        return log_evidence(None, answers.transpose(1, 2, 0))[None]
+    return posterior.joint.predictor.evidence(posterior.draws, answers)
+
+
+def _shifted(
+    posterior: Posterior, raw: np.ndarray, view: View, groups: np.ndarray, rng: np.random.Generator
+) -> tuple[Posterior, np.ndarray]:
+    """Some of the draws, and what each group's own shares add to their logits."""
+    sizes, n_classes = np.bincount(groups), len(posterior.spec.classes)
+    if len(sizes) * n_classes > _MOST_SHIFTED:
+        raise ValueError(
+            f"With shift=True each group's shares come from its own rows alone, and by gives "
+            f"{len(sizes)} groups where the limit is {_MOST_SHIFTED // n_classes}. Merge them."
+        )
+    mixing = posterior.digest("shift", learn_mixing)
+    posterior = posterior.thin(len(mixing["confusion"]))
+    sums = np.column_stack([np.bincount(groups, p) for p in posterior.mean(raw, view).T])
+    return posterior, log_ratios(mixing, sums / sizes[:, None], sizes, rng)
+
+
+def _tally(p: np.ndarray, tilt: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(1 + draw, class, row): the mean of the probabilities, then a class drawn from each."""
+    tally = np.empty((1 + len(p), *p.shape[1:]))
+    tally[0] = p.mean(axis=0)
+    p *= tilt
+    left = rng.random(p[:, 0].shape) * p.sum(axis=1)
+    for k in range(p.shape[1] - 1):
+        tally[1:, k] = (left >= 0) & (left < p[:, k])
+        left -= p[:, k]
+    tally[1:, -1] = left >= 0
+    return tally
+
+
+def _sums(tallies: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[np.ndarray]:
+    """Sum the last axis within sorted groups, and hand each over when it ends: they may be many."""
+    last, unfinished = -1, np.zeros(0)
+    for groups, tally in tallies:
+        sums = np.add.reduceat(tally, np.flatnonzero(np.diff(groups, prepend=-1)), axis=-1)
+        if groups[0] == last:
+            sums[..., :1] += unfinished
+        elif last >= 0:
+            yield unfinished
+        if sums.shape[-1] > 1:
+            yield sums[..., :-1]
+        last, unfinished = groups[-1], sums[..., -1:]
+    yield unfinished
+
+
+def _index(groups: pd.Index | None, classes: np.ndarray) -> pd.Index:
+    if groups is None:
+        return pd.Index(classes, name="class")
+    repeated = groups.repeat(len(classes))
+    levels = [repeated.get_level_values(j) for j in range(groups.nlevels)]
+    names = [*groups.names, "class_" if "class" in groups.names else "class"]
+    return pd.MultiIndex.from_arrays([*levels, np.tile(classes, len(groups))], names=names)

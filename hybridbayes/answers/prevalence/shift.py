@@ -1,0 +1,88 @@
+"""The class shares of a batch in which only those shares differ from the training rows'.
+
+The batch's mean prediction is a mixture of what each class's rows are predicted to be, and each
+draw says what that is. Maximising each draw's likelihood instead would trust its noise as signal.
+"""
+
+import numpy as np
+from scipy import stats
+
+from ...blocks.family import Arrays
+from ...data.rows import some_rows
+from ...posterior.posterior import Posterior, View
+
+_MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
+_SWEEPS = 40
+
+
+def ungrouped(posterior: Posterior) -> View:
+    """The logits less groups' intercepts, which hold the old shares and would count as new rows."""
+    names = [term.name for term in posterior.joint.predictor.terms]
+    return [name for name in names if name != "groups"] if "groups" in names else "population"
+
+
+def _offsets(p: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The (draw, class) logits to add so that the rows' probabilities average to these shares."""
+    ratios = np.ones((len(p), 1, p.shape[1]))
+    for _ in range(_SWEEPS):
+        ratios = shares[:, None] * p.shape[2] / np.maximum((1 / (ratios @ p)) @ p.mT, 1e-100)
+    return np.log(np.maximum(ratios[:, 0], 1e-100))
+
+
+def learn_mixing(posterior: Posterior) -> Arrays:
+    """The rows' `confusion` as (draw, predicted class, class), and their predictions' `cov`."""
+    n_classes = len(posterior.spec.classes)
+    few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, 20, _MOST_DRAWS)))
+    raw, found = some_rows(posterior.rows.raw, _MOST_ROWS), {}
+    p = few.probabilities(raw)
+    predicted = p.mean(axis=0)
+    if (view := ungrouped(posterior)) != "population":
+        pooled = few.probabilities(raw, view)
+        predicted, found = pooled.mean(axis=0), {"offsets": _offsets(pooled, p.mean(axis=2))}
+    return found | {
+        "confusion": np.maximum(predicted @ p.mT / p.shape[2], 1e-100),
+        "cov": np.cov(predicted, bias=True),
+        "n_rows": np.array(p.shape[2]),
+    }
+
+
+def log_ratios(
+    mixing: Arrays, predicted: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """What new shares add to logits, as (draw, class, group), from (group, class) predictions."""
+    before = mixing["confusion"].sum(axis=1)
+    values, vectors = np.linalg.eigh(mixing["cov"])
+    # Probabilities sum to 1, so their direction of least variance says nothing.
+    whiten = (vectors[:, 1:] / np.sqrt(np.maximum(values[1:], 1e-12))).T
+    by_class = whiten @ (mixing["confusion"] / before[:, None])
+    noise = np.sqrt(1 / sizes + 1 / mixing["n_rows"])
+    after = _draw_shares(by_class, whiten @ predicted.T, noise, before, rng)
+    offsets = mixing.get("offsets", np.zeros_like(before))  # from `ungrouped` to the old shares
+    return np.log(np.maximum(after, 1e-12)) + (offsets - np.log(before))[:, :, None]
+
+
+def _draw_shares(
+    by_class: np.ndarray,
+    seen: np.ndarray,
+    noise: np.ndarray,
+    start: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), under a flat prior."""
+    shares = np.repeat(start[:, :, None], len(noise), axis=2)
+    residual = seen - by_class @ shares
+    for _ in range(_SWEEPS if start.shape[1] > 2 else 1):
+        order = rng.permutation(start.shape[1])
+        for gains, loses in zip(order, np.roll(order, 1), strict=True):
+            direction = (by_class[:, :, gains] - by_class[:, :, loses])[:, :, None]
+            length = np.maximum((direction**2).sum(axis=1), 1e-16)
+            center, sd = (direction * residual).sum(axis=1) / length, noise / np.sqrt(length)
+            low, high = -shares[:, gains], shares[:, loses]
+            bounds = (low - center) / sd, (high + 1e-9 * sd - center) / sd
+            step = (center + sd * stats.truncnorm.ppf(rng.random(sd.shape), *bounds)).clip(
+                low, high
+            )
+            shares[:, gains] += step
+            shares[:, loses] -= step
+            residual -= direction * step[:, None]
+    return shares

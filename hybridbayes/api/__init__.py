@@ -1,0 +1,1 @@
+"""The public face: estimators, builders and `Model`."""

@@ -1,0 +1,245 @@
+"""`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..backend.blas import serial_blas
+from ..blocks.assign import assign, check_blocks, keep_generative, named_columns
+from ..blocks.base import Block
+from ..core.coupling import Coupling, Distance, check_coupling, is_learned
+from ..core.evidence import check_label_noise
+from ..core.joint import Joint
+from ..core.parameters import complete
+from ..core.screening import Screening, largest_correlation, screen
+from ..core.spec import Spec
+from ..data.column import Column, nearly_empty
+from ..data.labels.classes import read_class_prior
+from ..data.options import check_fraction
+from ..data.quality.surprises import warn_about_apart
+from ..data.rows import Rows, read_rows
+from ..data.table import Table
+from ..priors import Prior
+from .model import Model
+
+_LABEL_SAMPLINGS = ("random", "by_class")
+
+
+@serial_blas()
+def hybrid_model(
+    X: Any,
+    y: Any,
+    *,
+    coupling: float | str | Prior | Distance = "learn",
+    blocks: Sequence[Block] | None = None,
+    scaling: str = "power",
+    priors: Mapping[str, Prior] | None = None,
+    unlabeled_value: Any = "auto",
+    label_sampling: str = "random",
+    class_prior: Mapping[Any, float] | None = None,
+    smooth: bool | str = "auto",
+    label_noise: float | str | Prior = 0,
+    keep_outliers: bool | Iterable[Hashable] = False,
+    columns: Mapping[Hashable, Any] | None = None,
+) -> Model:
+    """Build Minka's hybrid of a generative and a discriminative classifier.
+
+    Parameters
+    ----------
+    X : table of shape (row, column)
+        A pandas or Polars frame, an array or a list of rows. Cells may be missing.
+    y : array-like of shape (row,), or DataFrame with a column for each rater
+        Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows. A set of classes
+        means one of them.
+    coupling : float, "learn", "auto", Prior or Distance, default "learn"
+        How tightly the classifier is tied to the feature model: 1 is generative and 0 is
+        discriminative. With "learn" or a prior on [0, 1], the labels decide. "auto" is 1 if every
+        row has a label and otherwise learned, and has no smooth part.
+    blocks : list of Block, optional
+        Which columns follow which family. Of those that no block names, continuous ones go to
+        one Gaussian, unless many of their values are tied, and the rest are only conditioned on.
+        A `Group` gives its column's levels an intercept each.
+    scaling : {"power", "standardize"}, default "power"
+        Standardise continuous columns, or also apply Yeo-Johnson.
+    priors : dict of str to Prior, optional
+        Replacements for any of ``model.priors``.
+    unlabeled_value : scalar or None, default "auto"
+        One more label that marks unlabeled rows, such as -1. "auto" refuses an ambiguous -1, and
+        None makes it a class.
+    label_sampling : {"random", "by_class"}, default "random"
+        "by_class" says that so many rows of each class were labeled, so that their counts say
+        nothing about the population.
+    class_prior : dict of class to float, optional
+        The population's class proportions, if known.
+    smooth : bool or "auto", default "auto"
+        Whether boundaries may curve, along shapes found from all rows. "auto" lets them where
+        the coupling is learned.
+    label_noise : float, "learn" or Prior, default 0
+        The chance that a label is some other class than the true one.
+    keep_outliers : bool or list of columns, default False
+        Believe cells that lie far outside the rest of their column, which otherwise count as
+        missing.
+    columns : dict of column to str, optional
+        How to read a column where the guess is wrong: "number", "category" or "ignore".
+
+    Returns
+    -------
+    Model
+        Print it, then call its ``sample``.
+
+    Examples
+    --------
+    >>> model = hybrid_model([[0.1], [0.4], [2.2], [2.5]], ["a", None, None, "b"], coupling=0)
+    >>> list(model.priors)
+    ['weight_scale']
+    """
+    options = _options(locals())
+    spec, rows = _draft(X, y, options, _untied)
+    return Model(Joint(complete(_finish(spec, rows), rows, priors), rows), None, options)
+
+
+@serial_blas()
+def jodig_model(
+    X: Any,
+    y: Any,
+    *,
+    alpha: float = 0.01,
+    coupling: float | str | Prior | Distance = "auto",
+    blocks: Sequence[Block] | None = None,
+    scaling: str = "standardize",
+    priors: Mapping[str, Prior] | None = None,
+    unlabeled_value: Any = "auto",
+    label_sampling: str = "random",
+    class_prior: Mapping[Any, float] | None = None,
+    smooth: bool | str = "auto",
+    label_noise: float | str | Prior = 0,
+    keep_outliers: bool | Iterable[Hashable] = False,
+    columns: Mapping[Hashable, Any] | None = None,
+) -> Model:
+    """Build Xue and Titterington's JoDiG: model only the columns that pass a test of their family.
+
+    Parameters
+    ----------
+    X, y
+        As in `hybrid_model`.
+    alpha : float, default 0.01
+        The chance that a column which meets its assumption is moved to the discriminative part.
+    coupling : float, "auto", "learn", Prior or Distance, default "auto"
+        As in `hybrid_model`. 1 is the paper's method, which unlabeled rows can ruin.
+    blocks : list of Block, optional
+        The assumptions to test. Continuous columns that no block names are tested as one Gaussian.
+    scaling : {"standardize", "power"}, default "standardize"
+        The tests see the scaled columns.
+    priors, unlabeled_value, label_sampling, class_prior, smooth, label_noise, keep_outliers
+        As in `hybrid_model`.
+    columns
+        Likewise.
+
+    Returns
+    -------
+    Model
+        Its ``partition`` says where each column went, and why.
+    """
+    options, alpha = _options(locals()), check_fraction("alpha", alpha)
+    draft, rows = _draft(X, y, options, lambda _: True)
+    draft = draft.calibrated(rows.raw)  # refuses values outside a support before they are tested
+    verdicts = screen(draft, rows, alpha, named_columns(check_blocks(blocks)))
+    passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
+    kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
+    spec = complete(_finish(replace(draft, blocks=tuple(kept)), rows), rows, priors, draft.families)
+
+    correlation = largest_correlation(spec, rows)
+    if correlation and correlation.high and not isinstance(spec.coupling, Prior) and spec.modelled:
+        warnings.warn(
+            "JoDiG takes the discriminative and generative columns to be independent within a "
+            f"class, but their correlation reaches {correlation}. Their evidence is counted "
+            'twice, so the probabilities may be too sure. Try coupling="learn".',
+            stacklevel=3,
+        )
+    return Model(Joint(spec, rows), Screening(verdicts, correlation), options)
+
+
+def _untied(column: Column) -> bool:
+    """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
+    return column.tied <= (0.9 if column.n_distinct >= 8 else 0.3)
+
+
+def _options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ("X", "y")}
+
+
+def read_table(X: Any, options: Mapping[str, Any]) -> Table:
+    """X as a builder with these options reads it, which a builder takes in place of X."""
+    wanted = named_columns(check_blocks(options["blocks"]))
+    return Table(X, options["scaling"], options["columns"], options["keep_outliers"], wanted)
+
+
+def _draft(
+    X: Any, y: Any, options: Mapping[str, Any], suits_gaussian: Callable[[Column], bool]
+) -> tuple[Spec, Rows]:
+    sampling, class_prior = options["label_sampling"], options["class_prior"]
+    if not isinstance(sampling, str) or sampling not in _LABEL_SAMPLINGS:
+        raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
+    blocks = check_blocks(options["blocks"])
+    table = X if isinstance(X, Table) else read_table(X, options)
+    schema, labels, rows = read_rows(table, y, options["unlabeled_value"])
+    n_unlabeled = len(rows.raw) - int(rows.voted.sum())
+    coupling = check_coupling(options["coupling"], n_unlabeled > 0)
+    smooth = _check_smooth(options["smooth"], coupling, options["coupling"] == "auto")
+    unsuited = {
+        column for encoder in schema.encoders if not encoder.clusters for column in encoder.columns
+    }
+    unsuited |= {c for c, x in zip(schema.columns, rows.raw.T, strict=True) if nearly_empty(x)}
+    blocks = assign(blocks, schema.features, lambda c: c not in unsuited and suits_gaussian(c))
+    spec = Spec(
+        schema,
+        labels.classes,
+        label_counts=rows.votes.sum(axis=0),
+        n_unlabeled=n_unlabeled,
+        n_empty=len(table.frame) - len(rows.raw),
+        blocks=tuple(blocks),
+        coupling=coupling,
+        # With known proportions the labeled counts add nothing, however they came about.
+        by_class=sampling == "by_class" or class_prior is not None,
+        class_prior=None if class_prior is None else read_class_prior(class_prior, labels.classes),
+        smooth=smooth,
+        label_noise=check_label_noise(
+            options["label_noise"], len(labels.classes), len(labels.raters)
+        ),
+        raters=labels.raters,
+        rules=labels.rules,
+    )
+    return spec, rows
+
+
+def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
+    if isinstance(smooth, str) and smooth == "auto":
+        return is_learned(coupling) and not straight
+    if not isinstance(smooth, bool | np.bool_):
+        raise ValueError(f"smooth must be True, False or 'auto', not {smooth!r}.")
+    if smooth and coupling == 1:
+        raise ValueError(
+            "smooth=True needs a coupling below 1: at coupling=1 the classifier is the feature "
+            "model's, with no part of its own. Use coupling='learn'."
+        )
+    return bool(smooth)
+
+
+def _finish(spec: Spec, rows: Rows) -> Spec:
+    if spec.shares_from_clusters and not (spec.modelled and spec.n_unlabeled):
+        raise ValueError(
+            "With label_sampling='by_class', only unlabeled rows and a feature model (a coupling "
+            "above 0 and a generative column) can tell the class proportions. Pass "
+            "class_prior={class: share}."
+        )
+    if spec.by_class and not spec.label_counts.all():
+        raise ValueError(
+            "With label_sampling='by_class' or a class_prior, every class needs a label."
+        )
+    some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
+    fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
+    warn_about_apart(spec.schema.columns, some.raw, some.classes, fragile)
+    return spec.calibrated(rows.raw)

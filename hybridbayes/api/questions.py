@@ -1,0 +1,283 @@
+"""What an analyst asks of a fitted estimator, beyond its predictions."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..answers import predict
+from ..answers.decide import decide
+from ..answers.effect import effect
+from ..answers.evaluate.bootstrap import Sample
+from ..answers.evaluate.measures import evaluate, evaluate_on
+from ..answers.loo_proba import HeldOut, loo_proba
+from ..answers.prevalence.shares import prevalence
+from ..answers.suggest_labels import suggest
+from ..answers.summary import summary
+from ..checks.clusters import find_place
+from ..checks.notes import unknown_shares
+from ..checks.novelty import novelty
+from ..checks.sampling import UNSHIFTED, warn_if_batch_was_seen, warn_if_grouped, warn_if_not_random
+from ..data.frames import as_frame
+from ..data.groups import read_units, training_units
+from ..data.labels.known import read_classes
+from ..data.options import check_count, check_fraction
+from ..inference.options import Options
+from ..posterior.diagnosis import Diagnosis
+from ..posterior.posterior import Posterior
+
+_RANDOM = "Label a random sample too."
+
+
+class Questions:
+    """Each method hands the posterior to one module of `answers`."""
+
+    unlabeled_value: Any
+    _diagnosis: Diagnosis
+
+    def _posterior(self) -> Posterior:
+        raise NotImplementedError
+
+    def _sampler_options(self) -> Options:
+        raise NotImplementedError
+
+    def _warn_if_shares_are_doubtful(self, posterior: Posterior) -> None:
+        if posterior.joint.has_rows:
+            text = (note := unknown_shares(posterior)) and note.text
+        else:
+            notes = dict(self._diagnosis.notes)  # earlier releases had only the second topic
+            text = notes.get("unknown shares") or notes.get("contradiction")
+        if text and posterior.spec.shares_from_clusters:
+            warnings.warn(f"Do not report this result. {text}", stacklevel=3)
+
+    def _held_out(self, max_refits: int, groups: Any, each_row: bool = False) -> HeldOut:
+        posterior = self._posterior()
+        units = training_units(
+            posterior.spec.schema, posterior.rows, posterior.spec.n_empty, groups
+        )
+        if units is None:
+            warn_if_grouped(posterior.joint)
+        return HeldOut.of(posterior, self._sampler_options(), max_refits, units, each_row=each_row)
+
+    def prevalence(
+        self, X: Any, y: Any = None, by: Any = None, shift: bool = False, prob: float = 0.89
+    ) -> pd.DataFrame:
+        """Estimate each class's share among these very rows.
+
+        Parameters
+        ----------
+        X : table
+            The rows to count.
+        y : array-like of shape (row,), or DataFrame with a column for each rater, optional
+            The labels that are known, as in `fit`. They count as they are, or as evidence if the
+            fit has `label_noise` or raters.
+        by : column name, list of names, or array-like of shape (row,), optional
+            Count within these groups. Rows where it is missing form a group too.
+        shift : bool, default False
+            Whether the shares in X, and in each group, may differ from the training rows' while
+            each class looks as it did. Use it for a new batch.
+        prob : float, default 0.89
+            The posterior mass of the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by class or by (group, class), with ``mean``, ``lower`` and ``upper``.
+        """
+        if not isinstance(shift, bool | np.bool_):
+            raise ValueError(f"shift must be True or False, not {shift!r}.")
+        prob, posterior = check_fraction("prob", prob), self._posterior()
+        self._warn_if_shares_are_doubtful(posterior)
+        raw = posterior.spec.schema.read(X)
+        if shift and by is None:
+            warn_if_batch_was_seen(posterior, raw)
+        leaning = "So these shares lean on the model where no label checks it."
+        warn_if_not_random(posterior, f"{leaning} {UNSHIFTED if shift else _RANDOM}")
+        return prevalence(posterior, X, raw, y, by, shift, prob, self.unlabeled_value)
+
+    def loo_proba(self, max_refits: int = 0, *, groups: Any = None) -> pd.DataFrame:
+        """Predict each labeled training row as if its label were hidden.
+
+        Parameters
+        ----------
+        max_refits : int, default 0
+            A label is hidden by reweighting the draws, which fails where its Pareto k is high. Up
+            to so many of those rows get a fit of their own. A warning names the others, if they
+            could matter.
+        groups : column name or array-like of shape (row,), optional
+            Hide all labels of a row's patient or site with its own. Groups that reweighting
+            cannot hide share five refits, or `max_refits` if that is more.
+
+        Returns
+        -------
+        DataFrame
+            On the labeled rows' index, with a column of probabilities for each class.
+        """
+        return loo_proba(self._held_out(max_refits, groups, each_row=True), self._posterior())
+
+    def evaluate(
+        self,
+        positive: Any = None,
+        threshold: float = 0.5,
+        prob: float = 0.89,
+        max_refits: int = 0,
+        *,
+        groups: Any = None,
+        X: Any = None,
+        y: Any = None,
+    ) -> pd.DataFrame:
+        """Estimate how well the classifier does on other rows, from its own labels or others.
+
+        The labeled rows must be a random sample, overall or within each class, and a warning
+        says when they are clearly not. Rows with a set of classes or a tied vote are skipped, and
+        labels that may be wrong count as right.
+
+        Parameters
+        ----------
+        positive : class, optional
+            The class to set against the rest. By default it is the second of two classes; with
+            more, AUC, sensitivity, specificity and precision are averaged over the classes.
+        threshold : float, default 0.5
+            The probability from which a row counts as positive.
+        prob : float, default 0.89
+            The mass of the equal-tailed intervals.
+        max_refits, groups
+            As in `loo_proba`. The intervals then resample whole groups.
+        X, y : optional
+            Score these rows instead, whose labels the fit has not seen.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by ``log_loss``, ``brier``, ``accuracy``, ``roc_auc``, ``sensitivity``,
+            ``specificity`` and ``precision``, with ``mean``, ``lower``, ``upper``, and the
+            ``baseline`` that the class shares alone would score.
+        """
+        threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
+        posterior = self._posterior()
+        if (X is None) != (y is None):
+            raise ValueError("Pass both X and y to score other rows, or neither.")
+        if X is not None:
+            truth = read_classes(posterior.spec, X, y, len(as_frame(X)), self.unlabeled_value)
+            sample, p = Sample(truth, read_units(X, groups)), predict.mean(posterior, X, None)
+            return evaluate_on(
+                p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
+            )
+        self._warn_if_shares_are_doubtful(posterior)
+        advice = (
+            f"So these scores do not hold for other rows. {_RANDOM[:-1]}, for evaluate(X=, y=)."
+        )
+        warn_if_not_random(
+            posterior,
+            advice,
+            training_units(posterior.spec.schema, posterior.rows, posterior.spec.n_empty, groups),
+        )
+        held_out = partial(self._held_out, max_refits, groups)
+        return evaluate(posterior, held_out, positive, threshold, prob)
+
+    def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
+        """Choose the action of least expected cost for each row.
+
+        Parameters
+        ----------
+        X : table
+            Rows to act on.
+        costs : DataFrame
+            A row for each action, which need not be a class, and a column for each true class, in
+            any order. Of actions that tie, the first is chosen.
+
+        Returns
+        -------
+        Series
+            Actions, on the index of X.
+        """
+        return decide(self._posterior(), X, costs)
+
+    def effect(
+        self, column: Hashable, values: Sequence[Any], X: Any = None, prob: float = 0.89
+    ) -> pd.DataFrame:
+        """Compare the probabilities, averaged over rows, when one column is set to each value.
+
+        Parameters
+        ----------
+        column : column name
+            A number, a category or a `Group`.
+        values : list
+            Numbers in the column's own units, or levels. The first is the baseline, and None
+            means missing.
+        X : table, optional
+            The rows to average over, of which at most 5,000 are used. By default, the training
+            rows.
+        prob : float, default 0.89
+            The posterior mass of the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by (value, class, measure) for each value after the first, with ``mean``,
+            ``lower`` and ``upper``. The measures are ``odds_ratio``, of the class against the
+            rest, whose mean is geometric, and ``risk_difference``.
+        """
+        return effect(self._posterior(), column, values, X, check_fraction("prob", prob))
+
+    def novelty(self, X: Any) -> pd.Series:
+        """Say how unlike the training rows each row is.
+
+        Parameters
+        ----------
+        X : table
+            Rows to judge. Wild cells and new categories count as they came, not as missing.
+
+        Returns
+        -------
+        Series
+            On the index of X: the share of ordinary rows that are more typical. About 1% of
+            ordinary rows exceed 0.99.
+        """
+        return novelty(self._posterior(), X)
+
+    def summary(self, prob: float = 0.89) -> pd.DataFrame:
+        """Give each column's effect on the log odds of each class against the first.
+
+        A number's effect is for one of its own units, and a level's is against the commonest
+        level. With a smooth part, a number's is the mean slope from one standard deviation below
+        its mean to one above; without, the slope at the reference row. A number whose absence has
+        a weight of its own gets a further row at the end, such as "age (missing)".
+
+        Parameters
+        ----------
+        prob : float, default 0.89
+            The posterior mass of the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by column, with ``level``, ``class_``, ``versus``, the effect's ``mean``,
+            ``lower`` and ``upper``, the column's value in the ``reference`` row, its
+            ``column_sd``, by which effects can be compared, and whether the effect is so
+            ``curved`` that one slope describes it badly. For those, use `effect`.
+        """
+        return summary(self._posterior(), check_fraction("prob", prob))
+
+    def suggest_labels(self, X: Any, n: int = 10) -> np.ndarray:
+        """Choose the rows whose labels would say most about the parameters, as a batch.
+
+        Parameters
+        ----------
+        X : table
+            The pool. Rows that equal one of the fit's labeled rows come last.
+        n : int, default 10
+            How many to choose. Near-duplicates of a chosen row, and nearly empty rows, come last.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in X, best first.
+        """
+        posterior = self._posterior()
+        if check_count("n", n) > len(as_frame(X)):
+            raise ValueError(f"n is {n}, but X has only {len(as_frame(X))} rows.")
+        return suggest(posterior, posterior.spec.schema.read(X), n, find_place(posterior))

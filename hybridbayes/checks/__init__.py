@@ -1,0 +1,1 @@
+"""Whether a fit, a label or a row can be trusted."""

@@ -1,0 +1,56 @@
+"""Whether a row is like those that the model learned from."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ..backend.blas import serial_blas
+from ..blocks.family import Arrays
+from ..core.joint import Joint
+from ..data.geometry import Geometry
+from ..data.schema import Schema
+from ..posterior.posterior import Posterior
+from .ordinary import distances, learn_ordinary
+
+_CELLS = 2**21  # of a table at a time
+
+
+_LEARNED: WeakKeyDictionary[Joint, Arrays] = WeakKeyDictionary()
+
+
+def ordinary_of(posterior: Posterior) -> Arrays:
+    """Learned once, since no draw enters it, and from the rows in an order that ignores labels."""
+    joint, rows = posterior.joint, posterior.rows
+    if joint not in _LEARNED:
+        _LEARNED[joint] = learn_ordinary(joint.spec.schema, rows.raw[np.argsort(rows.positions)])
+    return _LEARNED[joint]
+
+
+def novelty(posterior: Posterior, X: Any) -> pd.Series:
+    """The share of held-out training rows that lie nearer to the clusters than each row does."""
+    return against(posterior.spec.schema, posterior.digest("novelty", ordinary_of), X)
+
+
+@serial_blas()
+def against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
+    """The same, from what `learn_ordinary` found."""
+    frame, step = schema.align(X), _CELLS // (len(ordinary["mean"]) + len(ordinary["centres"]))
+    parts = [
+        _shares(schema, ordinary, frame.iloc[start : start + step])
+        for start in range(0, len(frame), step)
+    ]
+    return pd.Series(np.concatenate([np.zeros(0), *parts]), frame.index, name="novelty")
+
+
+def _shares(schema: Schema, ordinary: Arrays, frame: pd.DataFrame) -> np.ndarray:
+    """Wild cells and new levels are what it is for, so it neither hides them nor warns."""
+    points = Geometry.plain(schema).points(schema, schema.read(frame, tame=False), np.nan)
+    least = np.zeros(len(frame))
+    for encoder, place in schema.places.items():
+        if not encoder.columns[0].grouping:
+            surprise = 1 - ordinary["new_level"][place.start]
+            least = np.maximum(least, encoder.strange(frame[encoder.name]) * surprise)
+    nearer = np.searchsorted(ordinary["distances"], distances(ordinary, points))
+    return np.maximum(nearer / len(ordinary["distances"]), least)

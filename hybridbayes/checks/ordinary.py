@@ -1,0 +1,105 @@
+"""Where the training rows lie: cluster centres, and the spread of rows about them.
+
+It does not use the feature model, which `coupling=0` lacks and which leaves some columns out.
+"""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from ..blocks.family import Arrays
+from ..data.geometry import Geometry, kmeans, squared_distances
+from ..data.rows import some_rows
+from ..data.schema import Schema
+
+_MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
+# A centre is the mean of at least this many rows, so that a saved fit holds no row.
+_FEWEST_ROWS = 5
+_FLOOR = 0.02  # the least variance in any direction, of a column's 1
+
+
+def learn_ordinary(schema: Schema, raw: np.ndarray) -> Arrays:
+    """The clusters, the sorted `distances` of held-out rows, and how often a level is new."""
+    points = Geometry.plain(schema).points(schema, some_rows(raw, _MOST_ROWS), np.nan)
+    folds = np.random.RandomState(0).permutation(len(points)) % _FOLDS
+    held_out = [distances(_fit(points[folds != k]), points[folds == k]) for k in set(folds)]
+    return _fit(points) | {
+        "distances": np.sort(np.concatenate(held_out)),
+        "new_level": _chance_of_new_level(schema, raw),
+    }
+
+
+def distances(ordinary: Arrays, points: np.ndarray) -> np.ndarray:
+    """The squared Mahalanobis distance to the nearest centre, with missing cells filled in."""
+    points = _filled(points - ordinary["mean"], ordinary["loadings"], float(ordinary["noise"]))
+    here, there = (_whitened(ordinary, x) for x in (points, ordinary["centres"]))
+    # Rounded, so that equal rows tie whatever else is in their table.
+    return (squared_distances(here, there) + ordinary["rarity"]).min(axis=1).round(6)
+
+
+def _fit(points: np.ndarray) -> Arrays:
+    mean = np.nansum(points, axis=0) / np.maximum((~np.isnan(points)).sum(axis=0), 1)
+    directions, variances, noise = _principal(np.nan_to_num(points - mean))
+    loadings = directions * np.sqrt(variances - noise)
+    points = _filled(points - mean, loadings, noise)
+    centres, sizes = _centres(points)
+    nearest = squared_distances(points, centres).argmin(axis=1)
+    directions, variances, rest = _principal(points - centres[nearest])
+    return {
+        "mean": mean,
+        "loadings": loadings,
+        "noise": np.array(noise),
+        "centres": centres,
+        "rarity": -2 * np.log(sizes / sizes.sum()),
+        "directions": directions,
+        "variances": variances,
+        "rest": np.array(rest),
+    }
+
+
+def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The leading directions and their variances, and one variance for all the others."""
+    (n, d), total = centred.shape, (centred**2).mean(axis=0).sum()
+    rank = min(_MOST_DIRECTIONS, d, n // _FEWEST_ROWS)
+    if not rank:
+        return np.zeros((d, 0)), np.zeros(0), total / d + _FLOOR
+    _, sizes, directions = randomized_svd(centred, rank, n_iter=2, random_state=0)
+    variances = sizes**2 / n
+    rest = max(total - variances.sum(), 0) / max(d - rank, 1)
+    return directions.T, np.maximum(variances, rest) + _FLOOR, rest + _FLOOR
+
+
+def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = int(np.clip(len(points) // (4 * _FEWEST_ROWS), 1, _MOST_CENTRES))
+    found = kmeans(points, count).labels_
+    sizes = np.bincount(found)
+    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, int(sizes.max())))
+    return np.array([points[found == k].mean(axis=0) for k in kept]), sizes[kept]
+
+
+def _filled(centred: np.ndarray, loadings: np.ndarray, noise: float) -> np.ndarray:
+    """Each missing cell at its mean given the row's others, so that a gap is not strange."""
+    gaps, filled = np.isnan(centred), np.nan_to_num(centred)
+    full = loadings.T @ loadings + noise * np.eye(loadings.shape[1])
+    incomplete = np.flatnonzero(gaps.any(axis=1))
+    step = max(2**21 // max(loadings.size, 1), 1)
+    for start in range(0, len(incomplete), step):
+        rows = incomplete[start : start + step]
+        precision = full - (loadings.T * gaps[rows, None]) @ loadings
+        factors = np.linalg.solve(precision, (filled[rows] @ loadings)[:, :, None])[:, :, 0]
+        filled[rows] += gaps[rows] * (factors @ loadings.T)
+    return filled
+
+
+def _whitened(ordinary: Arrays, x: np.ndarray) -> np.ndarray:
+    directions, rest = ordinary["directions"], ordinary["rest"] ** -0.5
+    return rest * x + (x @ directions * (ordinary["variances"] ** -0.5 - rest)) @ directions.T
+
+
+def _chance_of_new_level(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """By column, Good and Turing's estimate: the share of rows whose level is theirs alone."""
+    chances = np.zeros(len(schema.columns))
+    for j, column in enumerate(schema.columns):
+        if column.levels and not column.grouping:
+            counts = np.bincount(raw[~np.isnan(raw[:, j]), j].astype(int))
+            chances[j] = (counts == 1).sum() / len(raw)
+    return chances

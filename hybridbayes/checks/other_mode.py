@@ -1,0 +1,54 @@
+"""Whether the posterior has a mode that the draws leave out."""
+
+import numpy as np
+from scipy import special
+
+from ..data.rows import some_rows
+from ..inference.modes import MARGIN, STEPS, Modes, naming
+from ..posterior.posterior import Posterior
+from ..posterior.trace import from_draws
+
+# A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
+_COMPARABLE, _CHANGE = 3.0, 0.05
+
+
+def find_rival(posterior: Posterior) -> tuple[float, float] | None:
+    """The heaviest other mode's log mass above the sampled one's, and how far it would move p."""
+    modes, few, labeled = (
+        Modes(posterior.spec, posterior.rows),
+        posterior.thin(200),
+        posterior.rows.labeled(),
+    )
+    raw, n = np.vstack([labeled.raw, some_rows(few.rows.raw, 300)]), labeled.n_labeled
+    tie = few.factor("features")[:, None, None]
+    rest, before = (
+        few.logits(raw, "sample") - tie * few.logits(raw, "features"),
+        few.log_likelihood(labeled),
+    )
+
+    def swap(point: np.ndarray, height: float) -> tuple[float, float, np.ndarray]:
+        """With θ′ replaced by a mode: its height, the labels' gain, and the rows' probabilities."""
+        own = {name: values[:1] for name, values in few.draws.items()}
+        moved = from_draws(few.joint, own | modes.starts.target.unflatten(point[None]), 1)
+        generative = moved.logits(raw, "features")[0]
+        if not modes.tie:  # or else its height has counted the labels and named its clusters
+            generative = generative[naming(generative[:, :n], labeled.votes)]
+        log_p = special.log_softmax(rest + tie * generative, axis=1)
+        after = special.logsumexp(log_p[:, :, :n] + few.evidence(labeled), axis=1)
+        gains = (not modes.tie) * (after - before).sum(axis=1)
+        return (
+            height,
+            special.logsumexp(gains),
+            np.tensordot(special.softmax(gains), np.exp(log_p[:, :, n:]), 1),
+        )
+
+    last = {name: values[-1] for name, values in posterior.draws.items()}
+    height, gain, here = swap(*modes.starts.climb(modes.starts.near(last), STEPS))
+    rivals = [
+        (
+            other - height + max(other_gain - gain, -MARGIN),
+            np.abs(there - here).sum(axis=0).mean() / 2,
+        )
+        for other, other_gain, there in (swap(*rival[1:]) for rival in modes.rivals)
+    ]
+    return max((r for r in rivals if r[0] > -_COMPARABLE and r[1] > _CHANGE), default=None)

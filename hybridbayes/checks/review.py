@@ -1,0 +1,82 @@
+"""Which labels may be wrong."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..answers.loo_proba import HeldOut
+from ..inference.leave_out import leave_out
+from ..inference.options import Options
+from ..posterior.posterior import Posterior
+
+# A label with less than the first probability is implausible. Overlapping classes give a few such
+# labels, but seldom this share of them, or any as unlikely as the last.
+_IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.06, 0.005
+
+
+def true_classes(
+    posterior: Posterior, hidden: Callable[[], np.ndarray] | None = None
+) -> np.ndarray:
+    """(labeled row, class) probabilities of the true class.
+
+    A model of the labels' errors weighs each label against its row's features. A model without
+    one believes every label, so there each row is judged by the other labels alone, by `hidden`
+    if more care is to be taken than plain reweighting.
+    """
+    rows = posterior.rows.labeled()
+    if not (posterior.spec.label_noise or posterior.spec.raters):
+        if hidden is not None:
+            return hidden()
+        p = posterior.probabilities(rows.raw, "sample")
+        return np.einsum("dn,dkn->nk", leave_out(posterior).weights, p)
+    parts = map(rows.take, posterior.batches(rows.n_labeled))
+    logits = (posterior.logits(part.raw, "sample") + posterior.evidence(part) for part in parts)
+    return np.concatenate([special.softmax(part, axis=1).mean(axis=0).T for part in logits])
+
+
+def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:
+    """How many labels the others speak against, or 0 if hard rows would explain those."""
+    given = np.sort(p[np.arange(len(p)), labels])
+    given = given[given < _IMPLAUSIBLE]
+    # If the probabilities are right, the number of labels as unlikely as any one is about Poisson.
+    chances = [special.pdtrc(rank, p[p <= least].sum()) for rank, least in enumerate(given[:5])]
+    many = len(given) >= max(3, _USUAL_SHARE * len(p))
+    return len(given) if many or min(chances, default=1) < _BY_CHANCE else 0
+
+
+def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
+    """How many labels a model of noise overrules, or 0 if that is one, and narrowly."""
+    doubts = 1 - p[np.arange(len(p)), labels]
+    doubts = doubts[doubts > 0.5]
+    return len(doubts) if doubts.sum() > 0.9 else 0
+
+
+def review(posterior: Posterior, options: Options, max_refits: int) -> pd.DataFrame:
+    """The labeled rows, the most doubtful first."""
+
+    def hidden() -> np.ndarray:
+        return HeldOut.of(
+            posterior, options, max_refits, view="sample", each_row=True
+        ).probabilities()
+
+    spoken = np.flatnonzero(posterior.rows.voted)
+    rows, classes = posterior.rows.take(spoken), posterior.spec.classes
+    p = true_classes(posterior, hidden)[spoken]
+    leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - 1e-9
+    # Classes that tie are one vague label if every rater allows them, and otherwise a dispute.
+    disputed = (leading & ~np.all(rows.answers[rows.labels], axis=1)).sum(axis=1) > 0
+    settled = np.where(leading, p, -1).argmax(axis=1)[:, None] == np.arange(len(classes))
+    claimed = np.where(disputed[:, None], settled, leading)
+    columns: dict[str, Any] = {
+        "label": [_label(classes[row].tolist()) for row in claimed],
+        "likeliest": classes[p.argmax(axis=1)],
+        "p_wrong": (p * ~claimed).sum(axis=1).clip(max=1),
+    }
+    return pd.DataFrame(columns, rows.index).iloc[np.argsort(-columns["p_wrong"], kind="stable")]
+
+
+def _label(classes: list[Any]) -> Any:
+    return classes[0] if len(classes) == 1 else frozenset(classes)

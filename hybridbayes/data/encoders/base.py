@@ -1,0 +1,88 @@
+"""`Encoder`, which turns one of the user's columns into one or more of the model's."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..cells import has_number_dtype
+from ..column import Column
+from ..quality.surprises import Surprises
+
+ENCODERS: dict[str, type["Encoder"]] = {}  # by kind
+
+
+class Reading(NamedTuple):
+    """How the user asked for one column to be read. `option` is its entry in `columns=`."""
+
+    scaling: str = "standardize"
+    keep_outliers: bool = False
+    option: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A subclass names its `kind` and writes `encode`, and `learn` if it needs a `state`.
+
+    The state is saved with a fit, so it must be plain values and arrays that give no row away.
+    """
+
+    name: Hashable
+    columns: tuple[Column, ...] = ()
+    state: Mapping[str, Any] = field(default_factory=dict)
+
+    kind: ClassVar[str]  # its name in `columns=` and in files
+    clusters: ClassVar[bool] = True  # whether its outputs suit the default Gaussian block
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            ENCODERS[cls.kind] = cls
+
+    @classmethod
+    def learn(cls, cells: pd.Series) -> dict[str, Any]:
+        """The state, from all training rows."""
+        return {}
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        """The raw (row, output) values, NaN where missing."""
+        raise NotImplementedError
+
+    @classmethod
+    def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> "Encoder | str":
+        """The encoder of a training column, or why that carries nothing."""
+        counts = cells.value_counts()
+        common = counts.index[counts >= 3][:10].tolist()
+        if has_number_dtype(cells) and len(counts) > 10:
+            common = [float(f"{value:.3g}") for value in cells.quantile([0.5, 0.25, 0.75])]
+        bare = cls(name, (), {"values": common} | cls.learn(cells))
+        outputs = enumerate(bare.encode(cells).T)
+        columns = (Column.of_numbers(f"{name}[{j}]", x, reading.scaling) for j, x in outputs)
+        return replace(bare, columns=tuple(columns))
+
+    def taught(self, cells: pd.Series, labels: np.ndarray, reading: Reading) -> "Encoder":
+        """Itself or, if labels change how the column is read, another. −1 is no label."""
+        return self
+
+    def read(self, cells: pd.Series, surprises: Surprises) -> np.ndarray:
+        """`encode`, with what is amiss made missing and noted."""
+        return self.encode(cells)
+
+    def strange(self, cells: pd.Series) -> np.ndarray:
+        """Which cells are beyond anything in training."""
+        return np.zeros(len(cells), dtype=bool)
+
+    @property
+    def values(self) -> list[Any]:
+        """Values of the user's column that are worth comparing."""
+        return list(self.state.get("values", ()))
+
+    @property
+    def reference(self) -> Any:
+        """The one that the others are compared with."""
+        return next(iter(self.values), None)
+
+    def settings(self, values: list[Any]) -> np.ndarray:
+        """`encode` for values that a user names, where one that is amiss is a mistake."""
+        return self.encode(pd.Series(values))

@@ -1,0 +1,166 @@
+"""Categories, and the groups that rows come in."""
+
+import zlib
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..cells import Cells, as_number, warn_about_case
+from ..column import Column
+from ..quality.surprises import Surprises
+from .base import Encoder, Reading
+
+MAX_LEVELS = 500
+_NO_GROUP = "(missing)"
+
+
+class Category(Encoder):
+    """One column of codes, for levels in sorted order."""
+
+    kind = "category"
+
+    @classmethod
+    def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
+        cells = Cells.read(name, series)
+        if len(cells.values) < 2:
+            return "constant" if cells.values else "empty"
+        if len(cells.values) > MAX_LEVELS:
+            raise too_many_levels(cells)
+        values = _savable(cells.values)
+        if any(isinstance(v, float) and np.isinf(v) for v in values):
+            raise ValueError(f"Column {name!r} holds an infinity (inf). Replace it or drop it.")
+        levels = _sorted(values)
+        warn_about_case(levels, f"column {name!r}")
+        counts = np.bincount(cells.codes[cells.codes >= 0])[[values.index(v) for v in levels]]
+        tied = float(counts.max() / counts.sum())
+        return cls(name, (Column(name, float(counts.argmax()), len(levels), tied, levels=levels),))
+
+    @property
+    def values(self) -> list[Any]:
+        return list(self.columns[0].levels)
+
+    @property
+    def reference(self) -> Any:
+        return self.values[int(self.columns[0].reference)]
+
+    def _match(self, series: pd.Series) -> tuple[Cells, np.ndarray]:
+        """The cells, and the level of each of their values, or NaN.
+
+        A CSV file turns "003" into 3, True into "True", and a 32-bit 0.1 into a 64-bit one. But
+        two texts that name groups, such as "1.1" and "1.10", stay apart.
+        """
+        levels, grouping = self.values, self.columns[0].grouping
+        cells = Cells.read(self.name, series, dates=grouping)
+        known = {_spelling(level): code for code, level in enumerate(levels)}
+        by_number: dict[Decimal | None, list[int]] = {}
+        for code, level in enumerate(levels):
+            by_number.setdefault(_exactly(level), []).append(code)
+        by_number.pop(None, None)
+
+        def place(value: Any) -> float:
+            if (text := _spelling(value)) in known:
+                return known[text]
+            alike = by_number.get(_exactly(value), [])
+            if grouping and isinstance(value, str):
+                alike = [code for code in alike if not isinstance(levels[code], str)]
+            if len(alike) > 1:
+                raise ValueError(
+                    f"In column {self.name!r}, {value!r} could be {levels[alike[0]]!r} or "
+                    f"{levels[alike[1]]!r}. Read the column as text, with dtype=str."
+                )
+            return alike[0] if alike else np.nan
+
+        return cells, np.array(list(map(place, cells.values)), dtype=float)
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        return self.read(cells, Surprises())
+
+    def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
+        cells, codes = self._match(series)
+        surprises.note_unseen(self.name, [cells.values[j] for j in np.flatnonzero(np.isnan(codes))])
+        return np.r_[codes, np.nan][cells.codes, None]
+
+    def strange(self, series: pd.Series) -> np.ndarray:
+        cells, codes = self._match(series)
+        return np.r_[np.isnan(codes), False][cells.codes]
+
+    def settings(self, values: list[Any]) -> np.ndarray:
+        raw, levels = self.encode(pd.Series(values, dtype=object)), self.values
+        for value, (code,) in zip(values, raw, strict=True):
+            if not (code >= 0 or pd.isna(value)):
+                which = "levels that have a label" if self.columns[0].grouping else "levels"
+                raise ValueError(
+                    f"{value!r} is not among column {self.name!r}'s {which}: "
+                    f"{', '.join(map(repr, levels[:20]))}{', ...' * (len(levels) > 20)}."
+                )
+        return raw
+
+
+class Grouping(Category):
+    """Only levels with a label are kept. Any other gets a negative hash of its name."""
+
+    kind = "group"
+
+    @classmethod
+    def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
+        return cls(name, (Column(name, np.nan, 0, 0.0, grouping=True),))
+
+    def taught(self, series: pd.Series, labels: np.ndarray, reading: Reading) -> Encoder:
+        cells = Cells.read(self.name, series[labels >= 0], dates=True)
+        if not cells.values:
+            raise ValueError(
+                f"Column {self.name!r} is a Group, but it is empty in every labeled row."
+            )
+        values = _savable(cells.values) + [_NO_GROUP] * bool((cells.codes < 0).any())
+        levels = _sorted({_spelling(value): value for value in values}.values())
+        return replace(
+            self, columns=(replace(self.columns[0], n_distinct=len(levels), levels=levels),)
+        )
+
+    def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
+        (cells, codes), levels = self._match(series), self.values
+        hashes = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
+        gap = levels.index(_NO_GROUP) if _NO_GROUP in levels else np.nan
+        return np.r_[np.where(np.isnan(codes), hashes, codes), gap][cells.codes, None]
+
+
+def too_many_levels(cells: Cells) -> ValueError:
+    """The error for a column that is no category, unless it has a more telling one."""
+    cells.refuse_units()
+    cells.refuse_unsplit_rows()
+    return ValueError(
+        f"Column {cells.name!r} has {len(cells.values)} different values in "
+        f"{(cells.codes >= 0).sum()} rows, such as {str(cells.values[0])[:40]!r}, so it looks like "
+        "free text or an ID. Drop it, or group its values into categories that repeat (the limit "
+        f"is {MAX_LEVELS} levels). If it names patients or sites, pass "
+        f"blocks=[hb.Group({cells.name!r})]."
+    )
+
+
+def _savable(values: list[Any]) -> list[Any]:
+    """Decimals and the like become floats, so that levels can be saved as JSON."""
+    return [value if isinstance(value, str | int) else float(value) for value in values]
+
+
+def _sorted(levels: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(sorted(levels, key=lambda value: (isinstance(value, str), value)))
+
+
+def _spelling(value: Any) -> str:
+    """One text for 7, 7.0 and "7", since a gap turns a column of integers into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _exactly(value: Any) -> Decimal | None:
+    """The number that a cell holds or spells, with all the digits of a long ID."""
+    if isinstance(value, float) and abs(value) < 2**23 and float(np.float32(value)) == value:
+        value = np.float32(value)  # whose shortest spelling is what a file holds
+    try:
+        number = Decimal(str(int(value) if isinstance(value, bool) else value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and as_number(value) is not None else None

@@ -1,0 +1,1 @@
+"""y in all its forms."""

@@ -1,0 +1,1 @@
+"""Cells and rows that are not what they seem."""

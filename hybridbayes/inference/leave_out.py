@@ -1,0 +1,74 @@
+"""Labels left out in turn: by reweighting the draws or, where that fails, by fitting again."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..backend.mixing import array_stats
+from ..core.joint import Joint
+from ..posterior.convergence import relative_efficiency
+from ..posterior.posterior import Posterior
+from .options import Fit, Options
+from .policy import infer
+
+_N_FOLDS = 5
+
+
+class LeftOut(NamedTuple):
+    """(draw, labeled row) weights that sum to 1, each row's Pareto k, and whether it is high."""
+
+    weights: np.ndarray
+    pareto_k: np.ndarray
+    doubtful: np.ndarray
+
+    def folds(self, max_refits: int, groups: np.ndarray | None) -> list[np.ndarray]:
+        """The rows that each refit should hide, the worst first.
+
+        Reweighting seldom forgets a whole group, so all such groups share out a few refits.
+        """
+        worst = [row for row in np.argsort(-self.pareto_k, kind="stable") if self.doubtful[row]]
+        if groups is None:
+            return [np.array([row]) for row in worst[:max_refits]]
+        needy = list(dict.fromkeys(groups[worst]))
+        count = min(len(needy), max(max_refits, _N_FOLDS))
+        return [np.flatnonzero(np.isin(groups, needy[fold::count])) for fold in range(count)]
+
+
+def leave_out(posterior: Posterior, groups: np.ndarray | None = None) -> LeftOut:
+    """Pareto-smoothed importance weights for the posterior without each label, or its group's."""
+    log_likelihood = posterior.log_likelihood(posterior.rows.labeled()).T
+    if groups is not None:
+        pointwise, log_likelihood = log_likelihood, np.zeros((groups.max() + 1, posterior.n_draws))
+        np.add.at(log_likelihood, groups, pointwise)
+    log_weights, k = -log_likelihood, np.zeros(len(log_likelihood))
+    # Weights within a factor of e have no tail to fit, and plain importance sampling is safe.
+    tailed = np.flatnonzero(np.ptp(log_likelihood, axis=1) > 1)
+    r_eff = relative_efficiency(posterior) if len(tailed) else 1.0
+    for row in tailed:
+        try:
+            with np.errstate(all="ignore"):
+                log_weights[row], k[row] = array_stats.psislw(log_likelihood[row], r_eff=r_eff)
+        except ValueError:  # too few draws to fit a tail
+            k[row] = np.inf
+    limit = min(0.7, 1 - 1 / np.log10(max(posterior.n_draws, 11)))
+    rows = slice(None) if groups is None else groups
+    return LeftOut(special.softmax(log_weights, axis=1)[rows].T, k[rows], ~(k <= limit)[rows])
+
+
+def refuse_additions(joint: Joint) -> None:
+    """Raise if a refit would be of another model than the user's."""
+    if added := joint.recorded.added:
+        raise ValueError(
+            f"This needs to fit again, and a refit would drop {', '.join(map(repr, added))}, which "
+            "you added to the model. Build and sample a model for each fold yourself."
+        )
+
+
+def refit(joint: Joint, options: Options, hidden: np.ndarray) -> Fit:
+    """The same model, with these labeled rows unlabeled."""
+    refuse_additions(joint)
+    seed = options.random_state if isinstance(options.random_state, int | np.integer) else 0
+    options = replace(options, random_state=seed, progressbar=False)
+    return infer(Joint(joint.spec, joint.rows.hiding(hidden)), options)

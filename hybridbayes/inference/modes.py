@@ -1,0 +1,118 @@
+"""The mode of θ′ that a fit describes.
+
+The features' density is a mixture and has many modes. If the labels alone chose among them, they
+would choose one that agrees with them by chance, and then vouch for it a second time when the
+coupling is learned. So the labels only propose a mode, and the features may overrule them.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import pymc as pm
+from scipy import optimize, special
+
+from ..backend.graphs import building, constant
+from ..backend.target import Target
+from ..blocks.contrasts import contrasts
+from ..core.coupling import is_learned
+from ..core.equations import log_label_probability
+from ..core.evidence import log_evidence
+from ..core.parameters import declare_terms
+from ..core.spec import Spec
+from ..core.terms import terms_of
+from ..core.terms.features import Features
+from ..data.rows import Rows
+from .starts import Starts
+
+N_RIVALS, STEPS = 5, 150
+# About the most log probability that labels gain from a feature model which agrees with them,
+# since θ's own weights can take its place.
+MARGIN = 10.0
+SEARCHED_ROWS = 3000  # enough to choose a mode
+_RATER_ERROR = 0.2
+
+
+def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
+    """θ′ under its prior and equation 6, and under the labels too with a `tie` above 0.
+
+    Its extra is the labeled rows' generative logits, in contrasts.
+    """
+    k = len(spec.classes)
+    with building(), pm.Model(model=None) as model:
+        terms = [term for term in terms_of(spec) if term.of_features]
+        declared, _ = declare_terms(spec, terms)
+        logits = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
+        if tie:
+            confusion = np.eye(k) + _RATER_ERROR / k if spec.raters or spec.label_noise else None
+            allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
+            evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
+            pm.Potential("labels", log_label_probability(constant(tie) * logits, evidence).sum())
+        return Target(model, extras=[constant(contrasts(k).T) @ logits])
+
+
+def fixed_tie(spec: Spec) -> float:
+    """How tightly the labels hold θ′ to themselves: 0 where they can let go of it."""
+    if is_learned(spec.coupling):
+        return 0.0
+    return spec.coupling if isinstance(spec.coupling, float) else 1.0
+
+
+def naming(logits: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Each class's cluster, such that most labels agree, from (cluster, labeled row) logits."""
+    agreement = special.softmax(logits, axis=0) @ votes
+    return optimize.linear_sum_assignment(agreement.T, maximize=True)[1]
+
+
+class Modes:
+    """θ′ by itself, the point at which it is expanded or chains start, and that point's rivals."""
+
+    def __init__(self, spec: Spec, rows: Rows) -> None:
+        self.spec, self.rows, self.tie = spec, rows, fixed_tie(spec)
+        self.scales = Features(spec).scales  # the variables that have a spurious mode at 0
+
+    @cached_property
+    def target(self) -> Target:
+        """θ′ under its prior and equation 6, on all rows."""
+        return features_target(self.spec, self.rows)
+
+    @cached_property
+    def starts(self) -> Starts:
+        """For the search, which takes some of the rows, and the labels too under a fixed tie."""
+        rows = self.rows.shortened(SEARCHED_ROWS)
+        whole = len(rows.raw) == len(self.rows.raw) and not self.tie
+        return Starts(
+            self.spec, rows, self.target if whole else features_target(self.spec, rows, self.tie)
+        )
+
+    @cached_property
+    def rivals(self) -> list[tuple[np.ndarray, np.ndarray, float]]:
+        """Random splits of the rows, each with the mode above it and that mode's height."""
+        starts, rng = self.starts, np.random.default_rng(0)
+        splits = [starts.random_split(rng) for _ in range(N_RIVALS)]
+        return [(split, *starts.climb(starts.from_weights(split), STEPS)) for split in splits]
+
+    @cached_property
+    def point(self) -> np.ndarray:
+        """The mode. Hierarchical scales may rise from their start, but not collapse."""
+        target = features_target(self.spec, self.rows, self.tie) if self.tie else self.target
+        return target.climb(self._choose(), max_steps=1000, at_least=self.scales)[0]
+
+    def _choose(self) -> np.ndarray:
+        starts, rows, n = self.starts, self.rows.shortened(SEARCHED_ROWS), self.rows.n_labeled
+        # With few rows for the columns, a cluster bends towards its own members. Climbing without
+        # the labeled rows first keeps them from holding their places for that reason alone.
+        point = starts.from_labels()
+        if len(rows.raw) > 2 * n and not self.tie:
+            unlabeled = features_target(self.spec, rows.take(slice(n, None)))
+            point = unlabeled.climb(point, starts.held, STEPS)[0]
+        point, height = starts.climb(point, STEPS)
+        if self.tie:
+            return point
+        split, best, highest = max(self.rivals, key=lambda rival: rival[2])
+        if not highest > height + MARGIN:
+            return point
+        starts.target.density(best)
+        logits = contrasts(len(self.spec.classes)) @ starts.target.density.extras()[0]
+        named = starts.from_weights(split[:, naming(logits, rows.votes)])
+        named, reached = starts.climb(named, STEPS)
+        return named if reached > height + MARGIN else point

@@ -1,0 +1,116 @@
+"""Which route `inference="auto"` takes, and the remedies for a run that narrowly fails."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import hybridbayes as hb
+from hybridbayes.inference import fast, policy
+from hybridbayes.inference.modes import Modes
+from hybridbayes.posterior.diagnosis import Diagnosis
+
+from ..helpers import QUICK, blobs, quick_fit
+
+
+def route(n_rows, n_labeled=20, **options):
+    return quick_fit(*blobs(n_rows, 6, n_labeled, gap=4)[:2], **options)._diagnosis.inference
+
+
+def test_a_short_table_gets_nuts_and_a_long_one_the_fast_route():
+    assert [route(60), route(5000)] == ["nuts", "fast"]
+
+
+@pytest.mark.parametrize("options", [{"coupling": 0}, {"init": "dispersed"}])
+def test_nuts_takes_what_the_fast_route_would_not_help(options):
+    assert route(2000, **options) == "nuts"
+
+
+def test_a_poor_approximation_falls_back_to_nuts_within_a_budget(monkeypatch):
+    monkeypatch.setattr(fast, "approximation_error", lambda *_: 0.2)
+    assert route(2000) == "nuts"
+    monkeypatch.setattr(policy, "BUDGET", 0)
+    with pytest.warns(hb.SamplingWarning, match="Poor approximation"):
+        clf = hb.HybridClassifier(**QUICK).fit(*blobs(2000, 6, gap=4)[:2])
+    assert clf._diagnosis.inference == "fast"
+
+
+@pytest.mark.parametrize(("flipped", "kept"), [(False, "fast"), (True, "nuts")])
+def test_failed_chains_give_way_only_to_a_sound_fit_that_agrees(flipped, kept, monkeypatch):
+    X, y, truth = blobs(60, 2, 20, gap=5)
+    other = hb.hybrid_model(X, np.r_[truth[1:21], y[20:]] if flipped else y)._joint
+
+    def pose(joint, options, modes):
+        return fast.pose(other, options, Modes(other.spec, other.rows))
+
+    def check(posterior):
+        route = posterior.idata["sample_stats"].attrs["inference"]
+        return Diagnosis(1.0 if route == "fast" else 1.2, 900, 0, inference=route)
+
+    monkeypatch.setattr(policy, "FULL_RUN", 0)
+    monkeypatch.setattr(policy, "check_chains", check)
+    monkeypatch.setitem(policy.ROUTES, "fast", pose)
+    diagnosis = quick_fit(X, y)._diagnosis
+    assert diagnosis.inference == kept
+    assert ("in place of NUTS's" in str(diagnosis)) == (kept == "fast")
+
+
+def test_a_model_samples_by_nuts_unless_told_otherwise():
+    model = hb.hybrid_model(*blobs(2000, 6, gap=4)[:2])
+    with pytest.warns(hb.SamplingWarning):
+        idata = model.sample(20, tune=50, chains=2, progressbar=False)
+    assert idata["sample_stats"].attrs["inference"] == "nuts"
+
+
+def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monkeypatch, capsys):
+    model = hb.hybrid_model(*table[:2], smooth=False)
+    monkeypatch.setattr(policy, "check_chains", lambda *_: Diagnosis(1.0, 399, 0))
+    runs = []
+    for full_run in (401, 400):
+        monkeypatch.setattr(policy, "FULL_RUN", full_run)
+        with pytest.warns(hb.SamplingWarning, match="effective draws") as caught:
+            runs.append(model.sample(100, tune=100, random_seed=0))
+        assert len(caught) == 1
+        assert ("longer chains" in capsys.readouterr().err) == (full_run == 400)
+    short, long = runs
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 4]
+    assert long["posterior"].sizes == short["posterior"].sizes
+    np.testing.assert_allclose(long["posterior"]["rho"][:, :25], short["posterior"]["rho"][:, 3::4])
+
+
+def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(table, monkeypatch):
+    runs, model = [], hb.hybrid_model(*table[:2], smooth=False)
+
+    def diverged_once(posterior):
+        runs.append(posterior.idata["sample_stats"])
+        return Diagnosis(1.0, 900, 1)
+
+    monkeypatch.setattr(policy, "check_chains", diverged_once)
+    monkeypatch.setattr(policy, "FULL_RUN", 1000)
+    with pytest.warns(hb.SamplingWarning, match="Divergences") as caught:
+        idata = model.sample(250, chains=4, target_accept=0.91, random_seed=0, progressbar=False)
+    assert len(caught) == 1
+    assert [run.attrs["target_accept"] for run in runs] == pytest.approx([0.91, 0.97, 0.99])
+    assert runs[1]["step_size"].mean() < runs[0]["step_size"].mean()
+    xr.testing.assert_equal(idata["sample_stats"]["lp"], runs[2]["lp"])
+
+
+@pytest.mark.parametrize(
+    ("numbers", "n_draws", "cost", "expected"),
+    [
+        ((1.02, 900, 0), 4000, 1, "longer chains"),
+        ((1.0, 200, 0), 4000, 1, "longer chains"),
+        ((1.009, 900, 0), 4000, 1, "longer chains"),
+        ((1.0, 900, 1), 4000, 1, "smaller steps"),
+        ((1.02, 200, 4), 4000, 1, "smaller steps"),
+        ((1.0, 900, 0), 4000, 1, None),
+        ((1.0, 900, 201), 4000, 1, None),
+        ((1.5, 7, 0), 4000, 1, None),
+        ((1.5, 7, 1), 4000, 1, None),
+        ((1.02, 900, 0), 2000, 1, None),
+        ((1.0, 900, 1), 2000, 1, None),
+        ((1.02, 900, 0), 4000, 1000, None),
+        ((1.0, 900, 1), 4000, 1000, None),
+    ],
+)
+def test_which_runs_get_each_remedy(numbers, n_draws, cost, expected):
+    assert policy.remedy(Diagnosis(*numbers), n_draws, cost) == expected
