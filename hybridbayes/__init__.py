@@ -16,6 +16,7 @@ from .blocks.group import Group
 from .blocks.mixture import Mixture
 from .blocks.student_t import StudentT
 from .core.coupling import Distance
+from .data.encoders.pretrained import Text
 from .experiments.curves import learning_curve, validation_curve
 from .experiments.scoring import labeled_scorer
 from .experiments.unlabeled import compare_unlabeled
@@ -45,6 +46,7 @@ __all__ = [
     "Prior",
     "SamplingWarning",
     "StudentT",
+    "Text",
     "compare_unlabeled",
     "hybrid_model",
     "jodig_model",

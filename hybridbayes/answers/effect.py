@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.rows import some_of
+from ..data.subsets import some_of
 from ..posterior.posterior import INTERVAL, Posterior, interval_around
 
 MEASURES = ["odds_ratio", "risk_difference"]

@@ -165,7 +165,8 @@ def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: Vie
     again = again.within_budget(rows.n_labeled)
     weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
     weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights
-    return _Draws(again.probabilities(rows.raw, view), weights)
+    raw = again.rows.raw[pd.Index(again.rows.positions).get_indexer(rows.positions)]
+    return _Draws(again.probabilities(raw, view), weights)
 
 
 def loo_proba(held_out: HeldOut, posterior: Posterior) -> pd.DataFrame:

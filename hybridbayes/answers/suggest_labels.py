@@ -32,13 +32,18 @@ def suggest(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays) -> np.
     # The model is unsure of a nearly empty row, but nobody could label it.
     empty = too_empty(posterior.spec.schema, raw) * 1
     if posterior.joint.has_rows:
-        rows = posterior.rows
-        empty += 2 * np.isin(row_keys(raw), row_keys(rows.raw[: rows.n_labeled][rows.voted]))
+        rows, schema = posterior.rows, posterior.spec.schema
+        empty += 2 * np.isin(
+            row_keys(schema, raw), row_keys(schema, rows.raw[: rows.n_labeled][rows.voted])
+        )
     core, quota = _in_cluster(posterior, raw, (empty == 0) & ~repeated, n, place)
     short = np.lexsort([-scores, repeated, empty])[: max(2000, 5 * n)]
     short = np.r_[core, short[~np.isin(short, core)]]
 
-    t, scores = posterior.spec.standardized(raw[short])[1:], scores[short]
+    t, scores = (
+        Geometry.plain(posterior.spec.schema).points(posterior.spec.schema, raw[short]).T,
+        scores[short],
+    )
     logits = posterior.thin(500).logits(raw[short])
     picks, penalty = [], empty[short] * (n + 1.0)
     for turn in range(n):

@@ -8,12 +8,14 @@ import pandas as pd
 
 from ..core.spec import Spec
 from ..data.column import Column
+from ..data.encoders.base import Encoder
 from ..data.encoders.number import Number
-from ..posterior.posterior import INTERVAL, Posterior, central_interval
+from ..data.encoders.text import Words
+from ..posterior.posterior import INTERVAL, Posterior, central_interval, with_first
 
 # A curve is marked when it strays from a line by this share of its own spread.
 _BEND = 0.1
-_N_POINTS, _AT_A_TIME = 9, 100
+_N_POINTS, _AT_A_TIME, _N_WORDS = 9, 100, 10
 
 
 class _Move(NamedTuple):
@@ -31,7 +33,7 @@ class _Move(NamedTuple):
 def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
     """Move one column at a time away from the reference row, and see what the log odds do."""
     spec = posterior.spec
-    moves = [*_moves(spec), *_moves_to_missing(spec)]
+    moves = [*_moves(posterior), *_moves_to_missing(spec)]
     values = [np.zeros((0, 3))]
     for first in range(0, len(moves), _AT_A_TIME):
         some = moves[first : first + _AT_A_TIME]
@@ -44,11 +46,14 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
     table = pd.DataFrame(lines, columns=names, dtype=object).astype({"column_sd": float})
     table[INTERVAL] = np.concatenate(values)
     curved, straight = _curved(posterior.thin(200)), np.zeros(len(others), dtype=bool)
-    table["curved"] = np.ravel([curved.get(m.j, straight) if m.sd > 0 else straight for m in moves])
+    table["curved"] = np.ravel(
+        [curved.get(m.j, straight) if m.sd > 0 else straight for m in moves]
+    ).astype(bool)
     return table.set_index("column")[[*names[1:4], *INTERVAL, *names[4:], "curved"]]
 
 
-def _moves(spec: Spec) -> Iterator[_Move]:
+def _moves(posterior: Posterior) -> Iterator[_Move]:
+    spec = posterior.spec
     for encoder, place in spec.schema.places.items():
         column, j = encoder.columns[0], place.start
         if isinstance(encoder, Number) and (scaler := column.scaler):
@@ -57,11 +62,23 @@ def _moves(spec: Spec) -> Iterator[_Move]:
                 j, np.c_[[start, end]], end - start, column.name, None, column.reference, scaler.sd
             )
         elif not column.grouping:
-            base = encoder.reference
-            others = [value for value in encoder.values if value != base]
-            raw = encoder.settings([base, *others])
-            for i, value in enumerate(others, 1):
-                yield _Move(j, raw[[0, i]], 1, encoder.name, value, base)
+            values, raw = encoder.comparisons()
+            shown = (
+                telling(posterior, encoder, raw)
+                if isinstance(encoder, Words)
+                else range(len(values))
+            )
+            for i in shown:
+                yield _Move(j, raw[[0, i + 1]], 1, encoder.name, values[i], encoder.reference)
+
+
+def telling(posterior: Posterior, encoder: Encoder, raw: np.ndarray) -> list[int]:
+    """For each class in turn, the words that do most for it, allowing for how common they are."""
+    logits = _log_odds(posterior.thin(100), [(posterior.spec.schema.places[encoder].start, raw)])
+    logits = with_first(logits[:, :, 0]).mean(axis=0)
+    gains = logits[:, 1:] - logits[:, :1]
+    gains = (gains - gains.mean(axis=0)) * np.sqrt(encoder.state["shares"][: gains.shape[1]])
+    return list(dict.fromkeys(np.argsort(-gains, axis=1)[:, :_N_WORDS].ravel().tolist()))
 
 
 def _moves_to_missing(spec: Spec) -> Iterator[_Move]:

@@ -50,7 +50,8 @@ def hybrid_model(
     Parameters
     ----------
     X : table of shape (row, column)
-        A pandas or Polars frame, an array or a list of rows. Cells may be missing.
+        A pandas or Polars frame, an array or a list of rows. Cells may be missing. A list or
+        Series of strings is one column of text, and a sparse matrix holds counts of words.
     y : array-like of shape (row,), or DataFrame with a column for each rater
         Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows. A set of classes
         means one of them.
@@ -82,8 +83,9 @@ def hybrid_model(
     keep_outliers : bool or list of columns, default False
         Believe cells that lie far outside the rest of their column, which otherwise count as
         missing.
-    columns : dict of column to str, optional
-        How to read a column where the guess is wrong: "number", "category" or "ignore".
+    columns : dict, optional
+        How to read a column where the guess is wrong: "number", "category", "text", "date",
+        "ignore", a list of its levels in order, or a `Text` for a pretrained encoder.
 
     Returns
     -------
@@ -185,10 +187,12 @@ def _draft(
         raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
     blocks = check_blocks(options["blocks"])
     table = X if isinstance(X, Table) else read_table(X, options)
-    schema, labels, rows = read_rows(table, y, options["unlabeled_value"])
+    schema, labels, rows = read_rows(table, y, options["unlabeled_value"], options["coupling"] != 0)
     n_unlabeled = len(rows.raw) - int(rows.voted.sum())
     coupling = check_coupling(options["coupling"], n_unlabeled > 0)
     smooth = _check_smooth(options["smooth"], coupling, options["coupling"] == "auto")
+    if not schema.features:  # a text's own models are weighed by their amplitudes
+        coupling, smooth = 0.0, False
     unsuited = {
         column for encoder in schema.encoders if not encoder.clusters for column in encoder.columns
     }

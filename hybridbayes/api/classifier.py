@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..answers import predict
 from ..checks.notes import examine, warn_about_fit
 from ..checks.review import review
+from ..data.encoders.text import WordCounts
 from ..data.labels.classes import labeled_rows
 from ..inference.options import Options
 from ..inference.policy import infer
@@ -76,9 +77,10 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         self.model_, self.idata_, self._diagnosis = model, idata, diagnosis
         self.classes_ = model._joint.spec.classes
         self.var_names_ = model._joint.readable(idata["posterior"].data_vars)
-        self.n_features_in_ = len(schema.names)
+        counts = isinstance(schema.encoders[0], WordCounts)
+        self.n_features_in_ = schema.encoders[0].state["width"] if counts else len(schema.names)
         self.__dict__.pop("feature_names_in_", None)
-        if all(isinstance(name, str) for name in schema.names):
+        if not counts and all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 
     def predict_proba(self, X: Any, n_draws: int | None = None) -> np.ndarray:
@@ -218,6 +220,11 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             params["unlabeled_value"] = None
         if pd.api.types.is_list_like(params["keep_outliers"]):
             params["keep_outliers"] = list(params["keep_outliers"])
+        if params["columns"]:
+            orders = {
+                n: list(v) for n, v in params["columns"].items() if pd.api.types.is_list_like(v)
+            }
+            params["columns"] = {**params["columns"], **orders}
         if self._diagnosis.rivals_sought is None:
             self._diagnosis = examine(posterior, self._diagnosis, quick=True)
         saved = Saved(self._kind, params, posterior, self.model_._screening, self._diagnosis)
@@ -225,5 +232,5 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags

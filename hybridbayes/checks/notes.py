@@ -13,7 +13,8 @@ from ..core.coupling import is_learned
 from ..core.joint import Joint
 from ..data.frames import writable_index
 from ..data.quality.copies import copies
-from ..data.rows import Rows, some_rows
+from ..data.rows import Rows
+from ..data.subsets import some_rows
 from ..inference.cost import affords_search
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
@@ -32,6 +33,7 @@ _PARTS = {
     "linear": "linear part",
     "smooth": "smooth part",
     "groups": "groups",
+    "encoded": "texts and dates",
 }
 
 
@@ -129,7 +131,7 @@ def repeated_labels(posterior: Posterior) -> Note | None:
         f"{repeats} of the {len(codes)} labeled rows repeat another, or nearly, label and all. "
         "Each counts as new evidence, so the fit is too sure. Drop copies from a join or from "
         "oversampling. For repeated visits, add an hb.Group, and pass groups= to evaluate().",
-        grave=len(posterior.spec.schema.features) == len(posterior.spec.schema.columns),
+        grave=not posterior.spec.schema.grouped,
     )
 
 

@@ -8,8 +8,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..blocks.family import Arrays
 from ..data.geometry import Geometry, kmeans, squared_distances
-from ..data.rows import some_rows
 from ..data.schema import Schema
+from ..data.subsets import some_rows
 
 _MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
 # A centre is the mean of at least this many rows, so that a saved fit holds no row.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ..data.rows import some_rows
+from ..data.subsets import some_rows
 from ..inference.modes import MARGIN, STEPS, Modes, naming
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws

@@ -36,7 +36,7 @@ def unlike_the_rest(posterior: Posterior, groups: np.ndarray | None = None) -> s
     names, scores = _column_scores(posterior, rows)
     if (j := _unlike(scores, weights)) is not None:
         return f"they differ from the unlabeled rows in column {names[j]!r}"
-    if spec.by_class or spec.raters or twins or spec.schema.features != spec.schema.columns:
+    if spec.by_class or spec.raters or twins or spec.schema.grouped:
         return None  # other labels give these rows away, or they are not meant to be typical
     few = Posterior(Joint(spec, rows), posterior.idata, 400)
     p = few.mean(rows.raw)
@@ -104,9 +104,12 @@ def warn_if_batch_was_seen(posterior: Posterior, raw: np.ndarray) -> None:
     """A shift is measured against the training rows, which are taken to be mixed as the labels."""
     if not posterior.joint.has_rows or posterior.spec.by_class:
         return
-    rows = posterior.rows.shortened(_MOST_UNLABELED)
+    rows, schema = posterior.rows.shortened(_MOST_UNLABELED), posterior.spec.schema
     unlabeled = rows.raw[rows.n_labeled :]
-    if len(unlabeled) > rows.n_labeled and np.isin(row_keys(unlabeled), row_keys(raw)).mean() > 0.8:
+    if (
+        len(unlabeled) > rows.n_labeled
+        and np.isin(row_keys(schema, unlabeled), row_keys(schema, raw)).mean() > 0.8
+    ):
         warnings.warn(
             "These rows were also the fit's unlabeled rows, which it took to be mixed as the "
             f"labeled ones are, so shift=True cannot see a shift in them. {UNSHIFTED}",

@@ -98,10 +98,15 @@ def declare_tie(coupling: Coupling) -> Tie:
         return Tie(constant(1.0), own)
     if not isinstance(coupling, Prior):
         return Tie(constant(coupling), constant(np.sqrt(1 - coupling**2)))
-    options = {"default_transform": _ShortTails()} if coupling.name == "Beta" else {}
-    rho = declare(coupling, "rho", **options)
+    rho = declare_share(coupling, "rho")
     # The tiny term keeps the gradient finite where ρ rounds to 1.
     return Tie(rho, pt.sqrt(pt.maximum(1 - rho**2, 1e-30)))
+
+
+def declare_share(prior: Prior, name: str, dims: tuple[str, ...] = ()) -> Any:
+    """Add a variable on [0, 1] whose prior may have weight at both ends."""
+    options = {"default_transform": _ShortTails()} if prior.name == "Beta" else {}
+    return declare(prior, name, dims, **options)
 
 
 def is_learned(coupling: Coupling) -> bool:

@@ -2,9 +2,22 @@
 
 from ..data.column import Column
 from ..data.display import Section
+from ..data.encoders.number import Number
 from .coupling import describe_coupling
 from .screening import Screening
 from .spec import Spec
+
+_KINDS = {
+    "category": "categories",
+    "group": "groups",
+    "pooled": "pooled levels",
+    "date": "dates",
+    "pretrained": "text",
+}
+_OVERRULE = (
+    "Other columns are numbers. Pass columns={name: 'number', 'category', 'text', 'date', 'ignore' "
+    "or its levels in order}."
+)
 
 
 def describe(spec: Spec, screening: Screening | None) -> list[Section]:
@@ -25,18 +38,24 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         shown = [f"{k}={v!r}" for k, v in options if k not in ("columns", "name", "screen")]
         kind = f" ({', '.join(shown)})" if shown else ""
         columns.append((family.name + kind, ", ".join(map(str, family.names))))
-    scaled = [column for family in spec.families if family.scaled for column in family.columns]
+    numbers = {e.name for e in spec.schema.encoders if isinstance(e, Number)}
+    scaled = [
+        c for family in spec.families if family.scaled for c in family.columns if c.name in numbers
+    ]
     if codes := list(filter(None, map(_as_code, scaled))):
-        advice = "If one is a code, pass columns={name: 'category'}."
-        columns.append(("read as numbers", f"{', '.join(codes)}. {advice}"))
-    groups = [f"{c.name} ({len(c.levels)} with labels)" for c in spec.schema.columns if c.grouping]
-    if groups:
-        columns.append(("groups", ", ".join(groups)))
+        columns.append(("read as numbers", f"{', '.join(codes)}. If one is a code, overrule that."))
+    kinds: dict[str, list[str]] = {}
+    for encoder in spec.schema.encoders:
+        if not isinstance(encoder, Number):
+            kinds.setdefault(_KINDS.get(encoder.kind, encoder.kind), []).append(encoder.describe())
+    columns += [(kind, ", ".join(names)) for kind, names in kinds.items()]
     if spec.schema.ignored:
         ignored = ", ".join(f"{name} ({why})" for name, why in spec.schema.ignored)
         columns.append(("ignored", ignored))
+    columns.append(("to overrule", _OVERRULE))
 
     settings = [("coupling", describe_coupling(spec.coupling)), ("scaling", spec.schema.scaling)]
+    settings = settings if spec.statistics else []
     if spec.by_class:
         settings.append(("labels", "say nothing about the class proportions"))
     if spec.class_prior is not None:
@@ -53,7 +72,7 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         settings.append(("added by you", ", ".join(spec.added)))
     if spec.label_noise:
         settings.append(("label noise", str(spec.label_noise)))
-    if spec.has_own_weights:
+    if spec.has_own_weights and spec.statistics:
         settings.append(("smooth part", "on" if spec.smooth else "off"))
         tails = "Normal(0, 1)" if spec.weight_nu is None else f"Student-t({spec.weight_nu:g})"
         settings.append(("epsilon", tails))

@@ -16,10 +16,11 @@ from .terms.base import Params, Term, constants
 def add_reported(spec: Spec, params: Parameters, raw: np.ndarray) -> frozenset[str]:
     """Add `intercept`, `weights` and what each term reports. Return the names that are θ′'s."""
     model = pm.modelcontext(None)
-    model.add_coord("statistic", spec.statistic_names)
     theta = _theta(spec, params, raw)
     pm.Deterministic("intercept", theta[:, 0], dims="class_")
-    pm.Deterministic("weights", theta[:, 1:], dims=("class_", "statistic"))
+    if spec.statistics:
+        model.add_coord("statistic", spec.statistic_names)
+        pm.Deterministic("weights", theta[:, 1:], dims=("class_", "statistic"))
     report_confusion(spec, params.confusion)
     of_features: set[str] = set()
     for term in params.terms:
@@ -58,8 +59,10 @@ def _probes(spec: Spec, raw: np.ndarray) -> np.ndarray:
     """Rows that mix each column's observed values at random, whatever the table's row order."""
     n_probes = 2 * len(spec.statistics) + 30
     rng = np.random.default_rng(0)
-    probes = np.empty((n_probes, raw.shape[1]))
+    probes = np.full((n_probes, raw.shape[1]), np.nan)
     for j, x in enumerate(raw.T):
+        if spec.schema.columns[j].own:
+            continue
         distinct = np.unique(x[~np.isnan(x)])
         evenly = (np.arange(n_probes) + 0.5) / n_probes * len(distinct)
         probes[:, j] = rng.permutation(distinct[evenly.astype(int)])

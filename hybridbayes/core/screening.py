@@ -9,6 +9,7 @@ from scipy import stats
 
 from ..blocks.discriminative import Discriminative
 from ..blocks.family import Family, Outcome
+from ..data.encoders.category import Pooled
 from ..data.quality.rounding import untie
 from ..data.rows import Rows
 from .spec import Spec
@@ -52,7 +53,12 @@ class Screening:
 def to_frame(spec: Spec, screening: Screening | None) -> pd.DataFrame:
     """The partition as a table. Without screening, it just says where each column is."""
     found = screening or Screening(screen(spec, None, 0, ()), None)
-    frame = pd.DataFrame(map(vars, found.verdicts)).set_index("column")
+    own = [
+        Verdict(e.name, "discriminative", "not tested", np.nan, f"read as {e.kind}")
+        for e in spec.schema.encoders
+        if e.parts or isinstance(e, Pooled)
+    ]
+    frame = pd.DataFrame(map(vars, [*found.verdicts, *own])).set_index("column")
     if found.correlation is not None:
         frame.attrs["max_correlation"] = found.correlation.value
     return frame
@@ -116,7 +122,7 @@ def largest_correlation(spec: Spec, training: Rows) -> Correlation | None:
     """How far x_D and x_G are from independent given the class; None if it cannot be told."""
     labeled = training.take(np.flatnonzero(training.classes >= 0))
     names = np.array([entry.name for _, entry in spec.statistics], dtype=object)
-    linear = np.array([entry.order == 1 for _, entry in spec.statistics])
+    linear = np.array([entry.order == 1 for _, entry in spec.statistics], dtype=bool)
     in_d = np.array([isinstance(family.block, Discriminative) for family, _ in spec.statistics])
     freedom = labeled.n_labeled - len(spec.classes) - 2
     if in_d.all() or not in_d.any() or freedom < 1:

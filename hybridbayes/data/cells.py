@@ -19,6 +19,7 @@ _DATE = re.compile(
     rf"|\d\d?[ -]{_MONTH}[ -,]+\d{{2,4}}.*|{_MONTH} \d\d?,? \d{{4}}.*",
     re.IGNORECASE,
 )
+_PROSE = re.compile(rf"\b(?!{_MONTH})[^\W\d]{{4}}", re.IGNORECASE)
 # A decimal comma, a thousands separator, a currency or percent sign, a typographic minus.
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
 _WITH_UNIT = re.compile(r"[-+−]?\d*[.,]?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
@@ -127,11 +128,14 @@ class Cells:
         whole = all(x.is_integer() for x in map(as_number, self.values) if x is not None)
         return bool(words and whole and all(map(_BAND.fullmatch, words)))
 
-    def refuse_dates(self) -> None:
-        """Raise if the column holds dates written as text."""
-        flags = [isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in self.values]
-        if self.share(flags) > 0.5:
-            raise _dates(self.name, self.values[flags.index(True)])
+    def look_like_dates(self) -> bool:
+        """Whether the column holds dates or times, rather than notes that open with one."""
+        short = [isinstance(value, str) and len(value.split()) <= 6 for value in self.values]
+        found = [
+            s and _DATE.fullmatch(v) and not _PROSE.search(v)
+            for s, v in zip(short, self.values, strict=True)
+        ]
+        return self.share(list(map(bool, found))) > 0.5
 
     def refuse_units(self) -> None:
         """Raise if the column holds numbers with their units."""
@@ -175,7 +179,9 @@ def has_number_dtype(series: pd.Series) -> bool:
 
 def read_numbers(name: Hashable, series: pd.Series) -> np.ndarray:
     """A column as finite floats, NaN where missing."""
-    if has_number_dtype(series):
+    if series.dtype.kind == "m":
+        x = (series / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
+    elif has_number_dtype(series):
         x = series.to_numpy(dtype=float, na_value=np.nan)
     else:
         x = Cells.read(name, series).numbers()
@@ -197,8 +203,8 @@ def wrong_separator(name: Hashable, separator: str) -> ValueError:
 
 def _dates(name: Hashable, example: Any) -> ValueError:
     return ValueError(
-        f"Column {name!r} holds dates or times, such as {str(example)!r}. Drop it, or turn it "
-        "into what matters about it, such as an age in days or a month."
+        f"Column {name!r} holds dates or times, such as {str(example)!r}. Read it as a date, with "
+        f"columns={{{name!r}: 'date'}} and in no block."
     )
 
 

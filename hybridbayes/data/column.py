@@ -25,6 +25,9 @@ class Column:
 
     A `grouping` column's levels are those with a label. Any other value gets a negative code of
     its own. Labeled rows without a value form one more level.
+
+    An `own` column is in no block: its encoder's `parts` say how it enters the logits. It has a
+    scaler only if it helps to say which rows are alike.
     """
 
     name: Hashable
@@ -39,6 +42,7 @@ class Column:
     extent: Interval | None = None
     small: float = 0.0
     grouping: bool = False
+    own: bool = False
 
     @classmethod
     def of_numbers(cls, name: Hashable, x: np.ndarray, scaling: str) -> Self:

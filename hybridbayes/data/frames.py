@@ -1,6 +1,7 @@
 """Any table that a user passes, as a pandas frame."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,34 @@ def native(X: Any) -> Any:
     return X.to_native() if hasattr(type(X), "to_native") else X
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class SparseRow:
+    """A cell that stands for a row of a sparse matrix, which is thus a table of one column."""
+
+    matrix: Any
+    position: int
+
+
+def is_sparse(frame: pd.DataFrame) -> bool:
+    """Whether a frame stands for a sparse matrix."""
+    return frame.shape[1] == 1 and len(frame) > 0 and isinstance(frame.iloc[0, 0], SparseRow)
+
+
+def is_texts(X: Any) -> bool:
+    """Whether X is a list or Series of strings, some of which may be missing."""
+    if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
+        return False
+    kinds = {
+        str
+        if isinstance(c, str)
+        else None
+        if c is None or c is pd.NA or (isinstance(c, float) and c != c)
+        else object
+        for c in X
+    }
+    return bool(kinds) and object not in kinds
+
+
 def has_names(X: Any) -> bool:
     """Whether the table names its columns."""
     return hasattr(X, "columns") or isinstance(X, Mapping)
@@ -30,7 +59,14 @@ def as_frame(X: Any) -> pd.DataFrame:
     """View any accepted table as a pandas frame. Arrays get positions as names."""
     X = native(X)
     if sparse.issparse(X):
-        raise TypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+        matrix = sparse.csr_array(X)
+        return pd.DataFrame({"counts": [SparseRow(matrix, i) for i in range(matrix.shape[0])]})
+    if is_texts(X):
+        name, index = (
+            getattr(X, "name", None) or "text",
+            X.index if isinstance(X, pd.Series) else None,
+        )
+        return pd.DataFrame({name: np.asarray(X, dtype=object)}, index)
     if hasattr(type(X), "collect"):
         raise TypeError(f"X is a {type(X).__name__}, which has no rows yet. Pass X.collect().")
     if not has_names(X):

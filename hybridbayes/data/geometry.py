@@ -9,8 +9,8 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from .column import FEW_CELLS
-from .rows import some_rows
 from .schema import Schema
+from .subsets import some_rows
 
 # What a coordinate takes from its column, where it is not the indicator of a level.
 SCALED, IS_MISSING, STANDARDIZED = -1, -2, -3
@@ -32,22 +32,24 @@ class Geometry(NamedTuple):
     farthest: np.ndarray
 
     @classmethod
-    def plain(cls, schema: Schema) -> Self:
+    def plain(cls, schema: Schema, own: bool = True) -> Self:
         """Standardised numbers and all levels, with their tails, where a new kind of row shows."""
         pairs = [
             (j, takes)
             for j, column in enumerate(schema.columns)
-            if not column.grouping
+            if (column.scaler and (own or not column.own))
+            or (column.levels and not column.grouping)
             for takes in range(len(column.levels)) or [STANDARDIZED]
         ]
-        source, takes = np.array(pairs, dtype=int).reshape(-1, 2).T
+        pairs = pairs or [(0, IS_MISSING)]  # pooled levels alone do not say which rows are alike
+        source, takes = np.array(pairs).T
         return cls(source, takes, np.zeros(len(pairs)), np.ones(len(pairs)), np.array(50.0))
 
     @classmethod
-    def learn(cls, schema: Schema, raw: np.ndarray) -> Self:
+    def learn(cls, schema: Schema, raw: np.ndarray, own: bool = True) -> Self:
         """Another level is as far off as a typical other number, and what is rare counts less."""
-        plain = cls.plain(schema)
-        plain = plain._replace(takes=plain.takes.clip(SCALED))
+        plain = cls.plain(schema, own)
+        plain = plain._replace(takes=np.where(plain.takes == STANDARDIZED, SCALED, plain.takes))
         x = plain.points(schema, some_rows(raw, 5 * _MOST_ROWS), np.nan)
         count = np.maximum((~np.isnan(x)).sum(axis=0), 1)
         centre = np.nansum(x, axis=0) / count

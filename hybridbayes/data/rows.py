@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .encoders.base import Known
 from .labels.classes import check_pairing
-from .labels.raters import Labels, read_answers
+from .labels.raters import Labels, majority, read_answers, votes
 from .labels.wrappers import warn_about_wrappers
 from .schema import Schema
+from .subsets import some_of
 from .table import Table
 
 
@@ -27,6 +29,7 @@ class Rows:
     answers: np.ndarray
     index: pd.Index
     positions: np.ndarray
+    table: Table | None = None  # kept where the labels went into some columns
 
     @cached_property
     def n_labeled(self) -> int:
@@ -68,6 +71,21 @@ class Rows:
         n = self.n_labeled
         return self.take(np.r_[some_of(n, most_labeled or n), n + some_of(len(self.raw) - n, most)])
 
+    def retaught(self, schema: Schema) -> Self:
+        """With the logits of texts' rival models worked out from these rows and labels alone."""
+        if self.table is None:
+            return self
+        raw, votes = (
+            self.raw.copy(),
+            np.pad(self.votes, [(0, len(self.raw) - self.n_labeled), (0, 0)]),
+        )
+        for encoder, place in schema.places.items():
+            if any(part.rival for part in encoder.parts):
+                raw[:, place] = self.table.outputs(
+                    encoder.name, Known(self.labels >= 0, votes), self.positions
+                )
+        return replace(self, raw=raw)
+
     def hiding(self, rows: Any) -> Self:
         """The same rows, with these unlabeled too."""
         labels = self.labels.copy()
@@ -75,48 +93,47 @@ class Rows:
         return replace(self, labels=labels).take(np.argsort(labels < 0, kind="stable"))
 
 
-def votes(answers: np.ndarray) -> np.ndarray:
-    """(code, class) shares. Each rater who answered has one vote, split over a set."""
-    spoken = answers & ~answers.all(axis=2, keepdims=True)
-    counts = (spoken / np.maximum(spoken.sum(axis=2, keepdims=True), 1)).sum(axis=1)
-    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
-
-
-def majority(shares: np.ndarray) -> np.ndarray:
-    """The class with over half of the votes, and −1 where there is none."""
-    return np.where(shares.max(axis=1, initial=0) > 0.5 + 1e-9, shares.argmax(axis=1), -1)
-
-
-def some_of(n: int, most: int) -> np.ndarray:
-    """At most `most` fixed positions in range(n). A regular step could pick a single class."""
-    # Unlike a Generator's, a RandomState's stream is the same in every release of NumPy.
-    return np.arange(n) if n <= most else np.sort(np.random.RandomState(0).choice(n, most, False))
-
-
-def some_rows(values: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows, always the same."""
-    return values[some_of(len(values), most)]
-
-
-def read_rows(table: Table, y: Any, unlabeled_value: Any) -> tuple[Schema, Labels, Rows]:
+def read_rows(
+    table: Table, y: Any, unlabeled_value: Any, generative: bool = True
+) -> tuple[Schema, Labels, Rows]:
     """The schema, the labels, and all rows but the unlabeled ones that are empty."""
     labels, index = read_answers(y, unlabeled_value), table.frame.index
     warn_about_wrappers(labels.classes, labels.codes)
     check_pairing(table.given, y, len(index), len(labels.codes))
-    (schema, raw), labeled = table.taught(labels.codes), labels.codes >= 0
-    empty = (np.isnan(raw) | [column.grouping for column in schema.columns]).all(axis=1)
+    labeled = labels.codes >= 0
+    schema, raw = table.taught(
+        Known(labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative)
+    )
+    empty = _filled(schema, raw) == 0
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~empty)]
-    rows = Rows(raw[order], labels.codes[order], labels.answers, index[order], order)
+    rows = Rows(
+        raw[order],
+        labels.codes[order],
+        labels.answers,
+        index[order],
+        order,
+        table if schema.has_rivals else None,
+    )
     return schema, labels, rows
 
 
-def row_keys(raw: np.ndarray) -> np.ndarray:
+def row_keys(schema: Schema, raw: np.ndarray) -> np.ndarray:
     """A hash of each row's cells."""
-    cells = pd.DataFrame(np.nan_to_num(raw, nan=np.inf) + 0.0)
-    return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    cells = {
+        j: np.nan_to_num(raw[:, j].round(4) if column.own else raw[:, j], nan=np.inf) + 0.0
+        for j, column in enumerate(schema.columns)
+        if column.scaler or not column.own
+    }
+    return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
 
 
 def too_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
     """The rows that have so few cells that nobody could label them."""
-    filled = (~np.isnan(raw))[:, [not column.grouping for column in schema.columns]].mean(axis=1)
+    filled = _filled(schema, raw)
     return filled <= np.quantile(filled, 0.75) / 3
+
+
+def _filled(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """How many of the user's columns each row has a cell of, other than its groups."""
+    firsts = [place.start for encoder, place in schema.places.items() if encoder.kind != "group"]
+    return (~np.isnan(raw[:, firsts])).sum(axis=1)

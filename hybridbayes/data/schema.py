@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .column import Column
 from .encoders.base import Encoder
-from .frames import as_frame, has_names
+from .encoders.text import WordCounts
+from .frames import as_frame, has_names, is_sparse
 from .quality.surprises import Surprises
 
 # About how many cells are parsed at a time, however small the chunks that are handed out.
@@ -35,8 +37,18 @@ class Schema:
 
     @property
     def features(self) -> tuple[Column, ...]:
-        """The columns in use, but for those that only group the rows."""
-        return tuple(column for column in self.columns if not column.grouping)
+        """The columns that go to blocks."""
+        return tuple(column for column in self.columns if not (column.grouping or column.own))
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether some columns are the logits of models that the labels helped to fit."""
+        return any(part.rival for encoder in self.encoders for part in encoder.parts)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether some column only groups the rows."""
+        return any(column.grouping for column in self.columns)
 
     @cached_property
     def places(self) -> dict[Encoder, slice]:
@@ -78,7 +90,13 @@ class Schema:
 
     def align(self, X: Any) -> pd.DataFrame:
         """A frame that has every column in use under its training name."""
-        frame = as_frame(X)
+        frame, counts = as_frame(X), isinstance(self.encoders[0], WordCounts)
+        if counts != is_sparse(frame):
+            if not counts:
+                raise TypeError(
+                    "X is sparse, but the model was fitted on a table. Pass X.toarray()."
+                )
+            frame = as_frame(sparse.csr_array(frame.to_numpy(float)))
         if self.named and has_names(X):
             absent = [
                 encoder.name for encoder in self.encoders if encoder.name not in frame.columns

@@ -1,5 +1,6 @@
 """A training table, read without labels so that rows can be picked and refits need not read it."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,10 +10,12 @@ import pandas as pd
 
 from .cells import plain
 from .column import nearly_empty
-from .encoders.base import Encoder, Reading
+from .encoders.base import Encoder, Known, Reading
+from .encoders.category import MAX_LEVELS, Pooled
 from .encoders.choice import fit_encoder
-from .encoders.number import Number
-from .frames import as_frame, has_names
+from .encoders.number import AN_ID, Number
+from .encoders.text import NO_WORDS
+from .frames import as_frame, has_names, is_texts
 from .quality.surprises import Surprises
 from .scaling import SCALINGS
 from .schema import Schema
@@ -42,33 +45,63 @@ class Table:
         self.given, self.frame = X, frame.set_axis(pd.Index(names, dtype=object), axis="columns")
         self._options = _read_columns(columns, wanted or {}, names)
         kept = _read_keep_outliers(keep_outliers, names)
+        if is_texts(X):
+            self._options.setdefault(names[0], "text")
         self._readings = {n: Reading(scaling, n in kept, self._options.get(n)) for n in names}
-        self._found = {n: fit_encoder(n, self.frame[n], self._readings[n]) for n in names}
+        self._cells = {name: self.frame[name] for name in names}
+        self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
+        _check_found(self._found, self._cells, wanted or {})
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
-        self.raw = self.schema.read(self.frame, tame=False)
+        self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])
 
-    def taught(self, labels: np.ndarray) -> tuple[Schema, np.ndarray]:
-        """The schema and the raw matrix once there are labels: a code for each row, or −1."""
+    def taught(self, known: Known) -> tuple[Schema, np.ndarray]:
+        """The schema and the raw matrix once there are labels."""
         found, parts, surprises = dict(self._found), [], Surprises()
         for encoder, place in self.schema.places.items():
             name, part = encoder.name, self.raw[:, place]
-            found[name] = taught = encoder.taught(self.frame[name], labels, self._readings[name])
-            if taught is not encoder or isinstance(encoder, Number):
-                part = taught.read(self.frame[name], surprises)
+            found[name] = taught = encoder.taught(self._cells[name], known, self._readings[name])
+            if "raw" in taught.memo:  # these rows differ from new ones, since they have taught it
+                part = taught.memo.pop("raw")
+            elif taught is not encoder or isinstance(encoder, Number):
+                part = taught.read(self._cells[name], surprises)
             unnamed, x = name not in self._options, part[:, 0]
-            if unnamed and nearly_empty(x) and np.isnan(x[labels >= 0]).all():
+            if unnamed and nearly_empty(x) and np.isnan(x[known.labeled]).all():
                 found[name] = "nearly empty"  # and no label says what it means
             else:
                 parts.append(part)
         surprises.warn()
         return _schema(self.schema, found), np.hstack(parts)
 
+    def outputs(self, name: Hashable, known: Known, rows: np.ndarray) -> np.ndarray:
+        """A text's outputs for some rows, had there been only those, with these labels."""
+        encoder, cells = self.schema.encoder(name), self._cells[name].iloc[rows]
+        return encoder.taught(cells, known, self._readings[name]).memo["raw"]
+
+
+def _check_found(
+    found: Mapping[Hashable, Encoder | str], cells: Any, wanted: Mapping[Hashable, Any]
+) -> None:
+    for name, kind in wanted.items():
+        if kind == "category" and isinstance(found[name], Pooled):
+            raise ValueError(
+                f"Column {name!r} has {cells[name].nunique()} different values, and in a block the "
+                f"limit is {MAX_LEVELS}. Leave it out of the blocks, and its levels are pooled."
+            )
+    if names := [repr(name) for name, why in found.items() if why in (AN_ID, NO_WORDS)]:
+        warnings.warn(
+            f"Left out, since each row has its own value, as with an ID: {', '.join(names)}. To "
+            f"say how to read one, pass columns={{{names[0]}: 'ignore'}}, or 'number' or 'text'.",
+            stacklevel=2,
+        )
+
 
 def _schema(bare: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
     encoders = tuple(encoder for encoder in found.values() if isinstance(encoder, Encoder))
     ignored = tuple((name, why) for name, why in found.items() if isinstance(why, str))
     schema = replace(bare, encoders=encoders, ignored=ignored)
-    if not schema.features:
+    if all(column.grouping for column in schema.columns) and not any(
+        isinstance(e, Pooled) for e in encoders
+    ):
         raise ValueError(
             f"Every column of X{' but its groups' if encoders else ''} is constant, empty or "
             "left out: there is nothing to learn."

@@ -113,7 +113,7 @@ def compare_unlabeled(
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
     priors = estimator._options()["priors"] or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
-    labeled = full.rows.labeled()
+    labeled = full.rows.labeled().retaught(full.spec.schema)
     models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
     options = estimator._sampler_options()
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
@@ -160,7 +160,9 @@ def _loo(
 
 def _refit(joint: Joint, options: Options, hidden: np.ndarray) -> tuple[np.ndarray, bool]:
     posterior, diagnosis = refit(joint, options, hidden)
-    scores = posterior.log_likelihood(joint.rows.take(hidden))
+    rows = joint.rows.take(hidden)
+    raw = posterior.rows.raw[pd.Index(posterior.rows.positions).get_indexer(rows.positions)]
+    scores = posterior.log_likelihood(replace(rows, raw=raw))
     return special.logsumexp(scores, axis=0) - np.log(len(scores)), diagnosis.ok
 
 

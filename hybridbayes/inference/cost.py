@@ -10,7 +10,7 @@ import numpy as np
 
 from ..backend import resources
 from ..core.joint import Joint
-from ..data.rows import some_rows
+from ..data.subsets import some_rows
 from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 

@@ -54,6 +54,12 @@ def leave_out(posterior: Posterior, groups: np.ndarray | None = None) -> LeftOut
             k[row] = np.inf
     limit = min(0.7, 1 - 1 / np.log10(max(posterior.n_draws, 11)))
     rows = slice(None) if groups is None else groups
+    if groups is not None and posterior.spec.schema.has_rivals:
+        if posterior.rows.table is None:
+            raise ValueError(
+                "Leaving groups out needs the texts, which no saved fit holds. Fit again."
+            )
+        k[:] = np.inf  # a group's other labels are in its rows' logits, whatever the draw
     return LeftOut(special.softmax(log_weights, axis=1)[rows].T, k[rows], ~(k <= limit)[rows])
 
 
@@ -71,4 +77,4 @@ def refit(joint: Joint, options: Options, hidden: np.ndarray) -> Fit:
     refuse_additions(joint)
     seed = options.random_state if isinstance(options.random_state, int | np.integer) else 0
     options = replace(options, random_state=seed, progressbar=False)
-    return infer(Joint(joint.spec, joint.rows.hiding(hidden)), options)
+    return infer(Joint(joint.spec, joint.rows.hiding(hidden).retaught(joint.spec.schema)), options)

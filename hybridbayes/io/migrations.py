@@ -101,6 +101,8 @@ def _spec_of_3(state: State, blocks: tuple[type[Block], ...]) -> Spec:
     fields = state["spec"]["value"]
     schema = fields["schema"]["value"]
     if "columns" in schema:
+        for column in _records(schema["columns"], "Column"):
+            _add(column, own=False)
         kinds = [
             (c, Number if c.scaler else Grouping if c.grouping else Category)
             for c in decode(schema.pop("columns"))

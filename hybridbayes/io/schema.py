@@ -4,6 +4,7 @@ The tags and fields listed here are the saved format. Changing one needs a new v
 in `migrations`.
 """
 
+import base64
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,6 +24,7 @@ from ..core.screening import Correlation, Screening, Verdict
 from ..core.spec import Spec
 from ..data.column import Column
 from ..data.encoders.base import ENCODERS, Encoder
+from ..data.encoders.pretrained import Text
 from ..data.scaling import Scaler
 from ..data.schema import Schema
 from ..posterior.diagnosis import Diagnosis
@@ -33,7 +35,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "Column": (
         Column,
         "name reference n_distinct tied scaler whole levels limits code_limits extent small "
-        "grouping",
+        "grouping own",
     ),
     "Correlation": (Correlation, "value discriminative generative high"),
     "Diagnosis": (
@@ -51,8 +53,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         "schema classes label_counts n_unlabeled n_empty blocks coupling by_class class_prior "
         "priors constants weight_nu smooth label_noise raters term_constants digests rules added",
     ),
+    "Text": (Text, "model"),
     "Verdict": (Verdict, "column block test p_value reason"),
 }
+_MOST_SPELLED = 1000  # floats in an array that is written out in digits
 _BLOCKS = (Categorical, Counts, Discriminative, Gaussian, Group, Mixture, StudentT)
 
 
@@ -78,6 +82,9 @@ def _split(value: Any) -> tuple[str, Any]:
     if isinstance(value, Mapping | pd.Series):
         return "dict", [[encode(key), encode(item)] for key, item in value.items()]
     if isinstance(value, np.ndarray):
+        if value.size > _MOST_SPELLED and value.dtype.kind == "f":
+            packed = base64.b64encode(value.tobytes()).decode()
+            return "packed", {"dtype": value.dtype.str, "shape": list(value.shape), "data": packed}
         data = encode(value.tolist()) if value.dtype == object else value.tolist()
         return "array", {"dtype": value.dtype.str, "data": data}
     if isinstance(value, Prior):
@@ -112,6 +119,9 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
             return tuple(build(content)) if tag == "tuple" else dict(build(content))
         if tag == "array":
             return np.array(content["data"], dtype=content["dtype"])
+        if tag == "packed":
+            flat = np.frombuffer(base64.b64decode(content["data"]), content["dtype"])
+            return flat.reshape(content["shape"]).copy()
         if tag == "Prior":
             return Prior.from_dict(content)
         if tag == "Encoder":

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.encoders.number import Number
 from ..data.labels.known import read_classes
 from ..data.options import check_fraction
-from ..data.rows import some_rows
+from ..data.subsets import some_rows
 from ..posterior.posterior import Posterior
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 

@@ -16,6 +16,8 @@ from .canvas import get_axes
 def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
     """Plot the prior and posterior of ρ, or of a `Distance`'s σ.
 
+    A table of text alone has no ρ, and the weight of its clusters of words is shown instead.
+
     Parameters
     ----------
     estimator : HybridClassifier or JoDiGClassifier
@@ -30,9 +32,21 @@ def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
     check_is_fitted(estimator)
     coupling = estimator.model_._joint.spec.coupling
     name, prior = ("sigma", coupling.sigma) if isinstance(coupling, Distance) else ("rho", coupling)
+    spec = estimator.model_._joint.spec
+    if words := spec.schema.has_rivals and not spec.statistics:
+        name, prior = "part_amplitude", spec.priors["part_amplitude"]
     if not isinstance(prior, Prior):
         raise ValueError("This fit's coupling is fixed. Fit with coupling='learn' to plot it.")
-    after = estimator.idata_["posterior"][name].to_numpy().ravel()
+    draws = estimator.idata_["posterior"][name]
+    rival = next(
+        (
+            j
+            for j, part in enumerate(p for e in spec.schema.encoders for p in e.parts)
+            if part.rival
+        ),
+        0,
+    )
+    after = (draws.isel(part=rival) if words else draws).to_numpy().ravel()
     with building():
         before = pm.draw(distribution(prior, 200_000), random_seed=0, mode=INTERPRETED)
 
@@ -44,6 +58,7 @@ def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
     ax.stairs(heights[1], edges, fill=True, alpha=0.7, label=f"posterior, mean {after.mean():.2f}")
     ax.plot((edges[1:] + edges[:-1]) / 2, heights[0], "--", color="0.3", label="prior")
     label = "coupling ρ (0 discriminative, 1 generative)" if name == "rho" else "distance σ"
+    label = "weight of the text's clusters" if words else label
     ax.set(xlim=(0, top), xlabel=label, ylabel="density")
     ax.legend(fontsize="small")
     return ax

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..answers.effect import as_values, averaged
-from ..answers.summary import grid
+from ..answers.summary import grid, telling
 from ..data.encoders.base import Encoder
 from ..data.encoders.number import Number
+from ..data.encoders.text import Words
 from ..data.options import check_fraction
-from ..data.rows import some_rows
+from ..data.subsets import some_rows
 from ..posterior.posterior import Posterior, central_interval
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
@@ -76,6 +77,9 @@ def plot_effect_curve(
 def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
     if isinstance(encoder, Number):
         return np.unique(grid(posterior.spec, encoder.columns[0], _N_POINTS, width=3)).tolist()
+    if isinstance(encoder, Words):
+        words, raw = encoder.comparisons()
+        return [words[i] for i in telling(posterior, encoder, raw)[::3][:_MOST_LEVELS]]
     if len(encoder.values) > _MOST_LEVELS:
         raise ValueError(
             f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "
@@ -100,7 +104,10 @@ def _draw_levels(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndar
         x = np.arange(len(values)) + 0.5 * ((k + 0.5) / len(colors) - 0.5)
         ax.vlines(x, lower, upper, color=colors[k])
         handles += ax.plot(x, mean, "o", color=colors[k])
-    names = ["missing" if value is None else wrap(value, 20) for value in values]
+    names = [
+        "missing" if value is None else wrap(str(value).removesuffix(" 00:00:00"), 20)
+        for value in values
+    ]
     crowded = len(names) * max(map(len, names)) > 55
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(values)), names, **LITERAL, **(slant if crowded else {}))

@@ -69,4 +69,5 @@ def plot_effects(
 
 def _name(line: Any) -> str:
     plain = pd.isna(line.level)
-    return wrap(line.Index if plain else f"{line.Index}: {line.level} vs {line.reference}", 36)
+    name = f"{line.Index}: {line.level} vs {line.reference}".removesuffix(" vs absent")
+    return wrap(line.Index if plain else name.replace(" 00:00:00", ""), 36)

@@ -42,7 +42,7 @@ def plot_screening(
         raise ValueError("Only a JoDiGClassifier screens its columns.")
     labeled, schema = model._joint.rows.labeled(), model._joint.spec.schema
     verdicts = {verdict.column: verdict for verdict in model._screening.verdicts}
-    numeric = {column.name: j for j, column in enumerate(schema.columns) if column.scaler}
+    numeric = {c.name: j for j, c in enumerate(schema.columns) if c.scaler and not c.own}
     if columns is None:
         columns = [column.name for column in schema.columns if column.continuous]
         columns = sorted(columns, key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=2))[

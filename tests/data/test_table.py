@@ -1,6 +1,5 @@
 """Tables as people have them give the same model as a clean one, or a message."""
 
-import datetime
 import decimal
 import io
 
@@ -121,14 +120,8 @@ def stray(value):
         ([f"{i % 25} mg" for i in range(60)], "numbers with a unit"),
         ([f"{i}.5°C" for i in range(60)], "numbers with a unit"),
         ([f"{i};2.5;a" for i in range(60)], "wrong separator.*sep=';'"),
-        ([f"P-{i}" for i in range(60)], "free text or an ID. Drop it"),
-        ([f"said {i % 40} things" for i in range(60)], "free text or an ID"),
-        (pd.date_range("2020", periods=60), "dates or times.*Drop it"),
-        (pd.to_timedelta(range(60), "D"), "dates or times"),
-        ([datetime.date(2020, 1, 1 + i % 3) for i in range(60)], "dates or times"),
-        (["2020-01-05", "2020-02-05"] * 30, "dates or times"),
-        (["5/1/2020", "5/2/2020"] * 30, "dates or times"),
-        (["5 Jan 2020", "Feb 5, 2020"] * 30, "dates or times"),
+        (["5/1/2020", "5/2/2020"] * 30, "day or the month first.*pd.to_datetime"),
+        (["2020-01-05", "2020-02-05", "soon"] * 20, "'soon' is no whole date"),
         ([np.inf, *range(59)], "infinity.*Replace it"),
         (stray("-inf"), "infinity"),
         ([[1], [2]] * 30, "lists or other objects"),
@@ -141,7 +134,7 @@ def test_unusable_columns_are_named(clean, cells, message):
 
 @pytest.mark.parametrize("name", ["id", "patient_id", "PassengerId", "Unnamed: 0"])
 def test_numeric_ids_are_named(clean, name):
-    with pytest.raises(ValueError, match=f"'{name}' looks like an ID"):
+    with pytest.warns(UserWarning, match=f"an ID: '{name}'"):
         hb.hybrid_model(clean[0].assign(**{name: range(60)}), clean[1])
     assert "lipid" in str(hb.hybrid_model(clean[0].assign(lipid=range(60)), clean[1]))
 

@@ -11,7 +11,7 @@ from ...backend.kernels.softmax import logsumexp_and_softmax
 from ...core.evidence import log_evidence
 from ...data.groups import read_groups
 from ...data.labels.known import read_known
-from ...data.rows import some_of, some_rows
+from ...data.subsets import some_of, some_rows
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ...blocks.family import Arrays
-from ...data.rows import some_rows
+from ...data.subsets import some_rows
 from ...posterior.posterior import Posterior, View
 
 _MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000

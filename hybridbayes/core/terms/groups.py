@@ -11,6 +11,7 @@ import pymc as pm
 from ...blocks.categorical import Categorical
 from ...blocks.contrasts import contrasts
 from ...blocks.family import Arrays, Scope, Tensors
+from ...data.encoders.category import Pooled
 from ...priors import Prior
 from .base import Params, Term
 
@@ -49,7 +50,16 @@ class Groups(Term):
         return tuple(f"{name}_offsets" for name in self._columns)
 
     def default_priors(self) -> dict[str, Prior]:
-        return {f"{name}_sd": Prior("HalfNormal", sigma=1.5) for name in self._columns}
+        # Levels that the user did not call groups are less likely to differ.
+        pooled = {
+            self.spec.schema.places[e].start
+            for e in self.spec.schema.encoders
+            if isinstance(e, Pooled)
+        }
+        return {
+            f"{name}_sd": Prior("HalfNormal", sigma=0.8 if j in pooled else 1.5)
+            for name, j in self._columns.items()
+        }
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         intercepts = {}

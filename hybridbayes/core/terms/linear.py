@@ -40,7 +40,7 @@ class Linear(Term):
         return ("epsilon", "weight_scale")
 
     def default_priors(self) -> dict[str, Prior]:
-        if isinstance(self.spec.coupling, Distance):
+        if isinstance(self.spec.coupling, Distance) or not self.spec.statistics:
             return {}
         scale = _SPREAD / (1 + self.spec.smooth) * narrowing(prior_factors(self.spec.families))
         return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=_DOUBT)}
@@ -79,7 +79,7 @@ class Linear(Term):
         """S for each entry of T: fixed for the intercept, and learned for each block and order."""
         spec, factors = self.spec, self.constants["factors"]
         if "weight_scale" not in spec.priors:
-            return constant(np.r_[1.0, factors])
+            return constant(np.r_[1.0 if len(factors) else _INTERCEPT_SCALE, factors])
         groups = [
             f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics
         ]

@@ -1,18 +1,16 @@
 """The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
-from pymc.distributions.transforms import Transform
 
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
 from ...data.geometry import Geometry, find_landmarks, in_fixed_order, squared_distances
 from ...data.rows import Rows
-from ...priors import Prior, declare
+from ...priors import Prior
+from .amplitudes import declare_amplitude
 from .base import Params, Term
 
 KERNELS = ("broad", "narrow", "clusters")
@@ -22,21 +20,6 @@ _N_LINKS, _N_NEIGHBOURS = 4, 6
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
 _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.9)
-
-
-class _SignedRoot(Transform):
-    """The amplitude is u², and under a Gamma(½) prior u is normal, with no tail towards 0."""
-
-    name = "root"
-
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        return pt.sqrt(value)
-
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        return value**2 + 1e-12
-
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(self.backward(value)) / 2  # |u| and not 2 |u|, since −u counts too
 
 
 class Smooth(Term):
@@ -59,7 +42,7 @@ class Smooth(Term):
         return {"amplitude": _AMPLITUDE}
 
     def calibrate(self, rows: Rows) -> Arrays:
-        geometry = Geometry.learn(self.spec.schema, rows.raw)
+        geometry = Geometry.learn(self.spec.schema, rows.raw, own=False)
         points = in_fixed_order(geometry.points(self.spec.schema, rows.raw))
         landmarks = find_landmarks(points)
         among, to_rows = (
@@ -80,10 +63,7 @@ class Smooth(Term):
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         sizes = [self.constants[kernel].shape[1] for kernel in KERNELS]
         pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
-        prior = self.spec.priors["amplitude"]
-        is_square = prior.name == "Gamma" and prior.params.get("alpha") == 0.5
-        options = {"default_transform": _SignedRoot()} if is_square else {}
-        amplitude = declare(prior, "amplitude", ("kernel",), **options)
+        amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
         bends = pm.Normal("bends", dims=("contrast", "bend"))
         owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
         return {"weights": self.basis @ (amplitude[owners] * bends)}

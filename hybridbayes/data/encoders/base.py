@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from ..cells import has_number_dtype
 from ..column import Column
 from ..quality.surprises import Surprises
+from ..scaling import Scaler
 
 ENCODERS: dict[str, type["Encoder"]] = {}  # by kind
 
@@ -22,6 +23,27 @@ class Reading(NamedTuple):
     option: Any = None
 
 
+class Known(NamedTuple):
+    """Which rows are `labeled`, their (row, class) `votes`, and whether features are modelled."""
+
+    labeled: np.ndarray
+    votes: np.ndarray
+    generative: bool = True
+
+
+class Part(NamedTuple):
+    """A run of `own` outputs that share one amplitude, whose prior mean is `size`.
+
+    They have a total variance of 1 and a weight each, unless they are a `rival` feature model's
+    logits, one for each class.
+    """
+
+    name: str
+    width: int
+    size: float
+    rival: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """A subclass names its `kind` and writes `encode`, and `learn` if it needs a `state`.
@@ -32,6 +54,7 @@ class Encoder:
     name: Hashable
     columns: tuple[Column, ...] = ()
     state: Mapping[str, Any] = field(default_factory=dict)
+    memo: dict[str, Any] = field(default_factory=dict)  # work on the training cells; never saved
 
     kind: ClassVar[str]  # its name in `columns=` and in files
     clusters: ClassVar[bool] = True  # whether its outputs suit the default Gaussian block
@@ -61,9 +84,28 @@ class Encoder:
         columns = (Column.of_numbers(f"{name}[{j}]", x, reading.scaling) for j, x in outputs)
         return replace(bare, columns=tuple(columns))
 
-    def taught(self, cells: pd.Series, labels: np.ndarray, reading: Reading) -> "Encoder":
-        """Itself or, if labels change how the column is read, another. −1 is no label."""
+    def taught(self, cells: pd.Series, known: Known, reading: Reading) -> "Encoder":
+        """Itself or, if labels change how the column is read, another."""
         return self
+
+    @property
+    def parts(self) -> list[Part]:
+        """How its outputs enter the logits, if they are its `own` and go to no block."""
+        return []
+
+    def with_parts(self, locating: np.ndarray) -> Self:
+        """A copy with columns for its parts. The first few, with these values, locate a row."""
+        names = [f"{self.name}[{j}]" for j in range(sum(part.width for part in self.parts))]
+        columns = [Column(name, np.nan, 0, 0.0, own=True) for name in names]
+        for j, x in enumerate(locating.T):
+            if np.nanstd(x) > 1e-6:
+                scaler = Scaler.fit(x[~np.isnan(x)], power=False)
+                columns[j] = replace(columns[j], scaler=scaler)
+        return replace(self, columns=tuple(columns))
+
+    def describe(self) -> str:
+        """What `print(model)` says of the column."""
+        return str(self.name)
 
     def read(self, cells: pd.Series, surprises: Surprises) -> np.ndarray:
         """`encode`, with what is amiss made missing and noted."""
@@ -82,6 +124,11 @@ class Encoder:
     def reference(self) -> Any:
         """The one that the others are compared with."""
         return next(iter(self.values), None)
+
+    def comparisons(self) -> tuple[list[Any], np.ndarray]:
+        """What `summary` compares with the reference, and the outputs of that and of each."""
+        others = [value for value in self.values if value != self.reference]
+        return others, self.settings([self.reference, *others])
 
     def settings(self, values: list[Any]) -> np.ndarray:
         """`encode` for values that a user names, where one that is amiss is a mistake."""

@@ -1,4 +1,4 @@
-"""Categories, and the groups that rows come in."""
+"""Categories: plain, ordered, and the groups that rows come in."""
 
 import zlib
 from collections.abc import Hashable, Iterable
@@ -12,7 +12,7 @@ import pandas as pd
 from ..cells import Cells, as_number, warn_about_case
 from ..column import Column
 from ..quality.surprises import Surprises
-from .base import Encoder, Reading
+from .base import Encoder, Known, Reading
 
 MAX_LEVELS = 500
 _NO_GROUP = "(missing)"
@@ -29,7 +29,7 @@ class Category(Encoder):
         if len(cells.values) < 2:
             return "constant" if cells.values else "empty"
         if len(cells.values) > MAX_LEVELS:
-            raise too_many_levels(cells)
+            return Pooled.fit(name, series, reading)
         values = _savable(cells.values)
         if any(isinstance(v, float) and np.isinf(v) for v in values):
             raise ValueError(f"Column {name!r} holds an infinity (inf). Replace it or drop it.")
@@ -54,7 +54,7 @@ class Category(Encoder):
         two texts that name groups, such as "1.1" and "1.10", stay apart.
         """
         levels, grouping = self.values, self.columns[0].grouping
-        cells = Cells.read(self.name, series, dates=grouping)
+        cells = Cells.read(self.name, series, dates=self.kind != "category")
         known = {_spelling(level): code for code, level in enumerate(levels)}
         by_number: dict[Decimal | None, list[int]] = {}
         for code, level in enumerate(levels):
@@ -109,9 +109,9 @@ class Grouping(Category):
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
         return cls(name, (Column(name, np.nan, 0, 0.0, grouping=True),))
 
-    def taught(self, series: pd.Series, labels: np.ndarray, reading: Reading) -> Encoder:
-        cells = Cells.read(self.name, series[labels >= 0], dates=True)
-        if not cells.values:
+    def taught(self, series: pd.Series, known: Known, reading: Reading) -> Encoder:
+        cells = Cells.read(self.name, series[known.labeled], dates=True)
+        if not cells.values and self.kind == "group":
             raise ValueError(
                 f"Column {self.name!r} is a Group, but it is empty in every labeled row."
             )
@@ -121,6 +121,9 @@ class Grouping(Category):
             self, columns=(replace(self.columns[0], n_distinct=len(levels), levels=levels),)
         )
 
+    def describe(self) -> str:
+        return f"{self.name} ({len(self.values)} with labels)"
+
     def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
         (cells, codes), levels = self._match(series), self.values
         hashes = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
@@ -128,17 +131,45 @@ class Grouping(Category):
         return np.r_[np.where(np.isnan(codes), hashes, codes), gap][cells.codes, None]
 
 
-def too_many_levels(cells: Cells) -> ValueError:
-    """The error for a column that is no category, unless it has a more telling one."""
-    cells.refuse_units()
-    cells.refuse_unsplit_rows()
-    return ValueError(
-        f"Column {cells.name!r} has {len(cells.values)} different values in "
-        f"{(cells.codes >= 0).sum()} rows, such as {str(cells.values[0])[:40]!r}, so it looks like "
-        "free text or an ID. Drop it, or group its values into categories that repeat (the limit "
-        f"is {MAX_LEVELS} levels). If it names patients or sites, pass "
-        f"blocks=[hb.Group({cells.name!r})]."
-    )
+class Pooled(Grouping):
+    """Levels too many or too rare for a weight each. They are pulled towards no effect."""
+
+    kind = "pooled"
+
+
+class Ordered(Category):
+    """One column of numbers: each level's rank."""
+
+    kind = "ordered"
+
+    @classmethod
+    def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
+        listed = pd.api.types.is_list_like(reading.option)
+        if not (listed or isinstance(series.dtype, pd.CategoricalDtype)):
+            raise ValueError(f"For column {name!r}, give columns= the list of its levels in order.")
+        order = pd.Series(list(reading.option if listed else series.cat.categories), dtype=object)
+        levels = _savable(Cells.read(name, order, dates=True).values)
+        bare = cls(name, (Column(name, 0, 0, 0),), {"values": levels})
+        if (strange := bare.strange(series)).any():
+            raise ValueError(
+                f"Column {name!r} has {series[strange].iloc[0]!r}, which is not among the levels "
+                f"that columns= lists: {levels}."
+            )
+        ranks = bare.encode(series)[:, 0]
+        seen, counts = np.unique(ranks[~np.isnan(ranks)], return_counts=True)
+        if len(seen) < 3:
+            return Category.fit(name, series, reading)
+        column = replace(
+            Column.of_numbers(name, ranks, reading.scaling), reference=float(seen[counts.argmax()])
+        )
+        return replace(bare, columns=(column,))
+
+    @property
+    def values(self) -> list[Any]:
+        return list(self.state["values"])
+
+    def describe(self) -> str:
+        return f"{self.name} ({' < '.join(map(str, self.values))})"
 
 
 def _savable(values: list[Any]) -> list[Any]:

@@ -10,11 +10,13 @@ import pandas as pd
 
 from ..cells import read_numbers
 from ..column import Column
+from ..labels.raters import majority
 from ..quality.limits import EVERYTHING, find_wild, learn_limits, vouched
 from ..quality.rounding import is_constant, round_outwards
 from ..quality.surprises import Surprises
-from .base import Encoder, Reading
+from .base import Encoder, Known, Reading
 
+AN_ID = "an ID"
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames)|.*[a-z]I[Dd]")
 
 
@@ -38,10 +40,7 @@ class Number(Encoder):
         column = Column.of_numbers(name, x, reading.scaling)
         unique = column.whole and column.n_distinct == len(x) >= 10
         if reading.option is None and unique and _ID_NAME.fullmatch(str(name)):
-            raise ValueError(
-                f"Column {name!r} looks like an ID or a row number: each row has its own whole "
-                "number. Drop it or make it the index. If it is a measurement, rename it."
-            )
+            return AN_ID
         small = float(f"{np.quantile(np.abs(x[x != 0]), 0.1, method='lower'):.2g}")
         extent = round_outwards(float(x.min()), float(x.max()))
         column = replace(
@@ -49,8 +48,10 @@ class Number(Encoder):
         )
         return cls(name, (column,))
 
-    def taught(self, cells: pd.Series, labels: np.ndarray, reading: Reading) -> Encoder:
-        real = vouched(read_numbers(self.name, cells), labels, self.columns[0].limits)
+    def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
+        real = vouched(
+            read_numbers(self.name, cells), majority(known.votes), self.columns[0].limits
+        )
         again = self.fit(self.name, cells, reading, real) if len(real) else self
         return again if isinstance(again, Encoder) else self
 

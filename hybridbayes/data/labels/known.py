@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..cells import find
-from ..rows import majority, votes
 from .classes import as_cells, check_pairing, is_set, read_labels
+from .raters import majority, votes
 
 
 class Vocabulary(Protocol):

@@ -108,3 +108,15 @@ def _raters(y: Any) -> tuple[Hashable, ...]:
     if len(set(map(str, names))) < len(names):
         raise ValueError(f"y's columns are raters, and their names {list(names)} must differ.")
     return names
+
+
+def votes(answers: np.ndarray) -> np.ndarray:
+    """(code, class) shares. Each rater who answered has one vote, split over a set."""
+    spoken = answers & ~answers.all(axis=2, keepdims=True)
+    counts = (spoken / np.maximum(spoken.sum(axis=2, keepdims=True), 1)).sum(axis=1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+
+
+def majority(shares: np.ndarray) -> np.ndarray:
+    """The class with over half of the votes, and −1 where there is none."""
+    return np.where(shares.max(axis=1, initial=0) > 0.5 + 1e-9, shares.argmax(axis=1), -1)

@@ -5,8 +5,9 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import euclidean_distances
 
 from ..geometry import Geometry
-from ..rows import Rows, some_rows
+from ..rows import Rows
 from ..schema import Schema
+from ..subsets import some_rows
 
 # A row's copies are its nearest neighbours up to a gap, beyond which rows are so many times as far.
 _GAP, _MOST_COPIES = 2.5, 25
