@@ -16,7 +16,9 @@ from ..core.joint import Joint
 from ..core.parameters import complete
 from ..core.screening import Screening, largest_correlation, screen
 from ..core.spec import Spec
+from ..core.terms.curves import n_waves
 from ..data.column import Column, nearly_empty
+from ..data.geometry import isolated
 from ..data.labels.classes import read_class_prior
 from ..data.options import check_fraction
 from ..data.quality.surprises import warn_about_apart
@@ -197,6 +199,8 @@ def _draft(
         column for encoder in schema.encoders if not encoder.clusters for column in encoder.columns
     }
     unsuited |= {c for c, x in zip(schema.columns, rows.raw.T, strict=True) if nearly_empty(x)}
+    if "alpha" not in options:  # JoDiG leaves that to its tests
+        unsuited |= {schema.columns[j] for j in isolated(schema, rows.raw)}
     blocks = assign(blocks, schema.features, lambda c: c not in unsuited and suits_gaussian(c))
     spec = Spec(
         schema,
@@ -210,6 +214,7 @@ def _draft(
         by_class=sampling == "by_class" or class_prior is not None,
         class_prior=None if class_prior is None else read_class_prior(class_prior, labels.classes),
         smooth=smooth,
+        waves=n_waves(schema, len(labels.classes)) * smooth,
         label_noise=check_label_noise(
             options["label_noise"], len(labels.classes), len(labels.raters)
         ),

@@ -25,10 +25,10 @@ class HybridClassifier(Classifier):
         Likewise.
     inference : {"auto", "nuts", "fast"}
         "nuts" samples all of the model. "fast" approximates the feature model and samples the
-        rest. "auto" takes "nuts" where it is cheap, or affordable and the approximation is poor.
+        rest. "auto" takes "nuts" where it is affordable and the approximation would be poor.
     draws, tune, chains : int
         Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
-        or more whose R-hat or ESS is near its limit goes on, up to fourfold, and is thinned.
+        or more whose R-hat or ESS is near its limit goes on, up to eightfold, and is thinned.
     target_accept : float
         Nearer 1 takes smaller steps, which is slower and diverges less.
     init : {"mode", "dispersed"}

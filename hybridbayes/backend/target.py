@@ -37,6 +37,10 @@ class Target:
             constrained = model.replace_rvs_by_values(model.free_RVs)
             self._constrain = Evaluator(constrained, model.value_vars)
 
+    def dims(self, name: str) -> tuple[str, ...]:
+        """A free variable's."""
+        return self._model.named_vars_to_dims.get(name, ())
+
     def mask(self, names: Collection[str]) -> np.ndarray:
         """Which coordinates belong to these variables."""
         return np.concatenate([np.full(v.size, name in names) for name, v in self._origin.items()])

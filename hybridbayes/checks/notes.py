@@ -32,6 +32,7 @@ _PARTS = {
     "features": "feature model",
     "linear": "linear part",
     "smooth": "smooth part",
+    "curves": "curves",
     "groups": "groups",
     "encoded": "texts and dates",
 }
@@ -46,7 +47,7 @@ class Note(NamedTuple):
 
 def _misses(posterior: Posterior, rows: Rows, view: str) -> tuple[float, np.ndarray]:
     """How many labels go against these probabilities, and each row's chance of doing so."""
-    p = posterior.thin(200).probabilities(rows.raw, view)
+    p = posterior.first_naming().thin(200).probabilities(rows.raw, view)
     return (p.argmax(axis=1) != rows.classes).mean(axis=0).sum(), 1 - p.max(axis=1).mean(axis=0)
 
 
@@ -104,7 +105,9 @@ def cluster_shares(posterior: Posterior) -> Note | None:
     spec, raw = posterior.spec, posterior.rows.raw
     if not spec.modelled or spec.by_class:
         return None
-    clusters = posterior.thin(100).mean(some_rows(raw, 1000), "features").mean(axis=0)
+    clusters = (
+        posterior.first_naming().thin(100).mean(some_rows(raw, 1000), "features").mean(axis=0)
+    )
     labels, n = spec.label_counts / spec.n_labeled, spec.n_labeled
     gaps = np.abs(clusters - labels)
     sure = gaps > 3 * np.sqrt(clusters * (1 - clusters) / n) + 0.5 / n
@@ -219,6 +222,7 @@ def examine(posterior: Posterior, diagnosis: Diagnosis, quick: bool) -> Diagnosi
     if posterior.spec.modelled:
         rhat, ess = feature_mixing(posterior)
         diagnosis = replace(diagnosis, feature_rhat=rhat, feature_ess=ess)
+    if posterior.spec.modelled and not diagnosis.mode_weights:  # or else the draws hold the others
         if affords_search(posterior.joint, quick):
             found["other mode"] = _describe(find_rival(posterior), diagnosis)
         else:

@@ -49,6 +49,6 @@ def find_rival(posterior: Posterior) -> tuple[float, float] | None:
             other - height + max(other_gain - gain, -MARGIN),
             np.abs(there - here).sum(axis=0).mean() / 2,
         )
-        for other, other_gain, there in (swap(*rival[1:]) for rival in modes.rivals)
+        for other, other_gain, there in (swap(*rival) for rival in modes.rivals)
     ]
     return max((r for r in rivals if r[0] > -_COMPARABLE and r[1] > _CHANGE), default=None)

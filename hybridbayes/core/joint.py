@@ -19,8 +19,11 @@ from .terms import terms_of
 from .terms.base import Term
 
 
-def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Parameters:
-    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4."""
+def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> tuple[Parameters, Any, Any]:
+    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4.
+
+    Return the parameters, and the labeled rows' logits and evidence.
+    """
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
     logits = params.logits(lambda term, own: term.observe(own, rows), in_sample)
@@ -28,7 +31,7 @@ def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Parameters:
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
     Label("label", logits, evidence, observed=observed, dims="labeled_row")
-    return params
+    return params, logits, evidence[:, constant(rows.labeled().labels)]
 
 
 class Joint:
@@ -57,7 +60,7 @@ class Joint:
         rows = self.rows
         teach_pytensor()
         with building(), pm.Model(model=None) as model:
-            params = declare_joint(self.spec, terms_of(self.spec), rows)
+            params = declare_joint(self.spec, terms_of(self.spec), rows)[0]
             of_features = add_reported(self.spec, params, rows.raw)
         return model, frozenset(model.named_vars), of_features | self.predictor.of_features
 

@@ -65,7 +65,11 @@ def complete(spec: Spec, rows: Rows, priors: Any, screened: Collection[Family] =
     chosen: dict[str, Prior] = {n: term.default_priors()[n] for n, term in owners.items()}
     # A prior that the coupling or the screening leaves out is no mistake: searches vary both.
     learned = replace(spec, coupling=0.5)
-    known = {"beta", *(name for kind in KINDS for name in kind(learned).default_priors())}
+    known = {
+        "beta",
+        "beta_scale",
+        *(name for kind in KINDS for name in kind(learned).default_priors()),
+    }
     known |= {f"{family.name}_{key}" for family in screened for key in family.default_priors(1)}
     for name, prior in (priors or {}).items():
         if name not in known:

@@ -98,6 +98,15 @@ class Predictor:
 
         return term.predict(draws, raw, by_graph)
 
+    def feature_logits(self, draws: Arrays, raw: np.ndarray) -> np.ndarray:
+        """The feature model's (draw, class, row) logits, from draws of θ′ alone."""
+        n = len(next(iter(draws.values())))
+        rest = {
+            name: np.ones((n, *(len(self._coords[d]) for d in dims)))
+            for name, dims in self._dims.items()
+        }
+        return self.logits(next(t for t in self.terms if t.name == "features"), rest | draws, raw)
+
     def evidence(self, draws: Arrays, answers: np.ndarray) -> np.ndarray:
         """Log p(label | class) as (draw, class, label), with one draw if all are alike."""
         confusion = self._params.confusion

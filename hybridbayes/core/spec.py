@@ -26,6 +26,7 @@ class Spec:
     `label_counts` has one entry a class, and a vague or disputed label is shared out among its
     classes. `by_class` says that the labeled rows are taken to say nothing about the class
     proportions. `weight_nu` is the degrees of freedom of ε, which is normal without one.
+    `waves` is how many each column's curve has.
     `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
     in for the rows of a fit that was saved without them. `rules` is as in `Labels`, and `added`
     names what the user had added to the PyMC model when a fit was saved.
@@ -44,6 +45,7 @@ class Spec:
     constants: Mapping[str, Arrays] = field(default_factory=dict)
     weight_nu: float | None = None
     smooth: bool = False
+    waves: int = 0
     label_noise: float | Prior = 0.0
     raters: tuple[Hashable, ...] = ()
     rules: tuple[tuple[int, int], ...] = ()

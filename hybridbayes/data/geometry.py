@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import stats
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +21,8 @@ _FEWEST_ROWS = 3
 _MOST_LANDMARKS, _MOST_ROWS = 500, 6000
 # The mean absolute value of an ordinary standardised column is 0.7 to 1.
 _RARE, _ORDINARY = 0.3, 0.6
+_ISOLATED, _MANY_ISOLATED = 0.1, 10  # how much such a column counts, and from how many on
+_TWO_HUMPS = 1.65  # kurtosis; a flat column has 1.8
 
 
 class Geometry(NamedTuple):
@@ -61,6 +64,7 @@ class Geometry(NamedTuple):
         stretch = np.where(
             n_levels > 2, seen, commonness(size * seen) / sd / np.sqrt(n_levels.clip(1))
         )
+        stretch[np.isin(plain.source, isolated(schema, raw))] *= _ISOLATED
         return plain._replace(centre=centre, stretch=stretch, farthest=np.array(_FARTHEST))
 
     @classmethod
@@ -81,6 +85,25 @@ class Geometry(NamedTuple):
                 point[:] = np.where(np.isnan(x), np.nan, x == takes)
         points = ((points.T - self.centre) * self.stretch).clip(-self.farthest, self.farthest)
         return np.nan_to_num(points, copy=False, nan=missing)
+
+
+def isolated(schema: Schema, raw: np.ndarray) -> list[int]:
+    """The continuous columns that go with no other and have no two humps, if they are many.
+
+    Clusters that show in several columns correlate them. So these hold none, and would blur them.
+    """
+    plain = Geometry.plain(schema, own=False)
+    x = (
+        plain._replace(takes=plain.takes.clip(SCALED))
+        .points(schema, some_rows(raw, _MOST_ROWS))
+        .clip(-4, 4)
+    )
+    x = (x - x.mean(axis=0)) / x.std(axis=0).clip(1e-9)
+    r = np.abs(x.T @ x) / len(x) - np.eye(x.shape[1])
+    alone = r.max(axis=0) < stats.norm.isf(0.005 / len(r)) / np.sqrt(len(x))
+    found = plain.source[alone & ((x**4).mean(axis=0) > _TWO_HUMPS)]
+    found = [int(j) for j in found if schema.columns[j].continuous]
+    return found if len(found) >= _MANY_ISOLATED else []
 
 
 def commonness(size: Any) -> Any:

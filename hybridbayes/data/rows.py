@@ -1,6 +1,6 @@
 """The training rows, in the order that the model wants them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -30,6 +30,7 @@ class Rows:
     index: pd.Index
     positions: np.ndarray
     table: Table | None = None  # kept where the labels went into some columns
+    memo: dict[Any, Any] = field(default_factory=dict)  # work that other labels would not change
 
     @cached_property
     def n_labeled(self) -> int:
@@ -113,6 +114,7 @@ def read_rows(
         index[order],
         order,
         table if schema.has_rivals else None,
+        table.memo,
     )
     return schema, labels, rows
 

@@ -48,6 +48,7 @@ class Table:
         if is_texts(X):
             self._options.setdefault(names[0], "text")
         self._readings = {n: Reading(scaling, n in kept, self._options.get(n)) for n in names}
+        self.memo: dict[Any, Any] = {}
         self._cells = {name: self.frame[name] for name in names}
         self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
         _check_found(self._found, self._cells, wanted or {})

@@ -11,7 +11,7 @@ from ..blocks.contrasts import contrasts
 from ..posterior.posterior import Posterior, evenly
 from .expansion import Expansion
 
-_N_DRAWS, _N_DIRECTIONS = 200, 8
+N_CHECKED, _N_DIRECTIONS = 200, 8
 _GRID = np.linspace(-3.5, 3.5, 9)
 
 
@@ -20,13 +20,13 @@ def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarra
 
     One is that the logits are linear in θ′, and the other that θ′ is Gaussian.
     """
-    few, raw = posterior.thin(_N_DRAWS), posterior.rows.labeled().raw
+    few, raw = posterior.thin(N_CHECKED), posterior.rows.labeled().raw
     slopes, basis = expansion.slopes @ expansion.directions.T, contrasts(len(few.spec.classes))
     tie = few.factor("features")[:, None, None]
     rest = few.logits(raw, "sample") - tie * few.logits(raw, "features")
 
     def predicted(z: np.ndarray) -> np.ndarray:
-        moved = (z[evenly(len(z), _N_DRAWS)] @ slopes.T).reshape(-1, *expansion.level.shape)
+        moved = (z[evenly(len(z), N_CHECKED)] @ slopes.T).reshape(-1, *expansion.level.shape)
         return special.softmax(rest + tie * (basis @ (expansion.level + moved)), axis=1).mean(
             axis=0
         )

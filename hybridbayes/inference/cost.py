@@ -14,7 +14,7 @@ from ..data.subsets import some_rows
 from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 
-BUDGET = 30.0  # what any run but the first may cost
+BUDGET = 25.0  # what any run but the first may cost
 _STEPS = 40  # leapfrog steps for a draw, typical of the default target_accept
 _LONG = 120.0
 
@@ -35,8 +35,8 @@ def feature_cost(joint: Joint, most_rows: int = 2**62) -> float:
 def step_cost(joint: Joint, route: str) -> float:
     """One leapfrog step of a route, with the sampler's own part."""
     own = joint.predictor.n_values - joint.predictor.n_feature_values
-    of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.3 * own)
-    return 1e-9 * (6000 + 30 * own + of_labels) + (route == "nuts") * feature_cost(joint)
+    of_labels = joint.rows.n_labeled * (80 * len(joint.spec.classes) + 0.4 * own)
+    return 1e-9 * (10_000 + 60 * own + of_labels) + (route == "nuts") * feature_cost(joint)
 
 
 def run_cost(joint: Joint, route: str, options: Options) -> float:

@@ -5,19 +5,24 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import xarray as xr
 
 from ..backend.graphs import building, constant
+from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
+from ..core.equations import log_label_probability
 from ..core.joint import Joint, declare_joint
+from ..core.parameters import Parameters
 from ..core.spec import Spec
 from ..core.terms import terms_of
 from ..core.terms.base import Params, Term
 from ..data.rows import Rows
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import Posterior, evenly
 from ..posterior.trace import from_draws
 from . import nuts
-from .approximation import approximation_error
+from .alternatives import Alternative, alternatives
+from .approximation import N_CHECKED, approximation_error
 from .expansion import Expansion
 from .modes import Modes
 from .options import Options, Problem
@@ -38,11 +43,31 @@ class _Linearised(Term):
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("direction", range(self._slopes.shape[1]))
-        return {"z": pm.Normal(_DIRECTIONS, dims="direction")}
+        z, level = pm.Normal(_DIRECTIONS, dims="direction"), constant(self._level)
+        return {"logits": self.basis @ (level + (constant(self._slopes) @ z).reshape(level.shape))}
 
     def observe(self, params: Params, rows: Rows) -> Any:
-        level = constant(self._level)
-        return self.basis @ (level + (constant(self._slopes) @ params["z"]).reshape(level.shape))
+        return params["logits"]
+
+
+def _sum_over_modes(
+    params: Parameters, logits: Any, evidence: Any, others: list[Alternative]
+) -> Any:
+    """Add the other modes to the labels' likelihood, and return the log probability of each."""
+    first, tie = params.declared[_Linearised.name]["logits"], params.tie.generative
+    theirs = constant(np.stack([other.logits for other in others], axis=1))
+    moved = ((logits - tie * first)[:, None] + tie * theirs).reshape(
+        (constant(len(others[0].logits)), -1)
+    )
+    again = evidence[:, constant(np.tile(np.arange(others[0].logits.shape[1]), len(others)))]
+    each = log_label_probability(moved, again).reshape((constant(len(others)), -1)).sum(axis=1)
+    gains = (
+        each
+        - log_label_probability(logits, evidence).sum()
+        + constant([other.weight for other in others])
+    )
+    gains = pt.concatenate([constant([0.0]), gains])
+    return gains - pm.Potential("modes", logsumexp(gains[:, None]).sum())
 
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
@@ -54,22 +79,37 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     if not spec.modelled:  # there is nothing to approximate
         return nuts.pose(joint, options, modes)
     expansion = Expansion(modes)
-    directions = expansion.directions
+    directions, others = expansion.directions, alternatives(joint, modes)
     terms = [term for term in terms_of(spec) if not term.of_features]
     terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T))
     with building(), pm.Model(model=None) as model:
-        declare_joint(spec, terms, joint.rows.labeled())
-    target = Target(model)
+        declared = declare_joint(spec, terms, joint.rows.labeled())
+        chances = [_sum_over_modes(*declared, others)] if others else []
+    target = Target(model, extras=chances)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
         z, u = free.pop(_DIRECTIONS), rng.normal(size=(len(points), directions.shape[1]))
         u += (z - u @ directions.T) @ directions
-        free |= expansion.target.unflatten(expansion.points(u))
-        posterior = from_draws(joint, free, options.chains, stats)
-        error = approximation_error(posterior, expansion, z)
-        posterior.idata["sample_stats"].attrs["approximation_error"] = error
-        return posterior
+        features = expansion.target.unflatten(expansion.points(u))
+        some = {
+            name: values[evenly(len(z), N_CHECKED)] for name, values in (free | features).items()
+        }
+        stats.attrs["approximation_error"] = approximation_error(
+            from_draws(joint, some, 1), expansion, z
+        )
+        if others:
+            log_p = np.array([(target.density(p), target.density.extras()[0])[1] for p in points])
+            picks = (log_p + rng.gumbel(size=log_p.shape)).argmax(axis=1)
+            for pick, other in enumerate(others, 1):
+                drawn = other.point or {name: v[picks == pick] for name, v in features.items()}
+                for name, values in modes.renamed(drawn, other.naming).items():
+                    features[name][picks == pick] = values
+            like = stats["diverging"]
+            numbers = np.array([0, *(other.mode for other in others)])
+            stats["mode"] = like.dims, numbers[picks].reshape(like.shape)
+            stats["first_naming"] = like.dims, (picks == 0).reshape(like.shape)
+        return from_draws(joint, free | features, options.chains, stats)
 
     origin = target.flatten(first_guess(spec))
     return Problem(target.density, lambda _: origin, finish)

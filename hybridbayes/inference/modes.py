@@ -14,6 +14,7 @@ from scipy import optimize, special
 from ..backend.graphs import building, constant
 from ..backend.target import Target
 from ..blocks.contrasts import contrasts
+from ..blocks.family import Arrays
 from ..core.coupling import is_learned
 from ..core.equations import log_label_probability
 from ..core.evidence import log_evidence
@@ -85,19 +86,26 @@ class Modes:
         )
 
     @cached_property
-    def rivals(self) -> list[tuple[np.ndarray, np.ndarray, float]]:
-        """Random splits of the rows, each with the mode above it and that mode's height."""
-        starts, rng = self.starts, np.random.default_rng(0)
-        splits = [starts.random_split(rng) for _ in range(N_RIVALS)]
-        return [(split, *starts.climb(starts.from_weights(split), STEPS)) for split in splits]
+    def rivals(self) -> list[tuple[np.ndarray, float]]:
+        """The modes above random splits of the rows, with their heights."""
+        starts, rng, spec = self.starts, np.random.default_rng(0), self.spec
+        key = (
+            "rivals",
+            spec.schema.features,
+            spec.blocks,
+            len(spec.classes),
+            spec.by_class,
+            self.tie,
+        )
+        earlier = self.rows.memo.get(key)  # those of a fit to other labels are all but the same
+        points = earlier or [starts.at_random(rng) for _ in range(N_RIVALS)]
+        found = [starts.climb(point, STEPS // 10 if earlier else STEPS) for point in points]
+        self.rows.memo[key] = [point for point, _ in found] if self.rows.memo.get("keep") else None
+        return found
 
     @cached_property
-    def point(self) -> np.ndarray:
-        """The mode. Hierarchical scales may rise from their start, but not collapse."""
-        target = features_target(self.spec, self.rows, self.tie) if self.tie else self.target
-        return target.climb(self._choose(), max_steps=1000, at_least=self.scales)[0]
-
-    def _choose(self) -> np.ndarray:
+    def chosen(self) -> tuple[np.ndarray, float]:
+        """The mode that the labels propose, or a far higher one, and its height."""
         starts, rows, n = self.starts, self.rows.shortened(SEARCHED_ROWS), self.rows.n_labeled
         # With few rows for the columns, a cluster bends towards its own members. Climbing without
         # the labeled rows first keeps them from holding their places for that reason alone.
@@ -105,14 +113,43 @@ class Modes:
         if len(rows.raw) > 2 * n and not self.tie:
             unlabeled = features_target(self.spec, rows.take(slice(n, None)))
             point = unlabeled.climb(point, starts.held, STEPS)[0]
-        point, height = starts.climb(point, STEPS)
-        if self.tie:
-            return point
-        split, best, highest = max(self.rivals, key=lambda rival: rival[2])
-        if not highest > height + MARGIN:
-            return point
-        starts.target.density(best)
-        logits = contrasts(len(self.spec.classes)) @ starts.target.density.extras()[0]
-        named = starts.from_weights(split[:, naming(logits, rows.votes)])
-        named, reached = starts.climb(named, STEPS)
-        return named if reached > height + MARGIN else point
+        proposed = starts.climb(point, STEPS)
+        best, height = proposed if self.tie else max(self.rivals, key=lambda rival: rival[1])
+        if not height > proposed[1] + MARGIN:
+            return proposed
+        named = starts.climb(self._renamed(best, naming(self.logits(best), rows.votes)), STEPS)
+        return named if named[1] > proposed[1] + MARGIN else proposed
+
+    @cached_property
+    def point(self) -> np.ndarray:
+        """The mode on all rows. Hierarchical scales may rise from their start, but not collapse."""
+        target = features_target(self.spec, self.rows, self.tie) if self.tie else self.target
+        return target.climb(self.chosen[0], max_steps=1000, at_least=self.scales)[0]
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether `renamed` gives the same clusters under other names."""
+        order, (point, height) = np.roll(np.arange(len(self.spec.classes)), 1), self.chosen
+        other = self._renamed(point, order)
+        same = np.allclose(self.logits(other), self.logits(point)[order], atol=1e-6)
+        return same and abs(self.starts.target.density(other)[0] - height) < 1e-3
+
+    def logits(self, point: np.ndarray) -> np.ndarray:
+        """The labeled rows', as (cluster, row)."""
+        self.starts.target.density(point)
+        return contrasts(len(self.spec.classes)) @ self.starts.target.density.extras()[0]
+
+    def renamed(self, draws: Arrays, order: np.ndarray) -> Arrays:
+        """Draws of θ′ in which class k has the cluster that class `order[k]` had."""
+        basis, result = contrasts(len(order)), {}
+        maps = {"class_": np.eye(len(order))[order], "contrast": basis.T @ basis[order]}
+        for name, values in draws.items():
+            for axis, dim in enumerate(self.starts.target.dims(name), 1):
+                if dim in maps:
+                    values = np.moveaxis(np.tensordot(maps[dim], values, (1, axis)), 0, axis)
+            result[name] = values
+        return result
+
+    def _renamed(self, point: np.ndarray, order: np.ndarray) -> np.ndarray:
+        draws = self.renamed(self.starts.target.unflatten(point[None]), order)
+        return self.starts.target.flatten({name: values[0] for name, values in draws.items()})

@@ -24,10 +24,10 @@ ROUTES: dict[str, Callable[[Joint, Options, Modes], Problem]] = {
     "nuts": nuts.pose,
 }
 FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remedy
-# NUTS takes seconds up to so many rows and values in θ′, or twice those if the table is short.
-_FEW_ROWS, _FEW_VALUES, _FEW_PER_COLUMN = 300, 100, 10
+# With so few rows, or so few for each column, the fast route is too sure.
+_FEW_ROWS, _FEW_PER_COLUMN = 60, 5
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
-_STRIDES, _RERUNS = (1, 2, 4), 2
+_STRIDES, _RERUNS = (1, 2, 4, 8), 2
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 # A higher R-hat means separate modes, and more divergences a fault that the user should hear of.
@@ -59,7 +59,7 @@ def _choose(joint: Joint, options: Options, run: Callable[[str], Fit], tried: li
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
         return run("nuts")
     affordable = run_cost(joint, "nuts", Options()) <= BUDGET
-    if not _suits_nuts(joint, affordable):
+    if not (affordable and _suits_nuts(joint)):
         fit = run("fast")
         poor = not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
         return run("nuts") if poor and affordable else fit
@@ -85,13 +85,12 @@ def remedy(diagnosis: Diagnosis, n_draws: int, cost: float) -> str | None:
     return None if clear and (diagnosis.min_tail_ess or MIN_ESS) >= MIN_ESS else "longer chains"
 
 
-def _suits_nuts(joint: Joint, affordable: bool) -> bool:
-    """A small table, or a nearly empty column, leaves θ′ far from Gaussian."""
+def _suits_nuts(joint: Joint) -> bool:
+    """A short table, or a nearly empty column, leaves θ′ far from Gaussian."""
     spec, raw = joint.spec, joint.rows.raw
     columns = [j for family in spec.modelled for j in spec.positions(family)]
-    short = len(raw) < _FEW_PER_COLUMN * len(columns)
-    small = len(raw) <= _FEW_ROWS and joint.predictor.n_feature_values <= _FEW_VALUES * (1 + short)
-    return small or (affordable and any(nearly_empty(raw[:, j]) for j in columns))
+    short = len(raw) <= max(_FEW_ROWS, _FEW_PER_COLUMN * len(columns))
+    return short or any(nearly_empty(raw[:, j]) for j in columns)
 
 
 def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: str) -> Fit:

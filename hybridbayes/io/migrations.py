@@ -108,7 +108,7 @@ def _spec_of_3(state: State, blocks: tuple[type[Block], ...]) -> Spec:
             for c in decode(schema.pop("columns"))
         ]
         _add(schema, encoders=tuple(kind(column.name, (column,)) for column, kind in kinds))
-    _add(fields, rules=(), added=())
+    _add(fields, waves=0, rules=(), added=())
     return decode(state["spec"], blocks)
 
 
@@ -149,6 +149,8 @@ def _cluster_of_3(schema: Schema, saved: xr.DataTree) -> Arrays:
 def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
     """It had no encoders, several geometries, no tail ESS, and no word of which notes are grave."""
     spec, diagnosis = _spec_of_3(state, blocks), state["diagnosis"]["value"]
+    for term in {"linear", "smooth"} & set(spec.term_constants):  # their weights were plain
+        spec.term_constants[term]["information"] = np.array(0.0)
     if spec.smooth:
         spec.term_constants["smooth"].update(_smooth_geometry_of_3(spec))
     if "unlabeled_cluster" in idata.children:
@@ -160,7 +162,7 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     if spec.shares_from_clusters or not is_learned(spec.coupling):
         grave.add("contradiction")
     doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in grave)
-    _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=())
+    _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=(), mode_weights=())
 
 
 # The step from version n is at n − 1.

@@ -42,7 +42,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Diagnosis,
         "max_rhat min_ess divergences feature_rhat feature_ess notes inference "
         "approximation_error logit_shares rivals_sought in_force min_tail_ess doubts "
-        "tried",
+        "tried mode_weights",
     ),
     "Distance": (Distance, "sigma"),
     "Scaler": (Scaler, "mean sd power power_mean power_sd"),
@@ -51,7 +51,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "Spec": (
         Spec,
         "schema classes label_counts n_unlabeled n_empty blocks coupling by_class class_prior "
-        "priors constants weight_nu smooth label_noise raters term_constants digests rules added",
+        "priors constants weight_nu smooth label_noise raters term_constants digests "
+        "waves rules added",
     ),
     "Text": (Text, "model"),
     "Verdict": (Verdict, "column block test p_value reason"),

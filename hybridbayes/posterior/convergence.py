@@ -33,6 +33,7 @@ def check_chains(posterior: Posterior) -> Diagnosis:
 
     stats = posterior.idata.children.get("sample_stats")
     attrs = {} if stats is None else stats.attrs
+    counts = np.bincount(stats["mode"].data.ravel() if stats and "mode" in stats else np.arange(0))
     settings = {
         "coupling=0": not posterior.spec.uses_features,
         "init='dispersed'": attrs.get("init") == "dispersed",
@@ -49,6 +50,7 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         inference=attrs.get("inference", "nuts"),
         approximation_error=attrs.get("approximation_error"),
         tried=tuple(attrs.get("tried", "").splitlines()),
+        mode_weights=tuple((counts / counts.sum()).tolist()),
         in_force=tuple(setting for setting, holds in settings.items() if holds),
     )
 

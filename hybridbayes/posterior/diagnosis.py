@@ -53,6 +53,8 @@ class Diagnosis(Printable):
         The topics of the notes that call the fit into doubt.
     tried : tuple of str
         Each run of the sampler, what came of it, and which was kept if not the last.
+    mode_weights : tuple of float
+        The share of the draws in each clustering of the rows, if the fit sums over them.
     """
 
     max_rhat: float
@@ -69,6 +71,7 @@ class Diagnosis(Printable):
     min_tail_ess: float | None = None
     doubts: tuple[str, ...] = ()
     tried: tuple[str, ...] = ()
+    mode_weights: tuple[float, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -153,7 +156,10 @@ class Diagnosis(Printable):
             ("largest R-hat", f"{self.feature_rhat:.3f}"),
             ("smallest bulk ESS", f"{self.feature_ess:.0f}"),
         ]
-        if "init='dispersed'" not in self.in_force:
+        if self.mode_weights:
+            shares = ", ".join(f"{weight:.0%}" for weight in self.mode_weights)
+            lines.append(("modes", f"{shares} of the draws, for each clustering that was found"))
+        elif "init='dispersed'" not in self.in_force:
             scope = (
                 "Chains that start together describe one mode, the one that the labels lead "
                 "to; init='dispersed' starts them apart. Near rho = 0 the feature model's "

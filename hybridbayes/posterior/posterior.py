@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -53,6 +53,15 @@ class Posterior:
         """At most so many of the draws, evenly spaced."""
         fewer = n_draws is not None and n_draws < self.n_draws
         return type(self)(self.joint, self.idata, n_draws) if fewer else self
+
+    def first_naming(self) -> Self:
+        """The draws whose clusters are those that the labels lead to, under the same names."""
+        stats: Any = self.idata.children.get("sample_stats", {})
+        if "first_naming" not in stats or not (kept := stats["first_naming"].values).any():
+            return self
+        chain = int(kept.sum(axis=1).argmax())
+        some = self.dataset.isel(chain=[chain], draw=np.flatnonzero(kept[chain]))
+        return type(self)(self.joint, xr.DataTree.from_dict({"posterior": some}))
 
     def within_budget(self, n_rows: int) -> Self:
         """As many draws as give 20 million probabilities, but a few hundred at the least."""

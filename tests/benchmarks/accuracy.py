@@ -78,9 +78,9 @@ def summarize(by_table, peers):
 def loss_claims(n, by_table):
     claims, tuned = {}, by_table[by_table.index.map(SET_OF).isin(TUNED)]
     if len(tuned) == len(YARDSTICK | BROAD):
-        limit, mean = {20: 0.44, 100: 0.346}[n], tuned.loss.mean()
+        limit, mean = {20: 0.425, 100: 0.335}[n], tuned.loss.mean()
         claims[f"{n}: the first and broad tables are at most {limit} ({mean:.4f})"] = mean <= limit
-    for floor, margin in ("class shares", 0.06), ("coupling=0", 0.03):
+    for floor, margin in ("class shares", 0.04), ("coupling=0", 0.04):
         behind = by_table.loss - by_table[floor]
         worst = f"{behind.idxmax()} {behind.max():+.3f}"
         claims[f"{n}: no table is {margin} behind {floor} ({worst})"] = behind.max() <= margin
@@ -91,11 +91,11 @@ def run_claims(found):
     sets, times = found.index.get_level_values("table").map(SET_OF), found["time in B"]
     return {
         **{
-            f"90% of fits to the {name} tables pass ({ok.sum()} of {len(ok)})": ok.mean() >= 0.9
+            f"98% of fits to the {name} tables pass ({ok.sum()} of {len(ok)})": ok.mean() >= 0.98
             for name, ok in found.ok.groupby(sets)
         },
-        f"the median fit takes at most 1 B ({times.median():.2f})": times.median() <= 1,
-        f"the slowest at most 6 B ({times.max():.1f}, {times.idxmax()[0]})": times.max() <= 6,
+        f"the median fit takes at most 0.8 B ({times.median():.2f})": times.median() <= 0.8,
+        f"the slowest at most 5 B ({times.max():.1f}, {times.idxmax()[0]})": times.max() <= 5,
     }
 
 

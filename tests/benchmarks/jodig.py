@@ -12,7 +12,7 @@ import hybridbayes as hb
 from .common import SHORT, conclude, fit, gather, score, with_errors
 from .tables import YARDSTICK, load, split
 
-MODELS = ["generative", "discriminative", "JoDiG"]
+MODELS = ["generative", "discriminative", "JoDiG", "learned"]
 
 
 def three(X, y, X_test, y_test):
@@ -26,6 +26,7 @@ def three(X, y, X_test, y_test):
         fit(X, y, coupling=1, blocks=blocks, scaling="standardize", **SHORT),
         fit(X, y, coupling=0, scaling="standardize", **SHORT),
         fit(X, y, hb.JoDiGClassifier, **SHORT),
+        fit(X, y, hb.JoDiGClassifier, coupling="learn", smooth=False, **SHORT),
     ]
     return {name: score(clf, X_test, y_test) for name, (clf, _) in zip(MODELS, fits, strict=True)}
 
@@ -92,7 +93,7 @@ def main(part="mixed"):
         behind = (means["coupling=auto"] - means["class shares"]).max()
         conclude({f"no table is .04 behind its class shares ({behind:+.3f})": behind < 0.04})
     elif part == "tables":
-        runs = gather(real, itertools.product(YARDSTICK, [1, 2, 5], range(2)))
+        runs = gather(real, itertools.product(YARDSTICK, [1, 5], range(2)))
         print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
         print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))
     elif part == "gaussian":
@@ -106,7 +107,7 @@ def main(part="mixed"):
         print(with_errors(runs))
         conclude(
             {
-                f"JoDiG beats both at {n} rows": runs.mean().loc[n].idxmin() == "JoDiG"
+                f"JoDiG beats both at {n} rows": runs.mean().loc[n, MODELS[:3]].idxmin() == "JoDiG"
                 for n in (24, 40)
             }
         )

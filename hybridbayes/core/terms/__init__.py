@@ -2,6 +2,7 @@
 
 from ..spec import Spec
 from .base import Term
+from .curves import Curves
 from .encoded import Encoded
 from .features import Features
 from .gathering import Gathering
@@ -10,7 +11,7 @@ from .linear import Linear
 from .smooth import Smooth
 
 # In the order in which they are declared. A term may use what an earlier one declared.
-KINDS: list[type[Term]] = [Linear, Smooth, Encoded, Groups, Gathering, Features]
+KINDS: list[type[Term]] = [Linear, Smooth, Curves, Encoded, Groups, Gathering, Features]
 
 
 def terms_of(spec: Spec) -> list[Term]:

@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 
+from ...backend.graphs import constant
+from ...data.rows import Rows
 from ...priors import Prior, declare
 
 
@@ -23,9 +27,30 @@ class _SignedRoot(Transform):
         return pt.log(self.backward(value)) / 2  # |u| and not 2 |u|, since −u counts too
 
 
-def declare_amplitude(prior: Prior, name: str, dim: str) -> Any:
-    """Add one for each entry of a dim to the current model."""
+def declare_amplitude(prior: Prior, name: str, *dims: str) -> Any:
+    """Add one, or one for each entry of a dim, to the current model."""
     is_square = prior.name == "Gamma" and prior.params.get("alpha") == 0.5
-    return declare(
-        prior, name, (dim,), **({"default_transform": _SignedRoot()} if is_square else {})
-    )
+    return declare(prior, name, dims, **({"default_transform": _SignedRoot()} if is_square else {}))
+
+
+def information(rows: Rows) -> float:
+    """About what the labels add to the precision of a weight on a standardised column.
+
+    It is taken low for few labels, which can often be separated and then say little.
+    """
+    return 0.15 * rows.n_labeled**2 / (rows.n_labeled + 250)
+
+
+def room(scales: Any, information: np.ndarray) -> Any:
+    """About the posterior sd of a unit normal that is multiplied by these scales.
+
+    Labels pin the product, so that sd shrinks as the scale grows, and NUTS would diverge in that
+    funnel. Measured in this unit there is none, however many the labels.
+    """
+    return (1 + constant(information) * scales**2) ** -0.5
+
+
+def declare_weights(name: str, dim: str, scales: Any, information: np.ndarray) -> Any:
+    """(contrast, entry) normal weights with these sds. The variable is in units of their `room`."""
+    unit = room(scales, information)
+    return scales * unit * pm.Normal(name, 0, 1 / unit, dims=("contrast", dim))

@@ -15,7 +15,7 @@ from .amplitudes import declare_amplitude
 from .base import Params, Term
 
 # Beside other columns, one of these often says nothing, and else says a good deal.
-_RELEVANCE = Prior("Beta", alpha=0.2, beta=0.6)
+_RELEVANCE = Prior("Beta", alpha=0.06, beta=0.7)
 _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.5)  # its mean is 1
 
 

@@ -18,7 +18,7 @@ from .gathering import Gathering, report_proportions
 from .widths import narrowing, prior_factors
 
 _BETA = Prior("Normal", mu=0, sigma=1)
-_BETA_SPREAD = 1.5
+_BETA_SPREAD, _BETA_SCALE = 1.5, Prior("LogNormal", mu=-0.3, sigma=0.8)
 
 
 class Features(Term):
@@ -52,15 +52,18 @@ class Features(Term):
 
     def default_priors(self) -> dict[str, Prior]:
         n_rows = self.spec.n_labeled + self.spec.n_unlabeled
-        return ({"beta": _BETA} if self._has_beta else {}) | {
+        own = {"beta": _BETA} if self._has_beta else {}
+        if self.spec.conditioned and not self.spec.has_own_weights:
+            own["beta_scale"] = _BETA_SCALE  # nothing else could size x_D's weights
+        return own | {
             f"{family.name}_{key}": prior
             for family in self.spec.modelled
             for key, prior in family.default_priors(n_rows).items()
         }
 
     def check_prior(self, name: str, prior: Prior) -> None:
-        if name == "beta":
-            check_prior(prior, name)
+        if name in ("beta", "beta_scale"):
+            check_prior(prior, name, lower=-np.inf if name == "beta" else 0)
         for family in self.spec.modelled:
             for key in family.default_priors(1):
                 if name == f"{family.name}_{key}":
@@ -78,7 +81,11 @@ class Features(Term):
             names = ["intercept", *spec.statistic_names[: len(factors) - 1]]
             pm.modelcontext(None).add_coord("predictor", names)
             free = declare(spec.priors["beta"], "beta_contrasts", ("contrast", "predictor"))
-            beta = self.basis @ (free * constant(factors))
+            sizes = constant(factors)
+            if "beta_scale" in spec.priors:
+                slopes = constant(np.arange(len(factors)) > 0) * 1.0
+                sizes *= 1 + slopes * (declare(spec.priors["beta_scale"], "beta_scale") - 1)
+            beta = self.basis @ (free * sizes)
         else:
             beta = constant(np.zeros((len(spec.classes), 1)))
         params: Params = {"sample": beta, "population": beta}

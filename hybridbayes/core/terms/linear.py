@@ -11,6 +11,7 @@ from ...blocks.family import Arrays
 from ...data.rows import Rows
 from ...priors import Prior, declare
 from ..coupling import Distance
+from .amplitudes import information, room
 from .base import Params, Term
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
@@ -19,10 +20,8 @@ from .widths import narrowing, prior_factors
 WEIGHT_NU = 4.0
 _INTERCEPT_SCALE = 2.0
 # The scale of all of a table's weights together, in logits, and the doubt about it in logs. A
-# smooth part takes half, so that adding one does not make the prior surer of each row's class.
-_SPREAD, _DOUBT = 1.0, 0.9
-# What a label adds to a weight's precision, taken low since well separated classes add little.
-_INFORMATION, _MANY_LABELS = 0.03, 200
+# smooth part takes some, so that adding one does not make the prior surer of each row's class.
+_ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.35, 1.3)
 
 
 class Linear(Term):
@@ -42,8 +41,9 @@ class Linear(Term):
     def default_priors(self) -> dict[str, Prior]:
         if isinstance(self.spec.coupling, Distance) or not self.spec.statistics:
             return {}
-        scale = _SPREAD / (1 + self.spec.smooth) * narrowing(prior_factors(self.spec.families))
-        return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=_DOUBT)}
+        spread, doubt = _WITH_SMOOTH if self.spec.smooth else _ALONE
+        scale = spread * narrowing(prior_factors(self.spec.families))
+        return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=doubt)}
 
     def calibrate(self, rows: Rows) -> Arrays:
         factors = prior_factors(self.spec.families)
@@ -51,20 +51,12 @@ class Linear(Term):
             # σ means the same for every standardised weight, save those that few rows show.
             sizes = np.concatenate([family.constants["t_size"] for family in self.spec.families])
             factors = np.minimum(1, 2 * sizes)
-        return {"factors": factors}
+        return {"factors": factors, "information": np.array(information(rows))}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        spec = self.spec
-        pm.modelcontext(None).add_coord("term", ["intercept", *spec.statistic_names])
-        if spec.n_labeled < _MANY_LABELS:
-            epsilon = self._declare_epsilon(constant(np.ones(1 + len(spec.statistics))))
-            scales = self._declare_scales()
-        else:
-            # The labels pin s ε, so the room for ε shrinks as s grows, and NUTS would diverge in
-            # that funnel. This is about ε's sd given s.
-            scales = self._declare_scales()
-            information = constant(_INFORMATION * spec.n_labeled)
-            epsilon = self._declare_epsilon((1 + information * scales**2) ** -0.5)
+        pm.modelcontext(None).add_coord("term", ["intercept", *self.spec.statistic_names])
+        scales = self._declare_scales()
+        epsilon = self._declare_epsilon(room(scales, self.constants["information"]))
         return {"weights": self.basis @ (scales * epsilon)}
 
     def _declare_epsilon(self, step: Any) -> Any:

@@ -10,7 +10,7 @@ from ...blocks.family import Arrays
 from ...data.geometry import Geometry, find_landmarks, in_fixed_order, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior
-from .amplitudes import declare_amplitude
+from .amplitudes import declare_amplitude, declare_weights, information
 from .base import Params, Term
 
 KERNELS = ("broad", "narrow", "clusters")
@@ -19,7 +19,7 @@ _N_SHAPES = 40  # of each kernel
 _N_LINKS, _N_NEIGHBOURS = 4, 6
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
-_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.9)
+_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.65)
 
 
 class Smooth(Term):
@@ -42,6 +42,13 @@ class Smooth(Term):
         return {"amplitude": _AMPLITUDE}
 
     def calibrate(self, rows: Rows) -> Arrays:
+        key = self.name, self.spec.schema.features, len(rows.raw)
+        if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
+            rows.memo[key] = self._find_shapes(rows)
+        found = rows.memo[key]
+        return found | {"information": information(rows) * found["variances"]}
+
+    def _find_shapes(self, rows: Rows) -> Arrays:
         geometry = Geometry.learn(self.spec.schema, rows.raw, own=False)
         points = in_fixed_order(geometry.points(self.spec.schema, rows.raw))
         landmarks = find_landmarks(points)
@@ -51,6 +58,7 @@ class Smooth(Term):
         )
         reach = max(float(to_rows.mean()), 1e-12)
         found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
+        variances = []
         projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
         for kernel, projection, shapes in zip(
             KERNELS, projections, _shapes(to_rows, reach, projections), strict=True
@@ -58,15 +66,16 @@ class Smooth(Term):
             spread = np.sqrt(shapes.var(axis=0).sum())
             scale = 1 / spread if spread > 1e-9 else 0.0
             found |= {kernel: scale * projection, f"{kernel}_mean": scale * shapes.mean(axis=0)}
-        return found
+            variances.append(scale**2 * shapes.var(axis=0))
+        return found | {"variances": np.concatenate(variances)}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         sizes = [self.constants[kernel].shape[1] for kernel in KERNELS]
         pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
         amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
-        bends = pm.Normal("bends", dims=("contrast", "bend"))
         owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
-        return {"weights": self.basis @ (amplitude[owners] * bends)}
+        bends = declare_weights("bends", "bend", amplitude[owners], self.constants["information"])
+        return {"weights": self.basis @ bends}
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.rough_design(raw, float)
