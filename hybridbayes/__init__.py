@@ -15,12 +15,14 @@ from .blocks.gaussian import Gaussian
 from .blocks.group import Group
 from .blocks.mixture import Mixture
 from .blocks.student_t import StudentT
+from .campaign.campaign import Campaign
 from .core.coupling import Distance
 from .data.encoders.pretrained import Text
 from .experiments.curves import learning_curve, validation_curve
 from .experiments.scoring import labeled_scorer
 from .experiments.unlabeled import compare_unlabeled
 from .plots.boundary import plot_boundary
+from .plots.campaign import plot_campaign
 from .plots.coupling import plot_coupling
 from .plots.curves import plot_curve
 from .plots.effect_curve import plot_effect_curve
@@ -33,6 +35,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Block",
+    "Campaign",
     "Categorical",
     "Counts",
     "Discriminative",
@@ -54,6 +57,7 @@ __all__ = [
     "learning_curve",
     "load",
     "plot_boundary",
+    "plot_campaign",
     "plot_coupling",
     "plot_curve",
     "plot_effect_curve",

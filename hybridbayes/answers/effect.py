@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.subsets import some_of
+from ..data.subsets import some_of, some_rows
 from ..posterior.posterior import INTERVAL, Posterior, interval_around
 
 MEASURES = ["odds_ratio", "risk_difference"]
@@ -64,8 +64,7 @@ def _rows(posterior: Posterior, X: Any, most: int) -> np.ndarray:
                 "An effect is averaged over rows, and the fit was saved without its own. Pass X, "
                 "or save with include_data=True."
             )
-        rows = posterior.rows
-        return rows.raw[np.argsort(rows.positions)[some_of(len(rows.raw), most)]]
+        return some_rows(posterior.rows.in_order(), most)
     frame = posterior.spec.schema.align(X)
     if not len(frame):
         raise ValueError("X has no rows to average over.")

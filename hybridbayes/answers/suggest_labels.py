@@ -1,85 +1,109 @@
 """Which rows to label next."""
 
+from typing import Any
+
 import numpy as np
-from scipy import special
+import pandas as pd
 
-from ..backend.kernels.softmax import logsumexp_and_softmax
+from ..backend.blas import serial_blas
 from ..blocks.family import Arrays
-from ..data.geometry import Geometry
+from ..data.geometry import Geometry, kmeans, squared_distances
 from ..data.rows import row_keys, too_empty
-from ..posterior.posterior import Posterior, softmax
+from ..data.schema import Schema
+from ..posterior.posterior import Posterior
 
-# Rows this close, in standard deviations for each statistic, are near-duplicates.
-_NEAR = 0.1
-
-
-def information(probabilities: np.ndarray) -> np.ndarray:
-    """The mutual information between each row's label and θ, from (draw, class, row) draws."""
-    overall = special.entr(probabilities.mean(axis=0)).sum(axis=0)
-    return overall - special.entr(probabilities).sum(axis=1).mean(axis=0)
+_CANDIDATES, _TARGETS, _N_DRAWS = 1500, 300, 300
+_NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
 
 
-def suggest(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays) -> np.ndarray:
-    """Pick greedily, each time as if the labels of the earlier picks had come in.
+class Pool:
+    """Some of a table's rows to pick from, and which of them are no longer worth a pick.
 
-    The model may be sure of an unlabeled cluster just because no label shows it. So every other
-    pick goes there, from the first, until the cluster has its share of the batch.
+    Each row has a `penalty`, which rises if it is nearly empty, a copy of a pick, or taken.
     """
-    scores = posterior.reduce(lambda odds: information(softmax(odds)), raw)
-    # Exact copies go last, so that they cannot crowd the others out of the short list.
-    repeated = np.ones(len(raw), dtype=bool)
-    repeated[np.unique(np.nan_to_num(raw, nan=np.inf), axis=0, return_index=True)[1]] = False
-    # The model is unsure of a nearly empty row, but nobody could label it.
-    empty = too_empty(posterior.spec.schema, raw) * 1
-    if posterior.joint.has_rows:
-        rows, schema = posterior.rows, posterior.spec.schema
-        empty += 2 * np.isin(
-            row_keys(schema, raw), row_keys(schema, rows.raw[: rows.n_labeled][rows.voted])
-        )
-    core, quota = _in_cluster(posterior, raw, (empty == 0) & ~repeated, n, place)
-    short = np.lexsort([-scores, repeated, empty])[: max(2000, 5 * n)]
-    short = np.r_[core, short[~np.isin(short, core)]]
 
-    t, scores = (
-        Geometry.plain(posterior.spec.schema).points(posterior.spec.schema, raw[short]).T,
-        scores[short],
+    def __init__(
+        self, schema: Schema, raw: np.ndarray, taken: np.ndarray, n: int, seed: Any = 0
+    ) -> None:
+        keys, rng = row_keys(schema, raw), np.random.default_rng(seed)
+        penalty = too_empty(schema, raw) * (n + 1.0) + pd.Series(keys).duplicated().to_numpy()
+        penalty += np.isin(keys, row_keys(schema, taken)) * 3 * (n + 1.0)
+        self.rows = np.lexsort([rng.random(len(raw)), penalty])[: max(_CANDIDATES, 5 * n)]
+        self.schema, self.raw, self.penalty = schema, raw[self.rows], penalty[self.rows]
+        self._geometry, self._picks = Geometry.plain(schema), list[int]()
+        self._points = self._geometry.points(schema, self.raw)
+
+    def avoid(self, raw: np.ndarray) -> None:
+        """Send near copies of these rows to the back."""
+        distances = squared_distances(self._points, self._geometry.points(self.schema, raw))
+        self.penalty += distances.min(axis=1, initial=np.inf) < _NEAR**2 * self._points.shape[1]
+
+    def pick(self, scores: np.ndarray) -> int:
+        """Take the row with the highest score among those with the least penalty."""
+        best = int(np.lexsort([-scores, self.penalty])[0])
+        self.avoid(self.raw[[best]])
+        self.penalty[best] = np.inf
+        self._picks.append(best)
+        return best
+
+    @property
+    def picks(self) -> np.ndarray:
+        """Their positions in the table, in the order in which they were taken."""
+        return self.rows[self._picks]
+
+
+def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
+    """Typical rows of the clusters that the `taken` rows leave bare. It needs no label."""
+    geometry = Geometry.learn(pool.schema, pool.raw)
+    geometry = geometry._replace(farthest=1.6 * geometry.farthest)  # a rare class may lie far out
+    points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
+    search = kmeans(points, min(len(seen) + n, max(2 * n, 200)), n_init=3)
+    centres = search.cluster_centers_
+    sizes, among = (
+        np.bincount(search.labels_, minlength=len(centres)),
+        squared_distances(centres, centres),
     )
-    logits = posterior.thin(500).logits(raw[short])
-    picks, penalty = [], empty[short] * (n + 1.0)
+    covered = np.unique(squared_distances(seen, centres).argmin(axis=1))
+    gaps = among[covered].min(axis=0, initial=2 * among.max() + 1)
+    for _ in range(n):
+        bare = int((np.maximum(gaps - among, 0) @ sizes).argmax())
+        pool.pick(-squared_distances(points, centres[[bare]])[:, 0])
+        gaps = np.minimum(gaps, among[bare])
+
+
+def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None) -> None:
+    """The rows whose labels would most shrink the doubt about all the others' labels.
+
+    `p` is (draw, class, row), and each pick allows for the earlier ones. The model may be sure of
+    an unlabeled cluster just because no label shows it. So every other pick goes to its `place`,
+    from the first, until it has its share of the batch.
+    """
+    mean = p.mean(axis=0)
+    # In these units, a squared covariance is about twice the mutual information of two labels.
+    # It would overstate that for rare outcomes, which a few draws decide.
+    spread = (p - mean) / np.sqrt(len(p) * (mean + 0.03))
+    remoteness, quota = np.full(len(pool.raw), np.inf), 0.0
+    if place:
+        points = Geometry.among(place).points(pool.schema, pool.raw)
+        remoteness = np.linalg.norm(points - place["middle"], axis=1) / (place["radius"] + 1e-9)
+        quota = n * float(place["share"])
     for turn in range(n):
-        clusters_turn = turn % 2 == 0 and turn < 2 * quota
-        due = np.flatnonzero((penalty[: len(core)] == 0) & clusters_turn)
-        best = int(due[0] if len(due) else np.lexsort([-scores, penalty])[0])
-        picks.append(best)
-        near = np.sqrt(((t - t[:, [best]]) ** 2).mean(axis=0)) < _NEAR
-        penalty[near] += 1
-        penalty[best] = np.inf
-        logits = _after_labeling(logits, best)
-        scores = information(logsumexp_and_softmax(logits)[1])
-    return short[picks]
+        targets, flat = spread[:, :, :_TARGETS].reshape(len(p), -1), spread.reshape(len(p), -1)
+        scores = (targets @ targets.T @ flat * flat).sum(axis=0).reshape(mean.shape).sum(axis=0)
+        due = turn % 2 == 0 and turn < 2 * quota and (remoteness[pool.penalty == 0] <= 1).any()
+        best = pool.pick(-remoteness if due else scores)
+        # Shrink the draws as that label would on average: an ensemble Kalman step.
+        directions, sizes, _ = np.linalg.svd(spread[:, :, best], full_matrices=False)
+        removed = directions * (1 - np.sqrt((1 - sizes**2).clip(0)))
+        spread = spread - np.tensordot(removed, np.tensordot(directions.T, spread, 1), 1)
 
 
-def _in_cluster(
-    posterior: Posterior, raw: np.ndarray, usable: np.ndarray, n: int, place: Arrays
-) -> tuple[np.ndarray, float]:
-    """The pool's rows in the heart of an unlabeled cluster, nearest first, and its share of n."""
-    if not place:
-        return np.arange(0), 0
-    remoteness = np.linalg.norm(
-        Geometry.among(place).points(posterior.spec.schema, raw) - place["middle"], axis=1
-    )
-    inside = np.flatnonzero(usable & (remoteness <= place["radius"] + 1e-9))
-    return inside[np.argsort(remoteness[inside], kind="stable")][: 20 * n], n * float(
-        place["share"]
-    )
-
-
-def _after_labeling(logits: np.ndarray, row: int) -> np.ndarray:
-    """Shrink the draws as one more label would on average: an ensemble Kalman step."""
-    p = special.softmax(logits[:, :, row], axis=1)
-    values, vectors = np.linalg.eigh(np.diag(p.mean(axis=0)) - p.T @ p / len(p))
-    spread = logits - logits.mean(axis=0)
-    seen = spread[:, :, row] @ (vectors * np.sqrt(values.clip(0) / len(p)))
-    directions, sizes, _ = np.linalg.svd(seen, full_matrices=False)
-    removed = directions * (1 - 1 / np.sqrt(1 + sizes**2))
-    return logits - np.tensordot(removed, np.tensordot(directions.T, spread, 1), 1)
+@serial_blas()
+def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays) -> np.ndarray:
+    """Positions among these rows."""
+    taken = raw[:0]
+    if posterior.joint.has_rows:
+        taken = posterior.rows.labeled().raw[posterior.rows.voted]
+    pool = Pool(posterior.spec.schema, raw, taken, n)
+    pick_telling(pool, posterior.thin(_N_DRAWS).probabilities(pool.raw), n, place)
+    return pool.picks

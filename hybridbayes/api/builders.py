@@ -220,6 +220,7 @@ def _draft(
         ),
         raters=labels.raters,
         rules=labels.rules,
+        picked=table.picked,
     )
     return spec, rows
 
@@ -251,4 +252,4 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
     some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
     fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
     warn_about_apart(spec.schema.columns, some.raw, some.classes, fragile)
-    return spec.calibrated(rows.raw)
+    return spec.calibrated(rows.in_order())

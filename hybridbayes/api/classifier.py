@@ -34,6 +34,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
     _kind: ClassVar[str]
     _build: Callable[..., Model]
     unlabeled_value: Any
+    random_state: Any
 
     def _store(self, arguments: Mapping[str, Any]) -> None:
         self.__dict__.update({key: value for key, value in arguments.items() if key != "self"})
@@ -213,7 +214,15 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         include_data : bool, default False
             Whether to keep the training rows and labels, which LOO and predictive checks need.
         """
-        posterior, params = self._posterior(), self._options() | vars(self._sampler_options())
+        posterior, params = self._posterior(), self._plain_params()
+        if self._diagnosis.rivals_sought is None:
+            self._diagnosis = examine(posterior, self._diagnosis, quick=True)
+        saved = Saved(self._kind, params, posterior, self.model_._screening, self._diagnosis)
+        save(path, saved, include_data=include_data)
+
+    def _plain_params(self) -> dict[str, Any]:
+        """The parameters in forms that a file can hold."""
+        params = self._options() | vars(self._sampler_options())
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
         if params["unlabeled_value"] is pd.NA:
@@ -225,10 +234,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
                 n: list(v) for n, v in params["columns"].items() if pd.api.types.is_list_like(v)
             }
             params["columns"] = {**params["columns"], **orders}
-        if self._diagnosis.rivals_sought is None:
-            self._diagnosis = examine(posterior, self._diagnosis, quick=True)
-        saved = Saved(self._kind, params, posterior, self.model_._screening, self._diagnosis)
-        save(path, saved, include_data=include_data)
+        return params
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -14,8 +14,9 @@ from ..answers.effect import effect
 from ..answers.evaluate.bootstrap import Sample
 from ..answers.evaluate.measures import evaluate, evaluate_on
 from ..answers.loo_proba import HeldOut, loo_proba
+from ..answers.predict_set import predict_set
 from ..answers.prevalence.shares import prevalence
-from ..answers.suggest_labels import suggest
+from ..answers.suggest_labels import suggest_labels
 from ..answers.summary import summary
 from ..checks.clusters import find_place
 from ..checks.notes import unknown_shares
@@ -178,6 +179,33 @@ class Questions:
         held_out = partial(self._held_out, max_refits, groups)
         return evaluate(posterior, held_out, positive, threshold, prob)
 
+    def predict_set(self, X: Any, prob: float = 0.9) -> pd.DataFrame:
+        """Give each row a set of classes that holds its true one with probability `prob`.
+
+        That holds on average over rows like the labeled ones, whether or not the model is right.
+        It needs the training rows, and true labels of rows drawn at random.
+
+        Parameters
+        ----------
+        X : table
+            Rows to classify.
+        prob : float, default 0.9
+            The share of sets that should hold the true class.
+
+        Returns
+        -------
+        DataFrame
+            On the index of X, with a column for each class: True for those in the row's set, which
+            always include the likeliest.
+        """
+        prob, posterior = check_fraction("prob", prob), self._posterior()
+        spec, advice = posterior.spec, "So the sets may hold the true class less often than prob."
+        if spec.by_class or spec.label_noise or spec.raters:
+            warnings.warn(f"The labels are not true classes of random rows. {advice}", stacklevel=2)
+        else:
+            warn_if_not_random(posterior, advice)
+        return predict_set(posterior, X, prob)
+
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
         """Choose the action of least expected cost for each row.
 
@@ -264,7 +292,7 @@ class Questions:
         return summary(self._posterior(), check_fraction("prob", prob))
 
     def suggest_labels(self, X: Any, n: int = 10) -> np.ndarray:
-        """Choose the rows whose labels would say most about the parameters, as a batch.
+        """Choose the rows whose labels would say most about all the others, as a batch.
 
         Parameters
         ----------
@@ -281,4 +309,4 @@ class Questions:
         posterior = self._posterior()
         if check_count("n", n) > len(as_frame(X)):
             raise ValueError(f"n is {n}, but X has only {len(as_frame(X))} rows.")
-        return suggest(posterior, posterior.spec.schema.read(X), n, find_place(posterior))
+        return suggest_labels(posterior, posterior.spec.schema.read(X), n, find_place(posterior))

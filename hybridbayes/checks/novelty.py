@@ -24,7 +24,7 @@ def ordinary_of(posterior: Posterior) -> Arrays:
     """Learned once, since no draw enters it, and from the rows in an order that ignores labels."""
     joint, rows = posterior.joint, posterior.rows
     if joint not in _LEARNED:
-        _LEARNED[joint] = learn_ordinary(joint.spec.schema, rows.raw[np.argsort(rows.positions)])
+        _LEARNED[joint] = learn_ordinary(joint.spec.schema, rows.in_order())
     return _LEARNED[joint]
 
 

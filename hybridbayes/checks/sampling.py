@@ -22,6 +22,8 @@ _SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives 
 def unlike_the_rest(posterior: Posterior, groups: np.ndarray | None = None) -> str | None:
     """How the labeled rows differ from a random sample of the table, if they clearly do."""
     spec, rows = posterior.spec, posterior.rows
+    if spec.picked:
+        return "a campaign picked them, so ask the campaign, after its audit"
     if groups is not None:  # a group's rows are one choice
         first = np.sort(np.unique(groups, return_index=True)[1])
         rows = rows.take(np.r_[first, rows.n_labeled : len(rows.raw)])

@@ -29,7 +29,8 @@ class Spec:
     `waves` is how many each column's curve has.
     `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
     in for the rows of a fit that was saved without them. `rules` is as in `Labels`, and `added`
-    names what the user had added to the PyMC model when a fit was saved.
+    names what the user had added to the PyMC model when a fit was saved. `picked` says that a
+    campaign chose the rows to label.
     """
 
     schema: Schema
@@ -50,6 +51,7 @@ class Spec:
     raters: tuple[Hashable, ...] = ()
     rules: tuple[tuple[int, int], ...] = ()
     added: tuple[str, ...] = ()
+    picked: bool = False
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
     digests: Mapping[str, Arrays] = field(default_factory=dict)
 

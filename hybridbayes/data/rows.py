@@ -63,6 +63,10 @@ class Rows:
         raw, labels, index = self.raw[rows], self.labels[rows], self.index[rows]
         return replace(self, raw=raw, labels=labels, index=index, positions=self.positions[rows])
 
+    def in_order(self) -> np.ndarray:
+        """The raw matrix in the order of the user's table, which no label changes."""
+        return self.raw[np.argsort(self.positions)]
+
     def labeled(self) -> Self:
         """The labeled rows alone."""
         return self.take(slice(self.n_labeled))

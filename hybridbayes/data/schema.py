@@ -67,14 +67,15 @@ class Schema:
         shown = ", ".join(map(repr, list(known)[:20])) + (", ..." if len(known) > 20 else "")
         raise ValueError(f"column must be one of {shown}, not {name!r}.")
 
-    def read(self, X: Any, tame: bool = True) -> np.ndarray:
+    def read(self, X: Any, tame: bool | None = True) -> np.ndarray:
         """The model's columns as a float matrix: raw numbers, level codes, NaN where missing.
 
         Wild cells are missing too. Without `tame`, numbers stay as they came, with no warning.
+        With None they are tamed, and the user, who has heard of it before, is not told again.
         """
         return np.concatenate(list(self.chunks(X, 2**62, tame)))
 
-    def chunks(self, X: Any, n_rows: int, tame: bool = True) -> Iterator[np.ndarray]:
+    def chunks(self, X: Any, n_rows: int, tame: bool | None = True) -> Iterator[np.ndarray]:
         """Like `read`, but `n_rows` at a time. Warnings come once, after the last."""
         frame, surprises = self.align(X), Surprises()
         batch = n_rows * max(_BATCH // (n_rows * len(self.columns)), 1)
@@ -83,10 +84,13 @@ class Schema:
             raw = np.empty((len(part), len(self.columns)))
             for encoder, place in self.places.items():
                 cells = part[encoder.name]
-                raw[:, place] = encoder.read(cells, surprises) if tame else encoder.encode(cells)
+                raw[:, place] = (
+                    encoder.encode(cells) if tame is False else encoder.read(cells, surprises)
+                )
             for first in range(0, max(len(raw), 1), n_rows):
                 yield raw[first : first + n_rows]
-        surprises.warn()
+        if tame:
+            surprises.warn()
 
     def align(self, X: Any) -> pd.DataFrame:
         """A frame that has every column in use under its training name."""

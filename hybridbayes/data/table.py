@@ -49,6 +49,8 @@ class Table:
             self._options.setdefault(names[0], "text")
         self._readings = {n: Reading(scaling, n in kept, self._options.get(n)) for n in names}
         self.memo: dict[Any, Any] = {}
+        self._warned = False
+        self.picked = False  # whether a campaign has chosen rows to label
         self._cells = {name: self.frame[name] for name in names}
         self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
         _check_found(self._found, self._cells, wanted or {})
@@ -70,7 +72,9 @@ class Table:
                 found[name] = "nearly empty"  # and no label says what it means
             else:
                 parts.append(part)
-        surprises.warn()
+        if not self._warned:
+            self._warned = True
+            surprises.warn()
         return _schema(self.schema, found), np.hstack(parts)
 
     def outputs(self, name: Hashable, known: Known, rows: np.ndarray) -> np.ndarray:

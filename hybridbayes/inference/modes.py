@@ -88,20 +88,16 @@ class Modes:
     @cached_property
     def rivals(self) -> list[tuple[np.ndarray, float]]:
         """The modes above random splits of the rows, with their heights."""
-        starts, rng, spec = self.starts, np.random.default_rng(0), self.spec
-        key = (
-            "rivals",
-            spec.schema.features,
-            spec.blocks,
-            len(spec.classes),
-            spec.by_class,
-            self.tie,
-        )
-        earlier = self.rows.memo.get(key)  # those of a fit to other labels are all but the same
-        points = earlier or [starts.at_random(rng) for _ in range(N_RIVALS)]
-        found = [starts.climb(point, STEPS // 10 if earlier else STEPS) for point in points]
-        self.rows.memo[key] = [point for point, _ in found] if self.rows.memo.get("keep") else None
-        return found
+        spec, memo = self.spec, self.rows.memo
+        if self.tie or spec.by_class or not spec.picked:
+            return _search(self.starts)
+        # A campaign fits again and again, so it searches once, in a way that no label enters.
+        key = "rivals", spec.schema.features, spec.blocks, len(spec.classes)
+        if key not in memo:
+            rows = self.rows.hiding(slice(None))
+            rows = rows.take(np.argsort(rows.positions)).shortened(SEARCHED_ROWS)
+            memo[key] = _search(Starts(spec, rows, features_target(spec, rows)))
+        return [self.starts.climb(point, STEPS // 10) for point, _ in memo[key]]
 
     @cached_property
     def chosen(self) -> tuple[np.ndarray, float]:
@@ -153,3 +149,8 @@ class Modes:
     def _renamed(self, point: np.ndarray, order: np.ndarray) -> np.ndarray:
         draws = self.renamed(self.starts.target.unflatten(point[None]), order)
         return self.starts.target.flatten({name: values[0] for name, values in draws.items()})
+
+
+def _search(starts: Starts) -> list[tuple[np.ndarray, float]]:
+    rng = np.random.default_rng(0)
+    return [starts.climb(starts.at_random(rng), STEPS) for _ in range(N_RIVALS)]

@@ -23,7 +23,7 @@ _TIMES: dict[str, Any] = {"decode_times": xr.coders.CFDatetimeCoder(time_unit="s
 
 
 def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
-    """Write beside `path` and then swap, so that a failure leaves an earlier file whole."""
+    """Write the draws, with the state and a checksum as attributes."""
     tree = idata.copy()
     for node in tree.subtree:
         for name, values in list(node.data_vars.items()):
@@ -34,8 +34,13 @@ def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
     # In memory first, because HDF5 crashes the process when the disk fills up under it.
     content = io.BytesIO()
     tree.to_netcdf(content, engine="h5netcdf")
+    write_whole(path, content.getbuffer())
+
+
+def write_whole(path: str | os.PathLike[str], content: memoryview) -> None:
+    """Write beside `path` and then swap, so that a failure leaves an earlier file whole."""
     try:
-        _swap_in(Path(path).expanduser().resolve(), content.getbuffer())
+        _swap_in(Path(path).expanduser().resolve(), content)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
 

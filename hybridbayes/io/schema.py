@@ -52,7 +52,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Spec,
         "schema classes label_counts n_unlabeled n_empty blocks coupling by_class class_prior "
         "priors constants weight_nu smooth label_noise raters term_constants digests "
-        "waves rules added",
+        "waves rules added picked",
     ),
     "Text": (Text, "model"),
     "Verdict": (Verdict, "column block test p_value reason"),

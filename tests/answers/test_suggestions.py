@@ -4,11 +4,14 @@ import pytest
 from scipy import stats
 
 
-def test_the_first_pick_has_the_most_mutual_information(fitted, table):
-    p = fitted.predict_proba_draws(table[0]).values.reshape(-1, 120, 2)
-    information = stats.entropy(p.mean(axis=0), axis=1) - stats.entropy(p, axis=2).mean(axis=0)
-    picks = fitted.suggest_labels(table[0], 10)
-    assert picks[0] == information.argmax()
+def test_the_first_pick_says_most_about_the_other_labels(fitted, table):
+    pool = table[0][20:]
+    p = fitted.predict_proba_draws(pool).values.reshape(-1, 100, 2)
+    joint = np.einsum("dia,djb->ijab", p, p) / len(p)
+    apart = np.einsum("ia,jb->ijab", p.mean(axis=0), p.mean(axis=0))
+    information = stats.entropy(joint, apart, axis=(2, 3)).sum(axis=1)
+    picks = fitted.suggest_labels(pool, 10)
+    assert information[picks[0]] > 0.9 * information.max()
     assert information[picks].mean() > np.quantile(information, 0.75)
 
 

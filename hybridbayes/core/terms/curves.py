@@ -51,7 +51,7 @@ class Curves(Term):
         return dict.fromkeys(["curve_amplitude", "curve_relevance"], _AMPLITUDE)
 
     def calibrate(self, rows: Rows) -> Arrays:
-        raw, found = some_rows(rows.raw[np.argsort(rows.positions)], 20_000), {}
+        raw, found = some_rows(rows.in_order(), 20_000), {}
         for j in self._positions:
             x = np.sort(self.spec.schema.columns[j].scale(rows.raw[~np.isnan(rows.raw[:, j]), j]))
             runs = np.array_split(x, np.clip(len(x) // _FEWEST_ROWS, 1, _MOST_KNOTS))

@@ -44,13 +44,13 @@ class Smooth(Term):
     def calibrate(self, rows: Rows) -> Arrays:
         key = self.name, self.spec.schema.features, len(rows.raw)
         if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
-            rows.memo[key] = self._find_shapes(rows)
+            rows.memo[key] = self._find_shapes(rows.in_order())
         found = rows.memo[key]
         return found | {"information": information(rows) * found["variances"]}
 
-    def _find_shapes(self, rows: Rows) -> Arrays:
-        geometry = Geometry.learn(self.spec.schema, rows.raw, own=False)
-        points = in_fixed_order(geometry.points(self.spec.schema, rows.raw))
+    def _find_shapes(self, raw: np.ndarray) -> Arrays:
+        geometry = Geometry.learn(self.spec.schema, raw, own=False)
+        points = in_fixed_order(geometry.points(self.spec.schema, raw))
         landmarks = find_landmarks(points)
         among, to_rows = (
             squared_distances(landmarks, landmarks),

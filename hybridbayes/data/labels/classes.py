@@ -257,3 +257,10 @@ def _refuse_ambiguous_minus_one(found: set[Any]) -> None:
             "y holds -1, which may be a class or may mark unlabeled rows. Pass "
             "unlabeled_value=-1 if it marks them, or unlabeled_value=None if it is a class."
         )
+
+
+def class_order(y: Any) -> list[Any]:
+    """The classes from the lowest, if y's dtype orders them."""
+    dtype = getattr(native(y), "dtype", None)
+    ordered = getattr(dtype, "ordered", False) and hasattr(dtype, "categories")
+    return list(map(plain, getattr(dtype, "categories", ()))) if ordered else []

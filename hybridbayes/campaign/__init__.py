@@ -1,0 +1,1 @@
+"""From a table with no labels to a finished one."""
