@@ -16,6 +16,7 @@ from .blocks.group import Group
 from .blocks.mixture import Mixture
 from .blocks.student_t import StudentT
 from .campaign.campaign import Campaign
+from .core.beliefs import OddsRatio
 from .core.coupling import Distance
 from .data.encoders.pretrained import Text
 from .experiments.curves import learning_curve, validation_curve
@@ -27,6 +28,7 @@ from .plots.coupling import plot_coupling
 from .plots.curves import plot_curve
 from .plots.effect_curve import plot_effect_curve
 from .plots.effects import plot_effects
+from .plots.explanation import plot_explanation
 from .plots.screening import plot_screening
 from .posterior.diagnosis import SamplingWarning
 from .priors import Prior
@@ -46,6 +48,7 @@ __all__ = [
     "JoDiGClassifier",
     "Mixture",
     "Model",
+    "OddsRatio",
     "Prior",
     "SamplingWarning",
     "StudentT",
@@ -62,6 +65,7 @@ __all__ = [
     "plot_curve",
     "plot_effect_curve",
     "plot_effects",
+    "plot_explanation",
     "plot_screening",
     "validation_curve",
 ]

@@ -10,6 +10,9 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
+from hybridbayes.data.labels.classes import check_pairing
+from hybridbayes.data.labels.raters import read_answers
+from hybridbayes.data.labels.wrappers import warn_about_wrappers
 from hybridbayes.data.rows import read_rows
 from hybridbayes.data.table import Table
 from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
@@ -127,7 +130,11 @@ def width_factors(model, term="linear"):
 
 def read(X, y, unlabeled_value="auto"):
     """The schema, labels and rows, as a builder reads them."""
-    return read_rows(Table(X), y, unlabeled_value)
+    table, labels = Table(X), read_answers(y, unlabeled_value)
+    warn_about_wrappers(labels.classes, labels.codes)
+    check_pairing(X, y, len(table.frame), len(labels.codes))
+    schema, rows = read_rows(table, labels)
+    return schema, labels, rows
 
 
 def slow_but(names, *quick):

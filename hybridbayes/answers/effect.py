@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.groups import training_weights
 from ..data.subsets import some_of, some_rows
+from ..data.weights import read_weights
 from ..posterior.posterior import INTERVAL, Posterior, interval_around
 
 MEASURES = ["odds_ratio", "risk_difference"]
 _MOST_ROWS = 5000
 
 
-def effect(posterior: Posterior, name: Hashable, values: Any, X: Any, prob: float) -> pd.DataFrame:
+def effect(
+    posterior: Posterior, name: Hashable, values: Any, X: Any, prob: float, weights: Any
+) -> pd.DataFrame:
     """Each later value against the first, for each class against the rest."""
     values = as_values(values)
     if len(values) < 2:
         raise ValueError(f"values must list a baseline and one or more others, not {values!r}.")
-    p = averaged(posterior, name, values, X)
+    p = averaged(posterior, name, values, X, weights=weights)[:, :, posterior.spec.shown]
     rest = p @ (1 - np.eye(p.shape[2]))  # 1 − p would round to 0
     log_odds = np.log(np.maximum(p, 1e-150)) - np.log(np.maximum(rest, 1e-150))
     ratio, difference = log_odds[:, 1:] - log_odds[:, :1], p[:, 1:] - p[:, :1]
@@ -26,7 +30,8 @@ def effect(posterior: Posterior, name: Hashable, values: Any, X: Any, prob: floa
     ratios = np.exp(interval_around(ratio.mean(axis=0), ratio, prob))
     table = np.stack([ratios, interval_around(difference.mean(axis=0), difference, prob)], axis=2)
     index = pd.MultiIndex.from_product(
-        [values[1:], posterior.spec.classes, MEASURES], names=["value", "class", "measure"]
+        [values[1:], posterior.spec.classes[posterior.spec.shown], MEASURES],
+        names=["value", "class", "measure"],
     )
     return pd.DataFrame(table.reshape(-1, 3), index, INTERVAL)
 
@@ -42,30 +47,43 @@ def as_values(values: Any) -> list[Any]:
 
 
 def averaged(
-    posterior: Posterior, name: Hashable, values: list[Any], X: Any, most_rows: int = _MOST_ROWS
+    posterior: Posterior,
+    name: Hashable,
+    values: list[Any],
+    X: Any,
+    most_rows: int = _MOST_ROWS,
+    weights: Any = None,
 ) -> np.ndarray:
     """(draw, value, class) probabilities, averaged over rows whose column is set to each value."""
     encoder = posterior.spec.schema.encoder(name)
     place, settings = posterior.spec.schema.places[encoder], encoder.settings(values)
-    raw = _rows(posterior, X, most_rows).copy()
+    raw, shares = _rows(posterior, X, weights, most_rows)
     posterior = posterior.within_budget(len(raw) * len(values))
     sums = np.zeros((posterior.n_draws, len(values), len(posterior.spec.classes)))
     for v, setting in enumerate(settings):
         raw[:, place] = setting
         for batch in posterior.batches(len(raw)):
-            sums[:, v] += posterior.probabilities(raw[batch]).sum(axis=2)
-    return sums / len(raw)
+            sums[:, v] += posterior.probabilities(raw[batch]) @ shares[batch]
+    return sums / shares.sum()
 
 
-def _rows(posterior: Posterior, X: Any, most: int) -> np.ndarray:
-    if X is None:
-        if not posterior.joint.has_rows:
-            raise ValueError(
-                "An effect is averaged over rows, and the fit was saved without its own. Pass X, "
-                "or save with include_data=True."
-            )
-        return some_rows(posterior.rows.in_order(), most)
-    frame = posterior.spec.schema.align(X)
-    if not len(frame):
-        raise ValueError("X has no rows to average over.")
-    return posterior.spec.schema.read(frame.iloc[some_of(len(frame), most)])
+def _rows(posterior: Posterior, X: Any, weights: Any, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows, and what each weighs."""
+    spec = posterior.spec
+    if X is not None:
+        frame, weights = spec.schema.align(X), read_weights(X, weights, "weights")
+        if not len(frame):
+            raise ValueError("X has no rows to average over.")
+        some = some_of(len(frame), most)
+        return spec.schema.read(frame.iloc[some]), np.ones(
+            len(some)
+        ) if weights is None else weights[some]
+    if not posterior.joint.has_rows:
+        raise ValueError(
+            "An effect is averaged over rows, and the fit was saved without its own. Pass X, or "
+            "save with include_data=True."
+        )
+    rows = posterior.rows
+    weights = rows.times * training_weights(spec.schema, rows, spec.n_empty, weights)
+    some = some_rows(np.argsort(rows.positions), most)
+    return rows.raw[some], weights[some]

@@ -124,7 +124,7 @@ class HeldOut:
     ) -> list[np.ndarray]:
         """For the rows of class k and for the others, the share of their pairs that are in order.
 
-        `worth` weights the others, and averages 1.
+        `worth` weights the rows, and averages 1 on each side.
 
         Both labels of a pair are hidden. Hiding one at a time tilts each prediction away from its
         own label, which biases the AUC downwards, most of all where the signal is weak.
@@ -138,7 +138,7 @@ class HeldOut:
             leads[:, outside == row] = -own[inside, None]
         # Equal rows tie, but for rounding.
         right = (np.sign(leads) * (np.abs(leads) > 1e-10) + 1) / 2
-        return [(right * worth).mean(axis=1), right.mean(axis=0)]
+        return [right @ worth[outside] / len(outside), worth[inside] @ right / len(inside)]
 
 
 def placements(
@@ -146,7 +146,7 @@ def placements(
 ) -> list[np.ndarray]:
     """`HeldOut.placements` for (row, class) probabilities that no label has moved."""
     these, those = p[inside, k], p[outside, k]
-    return [_above(these, those, worth), _above(-those, -these, np.ones(len(inside)))]
+    return [_above(these, those, worth[outside]), _above(-those, -these, worth[inside])]
 
 
 def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarray:
@@ -171,5 +171,5 @@ def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: Vie
 
 def loo_proba(held_out: HeldOut, posterior: Posterior) -> pd.DataFrame:
     """On the labeled rows' index, with a column for each class."""
-    index = posterior.rows.labeled().index
-    return pd.DataFrame(held_out.probabilities(), index, posterior.spec.classes)
+    rows = posterior.rows.labeled()
+    return pd.DataFrame(held_out.probabilities(), rows.index, posterior.spec.classes)[rows.voted]

@@ -40,7 +40,7 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
         odds = _log_odds(posterior, [(move.j, move.ends) for move in some])
         change = (odds[..., 1] - odds[..., 0]) / [move.units for move in some]
         values.append(central_interval(change.swapaxes(1, 2), prob).reshape(-1, 3))
-    first_class, others = spec.classes[0], spec.classes[1:]
+    first_class, others = spec.classes[spec.shown[0]], spec.classes[spec.shown[1:]]
     lines = [(m.name, m.level, k, first_class, m.reference, m.sd) for m in moves for k in others]
     names = ["column", "level", "class_", "versus", "reference", "column_sd"]
     table = pd.DataFrame(lines, columns=names, dtype=object).astype({"column_sd": float})
@@ -127,7 +127,8 @@ def _log_odds(posterior: Posterior, settings: list[tuple[int, np.ndarray]]) -> n
     rows = np.tile(reference, (len(settings), len(settings[0][1]), 1))
     for row, (j, values) in zip(rows, settings, strict=True):
         row[:, j : j + values.shape[1]] = values
-    odds = posterior.logits(rows.reshape(-1, len(reference)))[:, 1:]
+    logits = posterior.logits(rows.reshape(-1, len(reference)))[:, posterior.spec.shown]
+    odds = logits[:, 1:] - logits[:, :1]
     return odds.reshape(*odds.shape[:2], *rows.shape[:2])
 
 

@@ -1,5 +1,6 @@
 """`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
 
+import math
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 from ..backend.blas import serial_blas
 from ..blocks.assign import assign, check_blocks, keep_generative, named_columns
 from ..blocks.base import Block
+from ..core.beliefs import OddsRatio, check_beliefs
 from ..core.coupling import Coupling, Distance, check_coupling, is_learned
 from ..core.evidence import check_label_noise
 from ..core.joint import Joint
@@ -17,17 +19,22 @@ from ..core.parameters import complete
 from ..core.screening import Screening, largest_correlation, screen
 from ..core.spec import Spec
 from ..core.terms.curves import n_waves
+from ..data.cells import find
 from ..data.column import Column, nearly_empty
 from ..data.geometry import isolated
-from ..data.labels.classes import read_class_prior
+from ..data.labels.classes import check_pairing, class_order, read_class_prior
+from ..data.labels.positives import read_positives
+from ..data.labels.raters import read_answers
+from ..data.labels.wrappers import warn_about_wrappers
 from ..data.options import check_fraction
 from ..data.quality.surprises import warn_about_apart
 from ..data.rows import Rows, read_rows
 from ..data.table import Table
+from ..data.weights import read_weights, warn_if_from_a_survey
 from ..priors import Prior
 from .model import Model
 
-_LABEL_SAMPLINGS = ("random", "by_class")
+_LABEL_SAMPLINGS = ("random", "by_class", "positives")
 
 
 @serial_blas()
@@ -46,6 +53,8 @@ def hybrid_model(
     label_noise: float | str | Prior = 0,
     keep_outliers: bool | Iterable[Hashable] = False,
     columns: Mapping[Hashable, Any] | None = None,
+    beliefs: Sequence[OddsRatio] | None = None,
+    sample_weight: Any = None,
 ) -> Model:
     """Build Minka's hybrid of a generative and a discriminative classifier.
 
@@ -72,9 +81,10 @@ def hybrid_model(
     unlabeled_value : scalar or None, default "auto"
         One more label that marks unlabeled rows, such as -1. "auto" refuses an ambiguous -1, and
         None makes it a class.
-    label_sampling : {"random", "by_class"}, default "random"
+    label_sampling : {"random", "by_class", "positives"}, default "random"
         "by_class" says that so many rows of each class were labeled, so that their counts say
-        nothing about the population.
+        nothing about the population. "positives" says that y is 1 or True on some of the
+        positive rows, and missing on all others.
     class_prior : dict of class to float, optional
         The population's class proportions, if known.
     smooth : bool or "auto", default "auto"
@@ -88,6 +98,10 @@ def hybrid_model(
     columns : dict, optional
         How to read a column where the guess is wrong: "number", "category", "text", "date",
         "ignore", a list of its levels in order, or a `Text` for a pretrained encoder.
+    beliefs : list of OddsRatio, optional
+        What you already know of some columns' effects.
+    sample_weight : array-like of shape (row,), optional
+        How many times each row counts. Survey weights go to the answers instead.
 
     Returns
     -------
@@ -101,7 +115,7 @@ def hybrid_model(
     ['weight_scale']
     """
     options = _options(locals())
-    spec, rows = _draft(X, y, options, _untied)
+    spec, rows = _draft(X, y, sample_weight, options, _untied)
     return Model(Joint(complete(_finish(spec, rows), rows, priors), rows), None, options)
 
 
@@ -122,6 +136,8 @@ def jodig_model(
     label_noise: float | str | Prior = 0,
     keep_outliers: bool | Iterable[Hashable] = False,
     columns: Mapping[Hashable, Any] | None = None,
+    beliefs: Sequence[OddsRatio] | None = None,
+    sample_weight: Any = None,
 ) -> Model:
     """Build Xue and Titterington's JoDiG: model only the columns that pass a test of their family.
 
@@ -139,7 +155,7 @@ def jodig_model(
         The tests see the scaled columns.
     priors, unlabeled_value, label_sampling, class_prior, smooth, label_noise, keep_outliers
         As in `hybrid_model`.
-    columns
+    columns, beliefs, sample_weight
         Likewise.
 
     Returns
@@ -148,9 +164,9 @@ def jodig_model(
         Its ``partition`` says where each column went, and why.
     """
     options, alpha = _options(locals()), check_fraction("alpha", alpha)
-    draft, rows = _draft(X, y, options, lambda _: True)
+    draft, rows = _draft(X, y, sample_weight, options, lambda _: True)
     draft = draft.calibrated(rows.raw)  # refuses values outside a support before they are tested
-    verdicts = screen(draft, rows, alpha, named_columns(check_blocks(blocks)))
+    verdicts = screen(draft, rows.repeated[0], alpha, named_columns(check_blocks(blocks)))
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
     spec = complete(_finish(replace(draft, blocks=tuple(kept)), rows), rows, priors, draft.families)
@@ -172,7 +188,9 @@ def _untied(column: Column) -> bool:
 
 
 def _options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in ("X", "y")}
+    return {
+        name: value for name, value in arguments.items() if name not in ("X", "y", "sample_weight")
+    }
 
 
 def read_table(X: Any, options: Mapping[str, Any]) -> Table:
@@ -182,15 +200,34 @@ def read_table(X: Any, options: Mapping[str, Any]) -> Table:
 
 
 def _draft(
-    X: Any, y: Any, options: Mapping[str, Any], suits_gaussian: Callable[[Column], bool]
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    options: Mapping[str, Any],
+    suits_gaussian: Callable[[Column], bool],
 ) -> tuple[Spec, Rows]:
     sampling, class_prior = options["label_sampling"], options["class_prior"]
     if not isinstance(sampling, str) or sampling not in _LABEL_SAMPLINGS:
         raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
     blocks = check_blocks(options["blocks"])
     table = X if isinstance(X, Table) else read_table(X, options)
-    schema, labels, rows = read_rows(table, y, options["unlabeled_value"], options["coupling"] != 0)
-    n_unlabeled = len(rows.raw) - int(rows.voted.sum())
+    positives, counts = (
+        sampling == "positives",
+        read_weights(table.given, sample_weight, "sample_weight"),
+    )
+    if positives and (counts is not None or options["label_noise"]):
+        raise ValueError(
+            "label_sampling='positives' takes no sample_weight or label_noise, since a positive "
+            "that was missed could not be told from those."
+        )
+    labels = (read_positives if positives else read_answers)(y, options["unlabeled_value"])
+    warn_about_wrappers(labels.classes, labels.codes)
+    check_pairing(table.given, y, len(table.frame), len(labels.codes))
+    schema, rows = read_rows(table, labels, counts, options["coupling"] != 0)
+    if counts is not None:
+        warn_if_from_a_survey(counts, schema.features)
+    label_counts = rows.times[: rows.n_labeled] @ rows.votes
+    n_unlabeled = math.ceil(rows.times.sum() - label_counts.sum() - 1e-6)
     coupling = check_coupling(options["coupling"], n_unlabeled > 0)
     smooth = _check_smooth(options["smooth"], coupling, options["coupling"] == "auto")
     if not schema.features:  # a text's own models are weighed by their amplitudes
@@ -205,13 +242,13 @@ def _draft(
     spec = Spec(
         schema,
         labels.classes,
-        label_counts=rows.votes.sum(axis=0),
+        label_counts=label_counts,
         n_unlabeled=n_unlabeled,
         n_empty=len(table.frame) - len(rows.raw),
         blocks=tuple(blocks),
         coupling=coupling,
         # With known proportions the labeled counts add nothing, however they came about.
-        by_class=sampling == "by_class" or class_prior is not None,
+        by_class=sampling == "by_class" or (class_prior is not None and not positives),
         class_prior=None if class_prior is None else read_class_prior(class_prior, labels.classes),
         smooth=smooth,
         waves=n_waves(schema, len(labels.classes)) * smooth,
@@ -221,6 +258,11 @@ def _draft(
         raters=labels.raters,
         rules=labels.rules,
         picked=table.picked,
+        positives=positives,
+        order=tuple(
+            k for name in class_order(y) if (k := find(name, labels.classes.tolist())) >= 0
+        ),
+        beliefs=check_beliefs(options["beliefs"], schema, labels.classes.tolist(), coupling),
     )
     return spec, rows
 
@@ -252,4 +294,4 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
     some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
     fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
     warn_about_apart(spec.schema.columns, some.raw, some.classes, fragile)
-    return spec.calibrated(rows.in_order())
+    return spec.calibrated(rows.repeated[0].in_order())

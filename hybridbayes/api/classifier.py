@@ -42,7 +42,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
     def _options(self) -> dict[str, Any]:
         """The builder's options."""
         return {
-            key: getattr(self, key) for key in list(inspect.signature(self._build).parameters)[2:]
+            key: getattr(self, key) for key in list(inspect.signature(self._build).parameters)[2:-1]
         }
 
     def _sampler_options(self) -> Options:
@@ -52,19 +52,21 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return Posterior(self.model_._joint, self.idata_)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build the model and sample its posterior. Warn if the result cannot be trusted.
 
         Parameters
         ----------
         X, y
             As in `hybrid_model`. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows.
+        sample_weight : array-like of shape (row,), optional
+            How many times each row counts. Survey weights go to the answers instead.
 
         Returns
         -------
         self
         """
-        model = self._build(X, y, **self._options())
+        model = self._build(X, y, sample_weight=sample_weight, **self._options())
         posterior, diagnosis = infer(model._joint, self._sampler_options())
         warn_about_fit(posterior, diagnosis)
         self._adopt(model, posterior.idata, diagnosis)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..blocks.base import Block
+from ..core.beliefs import OddsRatio
 from ..core.coupling import Distance
 from ..inference.options import CHAINS, DRAWS, TARGET_ACCEPT, TUNE
 from ..io.saved import read
@@ -21,7 +22,7 @@ class HybridClassifier(Classifier):
     ----------
     coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
         As in `hybrid_model`.
-    smooth, label_noise, keep_outliers, columns
+    smooth, label_noise, keep_outliers, columns, beliefs
         Likewise.
     inference : {"auto", "nuts", "fast"}
         "nuts" samples all of the model. "fast" approximates the feature model and samples the
@@ -72,6 +73,7 @@ class HybridClassifier(Classifier):
         label_noise: float | str | Prior = 0,
         keep_outliers: bool | Iterable[Hashable] = False,
         columns: Mapping[Hashable, Any] | None = None,
+        beliefs: Sequence[OddsRatio] | None = None,
         inference: str = "auto",
         draws: int = DRAWS,
         tune: int = TUNE,
@@ -91,7 +93,7 @@ class JoDiGClassifier(Classifier):
     ----------
     alpha, coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
         As in `jodig_model`.
-    smooth, label_noise, keep_outliers, columns
+    smooth, label_noise, keep_outliers, columns, beliefs
         Likewise.
     inference, draws, tune, chains, target_accept, init, random_state, progressbar
         As in `HybridClassifier`.
@@ -123,6 +125,7 @@ class JoDiGClassifier(Classifier):
         label_noise: float | str | Prior = 0,
         keep_outliers: bool | Iterable[Hashable] = False,
         columns: Mapping[Hashable, Any] | None = None,
+        beliefs: Sequence[OddsRatio] | None = None,
         inference: str = "auto",
         draws: int = DRAWS,
         tune: int = TUNE,

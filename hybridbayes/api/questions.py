@@ -1,5 +1,6 @@
 """What an analyst asks of a fitted estimator, beyond its predictions."""
 
+import os
 import warnings
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from ..answers.decide import decide
 from ..answers.effect import effect
 from ..answers.evaluate.bootstrap import Sample
 from ..answers.evaluate.measures import evaluate, evaluate_on
+from ..answers.explain import explain
 from ..answers.loo_proba import HeldOut, loo_proba
 from ..answers.predict_set import predict_set
 from ..answers.prevalence.shares import prevalence
@@ -21,14 +23,22 @@ from ..answers.summary import summary
 from ..checks.clusters import find_place
 from ..checks.notes import unknown_shares
 from ..checks.novelty import novelty
-from ..checks.sampling import UNSHIFTED, warn_if_batch_was_seen, warn_if_grouped, warn_if_not_random
+from ..checks.sampling import (
+    UNSHIFTED,
+    warn_if_batch_was_seen,
+    warn_if_grouped,
+    warn_if_not_random,
+    warn_if_weights_tell,
+)
 from ..data.frames import as_frame
-from ..data.groups import read_units, training_units
+from ..data.groups import read_units, training_units, training_weights
 from ..data.labels.known import read_classes
 from ..data.options import check_count, check_fraction
+from ..data.weights import read_weights
 from ..inference.options import Options
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
+from .report import Page, report
 
 _RANDOM = "Label a random sample too."
 
@@ -64,7 +74,14 @@ class Questions:
         return HeldOut.of(posterior, self._sampler_options(), max_refits, units, each_row=each_row)
 
     def prevalence(
-        self, X: Any, y: Any = None, by: Any = None, shift: bool = False, prob: float = 0.89
+        self,
+        X: Any,
+        y: Any = None,
+        by: Any = None,
+        shift: bool = False,
+        prob: float = 0.89,
+        *,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate each class's share among these very rows.
 
@@ -82,6 +99,8 @@ class Questions:
             each class looks as it did. Use it for a new batch.
         prob : float, default 0.89
             The posterior mass of the equal-tailed intervals.
+        weights : column name or array-like of shape (row,), optional
+            Survey weights, for the population that the rows were sampled from.
 
         Returns
         -------
@@ -93,11 +112,13 @@ class Questions:
         prob, posterior = check_fraction("prob", prob), self._posterior()
         self._warn_if_shares_are_doubtful(posterior)
         raw = posterior.spec.schema.read(X)
+        if (weights := read_weights(X, weights, "weights")) is not None:
+            warn_if_weights_tell(posterior, raw, weights)
         if shift and by is None:
             warn_if_batch_was_seen(posterior, raw)
         leaning = "So these shares lean on the model where no label checks it."
         warn_if_not_random(posterior, f"{leaning} {UNSHIFTED if shift else _RANDOM}")
-        return prevalence(posterior, X, raw, y, by, shift, prob, self.unlabeled_value)
+        return prevalence(posterior, X, raw, y, by, shift, prob, self.unlabeled_value, weights)
 
     def loo_proba(self, max_refits: int = 0, *, groups: Any = None) -> pd.DataFrame:
         """Predict each labeled training row as if its label were hidden.
@@ -129,6 +150,7 @@ class Questions:
         groups: Any = None,
         X: Any = None,
         y: Any = None,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate how well the classifier does on other rows, from its own labels or others.
 
@@ -149,6 +171,8 @@ class Questions:
             As in `loo_proba`. The intervals then resample whole groups.
         X, y : optional
             Score these rows instead, whose labels the fit has not seen.
+        weights : column name or array-like of shape (row,), optional
+            Survey weights, for the population that the rows were sampled from.
 
         Returns
         -------
@@ -163,7 +187,10 @@ class Questions:
             raise ValueError("Pass both X and y to score other rows, or neither.")
         if X is not None:
             truth = read_classes(posterior.spec, X, y, len(as_frame(X)), self.unlabeled_value)
-            sample, p = Sample(truth, read_units(X, groups)), predict.mean(posterior, X, None)
+            sample, p = (
+                Sample(truth, read_units(X, groups), weights=read_weights(X, weights, "weights")),
+                predict.mean(posterior, X, None),
+            )
             return evaluate_on(
                 p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
             )
@@ -177,7 +204,9 @@ class Questions:
             training_units(posterior.spec.schema, posterior.rows, posterior.spec.n_empty, groups),
         )
         held_out = partial(self._held_out, max_refits, groups)
-        return evaluate(posterior, held_out, positive, threshold, prob)
+        rows, spec = posterior.rows, posterior.spec
+        weights = training_weights(spec.schema, rows, spec.n_empty, weights)[: rows.n_labeled]
+        return evaluate(posterior, held_out, positive, threshold, prob, weights)
 
     def predict_set(self, X: Any, prob: float = 0.9) -> pd.DataFrame:
         """Give each row a set of classes that holds its true one with probability `prob`.
@@ -200,6 +229,10 @@ class Questions:
         """
         prob, posterior = check_fraction("prob", prob), self._posterior()
         spec, advice = posterior.spec, "So the sets may hold the true class less often than prob."
+        if spec.positives:
+            raise ValueError(
+                "Sets need labeled rows of every class, and this fit has positives only."
+            )
         if spec.by_class or spec.label_noise or spec.raters:
             warnings.warn(f"The labels are not true classes of random rows. {advice}", stacklevel=2)
         else:
@@ -225,7 +258,13 @@ class Questions:
         return decide(self._posterior(), X, costs)
 
     def effect(
-        self, column: Hashable, values: Sequence[Any], X: Any = None, prob: float = 0.89
+        self,
+        column: Hashable,
+        values: Sequence[Any],
+        X: Any = None,
+        prob: float = 0.89,
+        *,
+        weights: Any = None,
     ) -> pd.DataFrame:
         """Compare the probabilities, averaged over rows, when one column is set to each value.
 
@@ -241,6 +280,8 @@ class Questions:
             rows.
         prob : float, default 0.89
             The posterior mass of the equal-tailed intervals.
+        weights : column name or array-like of shape (row,), optional
+            Survey weights, for the population that the rows were sampled from.
 
         Returns
         -------
@@ -249,7 +290,43 @@ class Questions:
             ``lower`` and ``upper``. The measures are ``odds_ratio``, of the class against the
             rest, whose mean is geometric, and ``risk_difference``.
         """
-        return effect(self._posterior(), column, values, X, check_fraction("prob", prob))
+        return effect(self._posterior(), column, values, X, check_fraction("prob", prob), weights)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Split each row's log odds into a base and a share for each column.
+
+        They are the posterior mean log odds of the second class of two, or else of the row's
+        likeliest class against the rest. A share is the column's Shapley value, against a row with
+        typical numbers, the commonest levels, and no text, date or group.
+
+        Parameters
+        ----------
+        X : table
+            Rows to explain.
+
+        Returns
+        -------
+        DataFrame
+            On the index of X, with the fit's columns and ``base``. Each row sums to its log odds.
+        """
+        return explain(self._posterior(), X)
+
+    def report(self, X: Any, path: str | os.PathLike[str] | None = None) -> Page:
+        """Write the fit up on one page, which a notebook shows.
+
+        Parameters
+        ----------
+        X : table
+            The rows whose class shares it gives.
+        path : str or path, optional
+            Where to write it too, as one HTML file that needs nothing else.
+
+        Returns
+        -------
+        Page
+            The data, the method, the diagnosis, accuracy, calibration, shares and effects.
+        """
+        return report(self, X, path)
 
     def novelty(self, X: Any) -> pd.Series:
         """Say how unlike the training rows each row is.

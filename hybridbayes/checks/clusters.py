@@ -47,7 +47,7 @@ def find_place(posterior: Posterior) -> Arrays:
 def find_cluster(posterior: Posterior) -> Cluster | None:
     """The cluster, or else the slice of a column, whose lack of labels is least likely."""
     spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
-    if not rows.n_labeled or len(rows.raw) - rows.n_labeled < _FEWEST_ROWS:
+    if spec.rules or not rows.n_labeled or len(rows.raw) - rows.n_labeled < _FEWEST_ROWS:
         return None
     if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None

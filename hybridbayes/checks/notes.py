@@ -13,6 +13,7 @@ from ..core.coupling import is_learned
 from ..core.joint import Joint
 from ..data.frames import writable_index
 from ..data.quality.copies import copies
+from ..data.quality.limits import outside
 from ..data.rows import Rows
 from ..data.subsets import some_rows
 from ..inference.cost import affords_search
@@ -52,7 +53,9 @@ def _misses(posterior: Posterior, rows: Rows, view: str) -> tuple[float, np.ndar
 
 
 def _settled(posterior: Posterior) -> Rows:
-    return posterior.rows.take(some_rows(np.flatnonzero(posterior.rows.classes >= 0), _MOST_LABELS))
+    """The rows whose labels can be held against the model. Positives alone cannot."""
+    settled = (posterior.rows.classes >= 0) & (not posterior.spec.positives)
+    return posterior.rows.take(some_rows(np.flatnonzero(settled), _MOST_LABELS))
 
 
 def contradiction(posterior: Posterior) -> Note | None:
@@ -103,7 +106,7 @@ def unknown_shares(posterior: Posterior) -> Note | None:
 def cluster_shares(posterior: Posterior) -> Note | None:
     """θ′'s clusters have other sizes than the classes have among random labels."""
     spec, raw = posterior.spec, posterior.rows.raw
-    if not spec.modelled or spec.by_class:
+    if not spec.modelled or spec.by_class or spec.positives:
         return None
     clusters = (
         posterior.first_naming().thin(100).mean(some_rows(raw, 1000), "features").mean(axis=0)
@@ -135,6 +138,20 @@ def repeated_labels(posterior: Posterior) -> Note | None:
         "Each counts as new evidence, so the fit is too sure. Drop copies from a join or from "
         "oversampling. For repeated visits, add an hb.Group, and pass groups= to evaluate().",
         grave=not posterior.spec.schema.grouped,
+    )
+
+
+def contradicted_belief(posterior: Posterior) -> Note | None:
+    """The labels have moved an odds ratio out of the range that it was given."""
+    found = []
+    for j, belief in enumerate(posterior.spec.beliefs):
+        ratios = np.exp(posterior.draws["belief"][:, j])
+        if outside(ratios, belief.between).mean() > 0.85:
+            found.append(f"{belief}, where they say about {np.median(ratios):.2g}")
+    return (
+        Note(f"The labels contradict your belief in {'; and '.join(found)}. Check its unit.")
+        if found
+        else None
     )
 
 
@@ -196,6 +213,7 @@ NOTES: dict[str, Callable[[Posterior], Note | None]] = {
     "wrong labels": wrong_labels,
     "cluster shares": cluster_shares,
     "repeated labels": repeated_labels,
+    "belief": contradicted_belief,
     "additions": additions,
 }
 

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
 from ..core.joint import Joint
@@ -22,6 +23,8 @@ _SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives 
 def unlike_the_rest(posterior: Posterior, groups: np.ndarray | None = None) -> str | None:
     """How the labeled rows differ from a random sample of the table, if they clearly do."""
     spec, rows = posterior.spec, posterior.rows
+    if spec.positives:
+        return None
     if spec.picked:
         return "a campaign picked them, so ask the campaign, after its audit"
     if groups is not None:  # a group's rows are one choice
@@ -77,8 +80,8 @@ def warn_if_not_random(posterior: Posterior, advice: str, groups: np.ndarray | N
         warnings.warn(f"The labeled rows are no random sample: {how}. {advice}", stacklevel=3)
 
 
-def warn_if_grouped(joint: Joint) -> None:
-    """For leaving out one row at a time, which leaves its twins in."""
+def given_away(joint: Joint) -> str | None:
+    """Why leaving out one row at a time is too kind, if it leaves that row's twins in."""
     schema, rows = joint.spec.schema, joint.rows.shortened(_MOST_UNLABELED, _MOST_LABELED)
     cause = None
     name: Any = "patient"
@@ -93,13 +96,37 @@ def warn_if_grouped(joint: Joint) -> None:
             if alike[within].mean() - chance > _SAME_CLASS * (1 - chance):
                 cause = f"Rows with the same {name!r} mostly share their class"
                 break
-    if cause:
-        warnings.warn(
-            f"{cause}, so a row that is left out is still given away by the others, and this "
-            f"result is too good for new ones. Pass groups=, as in groups={name!r} or a value for "
-            "each row, to leave whole groups out.",
-            stacklevel=3,
+    return cause and (
+        f"{cause}, so a row that is left out is still given away by the others, and this result "
+        f"is too good for new ones. Pass groups=, as in groups={name!r} or a value for each row, "
+        "to leave whole groups out."
+    )
+
+
+def warn_if_grouped(joint: Joint) -> None:
+    """For an answer that leaves out one row at a time."""
+    if why := given_away(joint):
+        warnings.warn(why, stacklevel=3)
+
+
+def warn_if_weights_tell(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) -> None:
+    """The model speaks for unlabeled rows only if their weights say no more than their columns."""
+    if not posterior.joint.has_rows or posterior.spec.positives:
+        return
+    schema, rows = posterior.spec.schema, posterior.rows
+    rows, keys = rows.take(np.flatnonzero(rows.classes >= 0)), pd.Index(row_keys(schema, raw))
+    places = keys[once := ~keys.duplicated(False)].get_indexer(row_keys(schema, rows.raw))
+    rows, weights = rows.take(np.flatnonzero(places >= 0)), weights[once][places[places >= 0]]
+    if _FEWEST_UNLABELED <= len(weights) < 0.9 * len(raw):
+        errors = (rows.votes - posterior.thin(200).mean(rows.raw, "sample")).T * (
+            weights - weights.mean()
         )
+        if (np.abs(errors.sum(axis=1)) > 3 * np.linalg.norm(errors, axis=1) + 1e-9).any():
+            warnings.warn(
+                "Among the labeled rows, the weights predict the class beyond what the columns do, "
+                "so these shares are biased. Fit with the weight, or what set it, as a column.",
+                stacklevel=3,
+            )
 
 
 def warn_if_batch_was_seen(posterior: Posterior, raw: np.ndarray) -> None:

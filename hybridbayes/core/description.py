@@ -1,8 +1,10 @@
-"""What `print(model)` says."""
+"""A model in words: what `print(model)` says, and a report's methods."""
 
 from ..data.column import Column
 from ..data.display import Section
+from ..data.encoders.dates import Date
 from ..data.encoders.number import Number
+from ..data.encoders.text import Words
 from .coupling import describe_coupling
 from .screening import Screening
 from .spec import Spec
@@ -30,7 +32,7 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         ("unlabeled", str(spec.n_unlabeled)),
     ]
     if spec.n_empty:
-        rows.append(("ignored", f"{spec.n_empty} empty unlabeled rows"))
+        rows.append(("ignored", f"{spec.n_empty} empty unlabeled rows, or of weight 0"))
 
     columns = []
     for family in spec.families:
@@ -65,7 +67,12 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
         settings.append(("within-class correlation", str(screening.correlation)))
     if spec.raters:
         settings.append(("raters", ", ".join(map(str, spec.raters))))
-    if spec.rules:
+    if spec.order:
+        settings.append(("order", " < ".join(map(str, spec.classes[spec.shown]))))
+    settings += [("belief", str(belief)) for belief in spec.beliefs]
+    if spec.positives:
+        settings.append(("labels", "are on some of the positive rows, and on no other"))
+    elif spec.rules:
         rules = ", ".join(f"{spec.raters[r]} ({spec.classes[k]})" for r, k in spec.rules)
         settings.append(("rules", f"{rules}: each names one class, so its silence counts too"))
     if spec.added:
@@ -90,3 +97,45 @@ def _as_code(column: Column) -> str:
     if column.n_distinct > 20 and not numbered:
         return ""
     return f"{column.name} ({column.n_distinct} values, {low:.0f} to {high:.0f})"
+
+
+def methods(spec: Spec, inference: str, n_draws: int, screened: bool) -> str:
+    """A paragraph for a paper."""
+    said = [
+        f"A Bayesian classifier was fitted with hybridbayes to {spec.n_labeled} labeled and "
+        f"{spec.n_unlabeled} unlabeled rows."
+    ]
+    if spec.modelled:
+        blocks = ", ".join(f"{f.d} by a {type(f.block).__name__} block" for f in spec.modelled)
+        said.append(
+            f"Following Minka (2005), it has a model of the columns within each class ({blocks}), "
+            "which learns from all rows, and is tied to the classifier by a coupling "
+            f"({describe_coupling(spec.coupling)})."
+        )
+    optional = {
+        "Columns that failed a test of their assumed distribution were left out of that model (Xue "
+        "and Titterington, 2010).": screened and spec.modelled,
+        "The classifier has a softmax regression of its own, with a prior that shrinks its "
+        "weights.": spec.has_own_weights and spec.statistics,
+        "Gaussian process terms let its boundaries curve.": spec.smooth,
+        "Texts enter through their topics and models of their words.": any(
+            isinstance(e, Words) for e in spec.schema.encoders
+        ),
+        "Dates enter through a trend and cycles.": any(
+            isinstance(e, Date) for e in spec.schema.encoders
+        ),
+        "Groups and rare levels have partly pooled intercepts.": spec.schema.grouped,
+        "Neighbouring classes share strength through their order.": len(spec.order) > 2,
+        "Labels were allowed to be wrong.": spec.label_noise,
+        "Each rater's errors were estimated.": spec.raters,
+        "The labeled rows were taken to be gathered by class.": spec.by_class,
+        "Only positive rows had labels, each with the same unknown chance.": spec.positives,
+        "The classes' shares were taken as known.": spec.class_prior is not None,
+        f"The prior was 89% sure of {'; and '.join(map(str, spec.beliefs))}.": spec.beliefs,
+        f"The analyst added {', '.join(spec.added)} to the model.": spec.added,
+    }
+    approximate = ", with a Gaussian approximation of the columns' model" * (inference == "fast")
+    said += [sentence for sentence, holds in optional.items() if holds]
+    return " ".join(
+        [*said, f"Results average over {n_draws} draws from the No-U-Turn sampler{approximate}."]
+    )

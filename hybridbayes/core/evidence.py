@@ -10,8 +10,10 @@ from pymc.distributions.transforms import Interval
 from pytensor.tensor.random.op import RandomVariable
 
 from ..backend.graphs import constant, starting_value
+from ..data.rows import Rows
 from ..priors import Prior, check_prior, declare, distribution, support
 from .equations import log_label_probability
+from .positives import declare_positives
 from .spec import Spec
 
 # Most sets of labels are nearly clean, and a wrong label is hard to tell from a hard row.
@@ -57,6 +59,8 @@ def declare_confusion(spec: Spec) -> Any:
     k, noise = len(spec.classes), spec.label_noise
     if spec.raters:
         return _declare_raters(spec)
+    if spec.positives:
+        return declare_positives(spec)
     if not noise:
         return None
     rate = _declare_rate(noise, (k - 1) / k) if isinstance(noise, Prior) else constant(noise)
@@ -105,6 +109,13 @@ def report_confusion(spec: Spec, confusion: Any) -> None:
     """Add `rater_confusion`, if there are raters."""
     if spec.raters:
         pm.Deterministic("rater_confusion", confusion, dims=("rater", "class_", "given"))
+
+
+def label_weights(spec: Spec, rows: Rows) -> np.ndarray:
+    """How many times each label counts. With positives only, some silent rows stand for all."""
+    if spec.positives:
+        return np.where(rows.voted, 1.0, spec.n_unlabeled / max((~rows.voted).sum(), 1))
+    return rows.times[: rows.n_labeled]
 
 
 def heard(spec: Spec, answers: np.ndarray) -> np.ndarray:

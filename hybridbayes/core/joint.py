@@ -10,8 +10,10 @@ import pymc as pm
 from ..backend.graphs import building, constant
 from ..backend.kernels.kernel import teach_pytensor
 from ..data.rows import Rows
-from .evidence import UNWATCHED, Label, heard, log_evidence
+from .equations import log_label_probability
+from .evidence import UNWATCHED, Label, heard, label_weights, log_evidence
 from .parameters import Parameters, declare_parameters
+from .positives import pin_share
 from .prediction import Predictor
 from .reported import add_reported
 from .spec import Spec
@@ -31,7 +33,14 @@ def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> tuple[Parame
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
     Label("label", logits, evidence, observed=observed, dims="labeled_row")
-    return params, logits, evidence[:, constant(rows.labeled().labels)]
+    evidence, weights = evidence[:, constant(rows.labeled().labels)], label_weights(spec, rows)
+    if (weights != 1).any():
+        pm.Potential(
+            "repeats", (constant(weights - 1) * log_label_probability(logits, evidence)).sum()
+        )
+    if spec.positives and spec.class_prior is not None:
+        pin_share(spec, logits, weights)
+    return params, logits, evidence
 
 
 class Joint:

@@ -54,7 +54,10 @@ def declare_terms(
 def declare_parameters(spec: Spec, terms: Sequence[Term]) -> Parameters:
     """Add all priors to the current model."""
     tie = declare_tie(spec.coupling)
-    return Parameters(tie, terms, *declare_terms(spec, terms), declare_confusion(spec))
+    params = Parameters(tie, terms, *declare_terms(spec, terms), declare_confusion(spec))
+    for term in terms:
+        term.settle(params)
+    return params
 
 
 def complete(spec: Spec, rows: Rows, priors: Any, screened: Collection[Family] = ()) -> Spec:
@@ -78,4 +81,5 @@ def complete(spec: Spec, rows: Rows, priors: Any, screened: Collection[Family] =
             owners[name].check_prior(name, prior)
             chosen[name] = prior
     spec = replace(spec, priors=chosen, weight_nu=WEIGHT_NU if "weight_scale" in chosen else None)
+    rows = rows.repeated[0]
     return replace(spec, term_constants={t.name: t.calibrate(rows) for t in terms_of(spec)})

@@ -14,6 +14,7 @@ from ..blocks.family import Arrays, Family, Statistic
 from ..data.column import FEW_CELLS
 from ..data.schema import Schema
 from ..priors import Prior
+from .beliefs import OddsRatio
 from .coupling import Coupling
 
 MAX_STATISTICS = 5000
@@ -30,7 +31,8 @@ class Spec:
     `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
     in for the rows of a fit that was saved without them. `rules` is as in `Labels`, and `added`
     names what the user had added to the PyMC model when a fit was saved. `picked` says that a
-    campaign chose the rows to label.
+    campaign chose the rows to label, and `positives` that only those have labels. `order` has the
+    positions of ordered classes, from the lowest.
     """
 
     schema: Schema
@@ -52,6 +54,9 @@ class Spec:
     rules: tuple[tuple[int, int], ...] = ()
     added: tuple[str, ...] = ()
     picked: bool = False
+    positives: bool = False
+    order: tuple[int, ...] = ()
+    beliefs: tuple[OddsRatio, ...] = ()
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
     digests: Mapping[str, Arrays] = field(default_factory=dict)
 
@@ -73,6 +78,11 @@ class Spec:
     def n_labeled(self) -> int:
         """How many rows have a label."""
         return round(float(self.label_counts.sum()))
+
+    @property
+    def shown(self) -> list[int]:
+        """The classes' positions, in the order in which summaries and plots show them."""
+        return list(self.order or range(len(self.classes)))
 
     @property
     def uses_features(self) -> bool:

@@ -34,16 +34,21 @@ class Printable:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        left = 'style="text-align:left;vertical-align:top"'
-        body = []
-        for title, rows in self._sections():
-            if rows:
-                body.append(f'<tr><th colspan="2" {left}>{html.escape(title)}</th></tr>')
-            for row in rows:
-                cells = "".join(f"<td {left}>{html.escape(text)}</td>" for text in row)
-                body.append(f"<tr>{cells}</tr>")
         # The classes stop MathJax from reading dollar signs in column names as formulas.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{html.escape(self._headline())}</p><table>{''.join(body)}</table></div>"
+            f"<p>{html.escape(self._headline())}</p>{as_html(self._sections())}</div>"
         )
+
+
+def as_html(sections: list[Section]) -> str:
+    """One table, in which all text stays text."""
+    left, body = 'style="text-align:left;vertical-align:top"', []
+    for title, rows in sections:
+        if rows:
+            body.append(f'<tr><th colspan="2" {left}>{html.escape(title)}</th></tr>')
+        for row in rows:
+            body.append(
+                f"<tr>{''.join(f'<td {left}>{html.escape(text)}</td>' for text in row)}</tr>"
+            )
+    return f"<table>{''.join(body)}</table>"

@@ -1,4 +1,4 @@
-"""The groups that `by=` or `groups=` names."""
+"""The groups that `by=` or `groups=` names, and other values that go with a fit's rows."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 from .frames import as_frame
 from .rows import Rows
 from .schema import Schema
+from .weights import check_weights
 
 
 def read_groups(X: Any, by: Any, option: str = "by") -> tuple[np.ndarray, pd.Index | None]:
@@ -31,26 +32,45 @@ def read_units(X: Any, groups: Any) -> np.ndarray | None:
     return None if groups is None else read_groups(X, groups, "groups")[0]
 
 
+def of_training_rows(schema: Schema, rows: Rows, n_empty: int, given: Any, option: str) -> Any:
+    """The values of a column, or of an array that goes with the table of a fit, for its rows."""
+    if pd.api.types.is_scalar(given):
+        if given in rows.aside:
+            return rows.aside[given].to_numpy()[rows.positions]
+        for encoder, place in schema.places.items():
+            if encoder.name == given and len(encoder.columns) == 1:
+                return rows.raw[:, place.start]
+        raise ValueError(
+            f"{option} names {given!r}, which is not a column that the fit has kept. Pass its "
+            f"values instead, as in {option}=X[{given!r}]."
+        )
+    if np.shape(given) != ((n_rows := len(rows.raw) + n_empty),):
+        raise ValueError(
+            f"{option} must give one value for each of the {n_rows} rows of the fit's table, but "
+            f"has the shape {np.shape(given)}."
+        )
+    index = given.index[rows.positions] if isinstance(given, pd.Series) else rows.index
+    named = not rows.index.equals(pd.Index(rows.positions))  # an array's rows have no names
+    if not index.equals(rows.index) and (named or index.isin(rows.index).all()):
+        raise ValueError(f"X and {option} have different indexes. Pass {option}.reindex(X.index).")
+    return np.asarray(given, dtype=object)[rows.positions]
+
+
+def training_weights(schema: Schema, rows: Rows, n_empty: int, weights: Any) -> np.ndarray:
+    """The survey weight of each of a fit's rows, or 1."""
+    if weights is None:
+        return np.ones(len(rows.raw))
+    return check_weights(
+        of_training_rows(schema, rows, n_empty, weights, "weights"), rows.index, "weights"
+    )
+
+
 def training_units(schema: Schema, rows: Rows, n_empty: int, groups: Any) -> np.ndarray | None:
-    """The same for a fit's labeled rows, from the table that it was given."""
+    """A code for the group of each of a fit's labeled rows."""
     if groups is None:
         return None
-    names = [column.name for column in schema.columns]
-    if pd.api.types.is_scalar(groups):
-        if groups not in names:
-            raise ValueError(
-                f"groups names {groups!r}, which is not a column that the fit uses. Pass its "
-                f"values instead, as in groups=X[{groups!r}]."
-            )
-        codes = rows.raw[: rows.n_labeled, names.index(groups)]
-    else:
-        table = np.empty((len(rows.raw) + n_empty, 1))
-        codes = read_groups(table, groups, "groups")[0][rows.labeled().positions]
-        given = groups.index[rows.positions] if isinstance(groups, pd.Series) else rows.index
-        named = not rows.index.equals(pd.Index(rows.positions))  # an array's rows have no names
-        if named and not given.equals(rows.index) and given.isin(rows.index).any():
-            raise ValueError("groups is in another order than X was. Use groups.reindex(X.index).")
-    units = np.unique(codes, return_inverse=True)[1]
+    values = of_training_rows(schema, rows, n_empty, groups, "groups")[: rows.n_labeled]
+    units = pd.factorize(values, use_na_sentinel=False)[0]
     if not units.any():
         raise ValueError("groups puts all labeled rows in one group, so none can be left out.")
     return units

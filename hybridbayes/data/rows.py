@@ -1,5 +1,6 @@
 """The training rows, in the order that the model wants them."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .encoders.base import Known
-from .labels.classes import check_pairing
-from .labels.raters import Labels, majority, read_answers, votes
-from .labels.wrappers import warn_about_wrappers
+from .labels.raters import Labels, majority, votes
 from .schema import Schema
 from .subsets import some_of
 from .table import Table
+from .weights import repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class Rows:
     positions: np.ndarray
     table: Table | None = None  # kept where the labels went into some columns
     memo: dict[Any, Any] = field(default_factory=dict)  # work that other labels would not change
+    counts: np.ndarray | None = None  # how many times each row counts, if not once
+    aside: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # columns that were left out
 
     @cached_property
     def n_labeled(self) -> int:
@@ -61,7 +63,23 @@ class Rows:
     def take(self, rows: np.ndarray | slice) -> Self:
         """Some of the rows, which must still have the labeled ones first."""
         raw, labels, index = self.raw[rows], self.labels[rows], self.index[rows]
-        return replace(self, raw=raw, labels=labels, index=index, positions=self.positions[rows])
+        positions, counts = self.positions[rows], None if self.counts is None else self.counts[rows]
+        return replace(
+            self, raw=raw, labels=labels, index=index, positions=positions, counts=counts
+        )
+
+    @property
+    def times(self) -> np.ndarray:
+        """How many times each row counts."""
+        return np.ones(len(self.raw)) if self.counts is None else self.counts
+
+    @property
+    def repeated(self) -> tuple[Self, float]:
+        """The rows written out as often as they count, and what each then counts for."""
+        if self.counts is None:
+            return self, 1.0
+        rows, unit = repeats(self.counts)
+        return replace(self.take(rows), counts=None, memo={}), unit
 
     def in_order(self) -> np.ndarray:
         """The raw matrix in the order of the user's table, which no label changes."""
@@ -99,28 +117,31 @@ class Rows:
 
 
 def read_rows(
-    table: Table, y: Any, unlabeled_value: Any, generative: bool = True
-) -> tuple[Schema, Labels, Rows]:
-    """The schema, the labels, and all rows but the unlabeled ones that are empty."""
-    labels, index = read_answers(y, unlabeled_value), table.frame.index
-    warn_about_wrappers(labels.classes, labels.codes)
-    check_pairing(table.given, y, len(index), len(labels.codes))
-    labeled = labels.codes >= 0
-    schema, raw = table.taught(
-        Known(labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative)
+    table: Table, labels: Labels, counts: np.ndarray | None = None, generative: bool = True
+) -> tuple[Schema, Rows]:
+    """The schema, and all rows but those that count 0 times, or are empty and unlabeled."""
+    counted = np.ones(len(labels.codes), dtype=bool) if counts is None else counts > 0
+    labeled = (labels.codes >= 0) & counted
+    if len(set(labels.codes[labeled].tolist())) < 2 and counts is not None:
+        raise ValueError(
+            "The labeled rows with a sample_weight above zero are of one class or none."
+        )
+    known = Known(
+        labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative, counts
     )
-    empty = _filled(schema, raw) == 0
-    order = np.r_[np.flatnonzero(labeled), np.flatnonzero(~labeled & ~empty)]
-    rows = Rows(
-        raw[order],
-        labels.codes[order],
-        labels.answers,
-        index[order],
-        order,
-        table if schema.has_rivals else None,
-        table.memo,
+    schema, raw = table.taught(known)
+    unlabeled = ~labeled & counted & (_filled(schema, raw) > 0)
+    order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
+    aside = {name: table.frame[name] for name, _ in schema.ignored}
+    rows = Rows(raw[order], labels.codes[order], labels.answers, table.frame.index[order], order)
+    kept = table if schema.has_rivals else None
+    return schema, replace(
+        rows,
+        table=kept,
+        memo=table.memo,
+        counts=None if counts is None else counts[order],
+        aside=aside,
     )
-    return schema, labels, rows
 
 
 def row_keys(schema: Schema, raw: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from ..api.classifier import Classifier
 from ..backend.blas import serial_blas
 from ..data.frames import count_rows, take_rows
-from ..data.labels.classes import check_pairing, encode_labels
+from ..data.labels.classes import check_pairing, class_order, encode_labels
 from ..data.options import check_count, check_seed
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
@@ -151,7 +151,9 @@ def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) 
         for key, estimator in contenders:
             counts = {"n_labeled": len(rows.labeled), "n_unlabeled": len(rows.unlabeled)}
             keys.append({**key, "split": rows.split, **counts})
-            jobs.append((_prepared(estimator, seed), X, classes, codes, rows, scorers))
+            jobs.append(
+                (_prepared(estimator, seed), X, classes, class_order(y), codes, rows, scorers)
+            )
     results = run_all(_fit_and_score, jobs, given["n_jobs"], given["progressbar"])
     table = pd.DataFrame(
         [k | line for k, lines in zip(keys, results, strict=True) for line in lines]
@@ -212,11 +214,16 @@ def _fit_and_score(
     estimator: Any,
     X: Any,
     classes: np.ndarray,
+    order: list[Any],
     codes: np.ndarray,
     rows: Split,
     scorers: dict[str, Any],
 ) -> list[dict[str, Any]]:
     shown, labels = _training_set(estimator, classes, codes, rows)
+    if order and isinstance(core_of(estimator), Classifier):
+        labels = pd.Categorical(
+            labels, [name for name in order if name in classes.tolist()], ordered=True
+        )
     truth = codes[rows.test] if reads_minus_one(estimator) else classes[codes[rows.test]]
     scores, errors, fitted = dict.fromkeys(scorers, np.nan), [], False
     with (

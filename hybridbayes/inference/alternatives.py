@@ -20,7 +20,7 @@ from .modes import SEARCHED_ROWS, Modes, naming
 # as if the table had only so many rows.
 _WEIGHED_ROWS = 10
 _DISTINCT, _NEGLIGIBLE = 0.1, -6.0  # a mean change in clusters' probabilities, and a log weight
-_MOST, _MOST_LOGITS = 8, 3000
+_MOST, _MOST_LOGITS = 8, 600
 
 
 class Alternative(NamedTuple):
@@ -40,7 +40,9 @@ def alternatives(joint: Joint, modes: Modes) -> list[Alternative]:
     """Those that suit the labels best. The last also stands for the rest, which need ρ near 0."""
     votes, k = joint.rows.votes, len(joint.spec.classes)
     most = min(_MOST, _MOST_LOGITS // votes.size)
-    if modes.tie or not most or not modes.symmetric:
+    # These priors depend on the logits, and so would differ from mode to mode.
+    pinned = joint.spec.beliefs or (joint.spec.positives and joint.spec.class_prior is not None)
+    if modes.tie or pinned or not most or not modes.symmetric:
         return []
     found, total = [], 0.0
     for mode, (point, logits, weight) in enumerate(_distinct(joint, modes)):

@@ -54,7 +54,9 @@ class Expansion:
         self.slopes, self._point = self._whiten(slopes).T, point
         self._shift = self._whiten((gradient * ~scales)[:, None])[:, 0]
         self.level = level + (self.slopes @ self._shift).reshape(level.shape)
-        self.directions = _informed(level, self.slopes, mode.rows.votes)
+        self.directions = _informed(
+            level, self.slopes, mode.rows.votes, mode.rows.times[: mode.rows.n_labeled]
+        )
 
     def _whiten(self, gradients: np.ndarray) -> np.ndarray:
         """Columns of derivatives by θ′ as derivatives by u, in place."""
@@ -83,15 +85,17 @@ def _cholesky(curvature: np.ndarray) -> tuple[np.ndarray, bool]:
             ridge = max(4 * ridge, 1.0)
 
 
-def _informed(level: np.ndarray, slopes: np.ndarray, votes: np.ndarray) -> np.ndarray:
+def _informed(
+    level: np.ndarray, slopes: np.ndarray, votes: np.ndarray, times: np.ndarray
+) -> np.ndarray:
     """Orthonormal directions of u that the labels may narrow or pull, the strongest first."""
     basis = contrasts(votes.shape[1])
     information, pulls = 0.0, []
     for tie in _TIES:
         p = special.softmax(tie * basis @ level, axis=0).T
-        fisher = p[:, :, None] * (np.eye(len(basis)) - p[:, None, :])
+        fisher = (times[:, None] * p)[:, :, None] * (np.eye(len(basis)) - p[:, None, :])
         information += tie**2 * basis.T @ fisher @ basis
-        pulls.append(tie * ((votes - p) @ basis).T.ravel() @ slopes)
+        pulls.append(tie * (times[:, None] * (votes - p) @ basis).T.ravel() @ slopes)
     values, vectors = np.linalg.eigh(information)
     by_row = slopes.reshape(*level.shape, -1).swapaxes(0, 1)
     weighted = (vectors * np.sqrt(values.clip(0))[:, None, :]).mT @ by_row

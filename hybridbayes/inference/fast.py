@@ -1,6 +1,7 @@
 """NUTS for what the labels touch, over a Gaussian approximation of the feature model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import xarray as xr
 from ..backend.graphs import building, constant
 from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
+from ..blocks.family import Arrays, Tensors
 from ..core.equations import log_label_probability
+from ..core.evidence import label_weights
 from ..core.joint import Joint, declare_joint
 from ..core.parameters import Parameters
 from ..core.spec import Spec
@@ -28,7 +31,7 @@ from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
 
-_DIRECTIONS = "z"
+_DIRECTIONS, _NUDGE = "z", 1e-3
 
 
 class _Linearised(Term):
@@ -37,21 +40,38 @@ class _Linearised(Term):
     name = "linearised"
     side = "generative"
 
-    def __init__(self, spec: Spec, level: np.ndarray, slopes: np.ndarray) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        level: np.ndarray,
+        slopes: np.ndarray,
+        at: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
         super().__init__(spec)
-        self._level, self._slopes = level, slopes
+        self._level, self._slopes, self._at = level, slopes, at
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("direction", range(self._slopes.shape[1]))
         z, level = pm.Normal(_DIRECTIONS, dims="direction"), constant(self._level)
-        return {"logits": self.basis @ (level + (constant(self._slopes) @ z).reshape(level.shape))}
+        return {
+            "z": z,
+            "logits": self.basis @ (level + (constant(self._slopes) @ z).reshape(level.shape)),
+        }
+
+    def encode(self, raw: np.ndarray) -> Arrays:
+        """For other rows, such as those at which a belief is stated."""
+        level, *nudged = self._at(raw)
+        return {"level": level, "slopes": (nudged - level).reshape(len(nudged), -1) / _NUDGE}
+
+    def logits(self, params: Params, rows: Tensors) -> Any:
+        return rows["level"] + (params["z"] @ rows["slopes"]).reshape(rows["level"].shape)
 
     def observe(self, params: Params, rows: Rows) -> Any:
         return params["logits"]
 
 
 def _sum_over_modes(
-    params: Parameters, logits: Any, evidence: Any, others: list[Alternative]
+    params: Parameters, logits: Any, evidence: Any, others: list[Alternative], weights: np.ndarray
 ) -> Any:
     """Add the other modes to the labels' likelihood, and return the log probability of each."""
     first, tie = params.declared[_Linearised.name]["logits"], params.tie.generative
@@ -60,12 +80,9 @@ def _sum_over_modes(
         (constant(len(others[0].logits)), -1)
     )
     again = evidence[:, constant(np.tile(np.arange(others[0].logits.shape[1]), len(others)))]
-    each = log_label_probability(moved, again).reshape((constant(len(others)), -1)).sum(axis=1)
-    gains = (
-        each
-        - log_label_probability(logits, evidence).sum()
-        + constant([other.weight for other in others])
-    )
+    each = log_label_probability(moved, again).reshape((constant(len(others)), -1))
+    gains = (each - log_label_probability(logits, evidence)) @ constant(weights)
+    gains += constant([other.weight for other in others])
     gains = pt.concatenate([constant([0.0]), gains])
     return gains - pm.Potential("modes", logsumexp(gains[:, None]).sum())
 
@@ -81,10 +98,16 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     expansion = Expansion(modes)
     directions, others = expansion.directions, alternatives(joint, modes)
     terms = [term for term in terms_of(spec) if not term.of_features]
-    terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T))
+    nudged = expansion.target.unflatten(
+        expansion.points(_NUDGE * np.vstack([0 * directions[0], directions]))
+    )
+    at = partial(joint.predictor.feature_logits, nudged)
+    terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T, at))
     with building(), pm.Model(model=None) as model:
         declared = declare_joint(spec, terms, joint.rows.labeled())
-        chances = [_sum_over_modes(*declared, others)] if others else []
+        chances = (
+            [_sum_over_modes(*declared, others, label_weights(spec, joint.rows))] if others else []
+        )
     target = Target(model, extras=chances)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:

@@ -38,7 +38,8 @@ class LeftOut(NamedTuple):
 
 def leave_out(posterior: Posterior, groups: np.ndarray | None = None) -> LeftOut:
     """Pareto-smoothed importance weights for the posterior without each label, or its group's."""
-    log_likelihood = posterior.log_likelihood(posterior.rows.labeled()).T
+    log_likelihood = posterior.log_likelihood(posterior.rows.labeled())
+    log_likelihood = (log_likelihood * posterior.rows.labeled().times).T
     if groups is not None:
         pointwise, log_likelihood = log_likelihood, np.zeros((groups.max() + 1, posterior.n_draws))
         np.add.at(log_likelihood, groups, pointwise)

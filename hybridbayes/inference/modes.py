@@ -17,7 +17,7 @@ from ..blocks.contrasts import contrasts
 from ..blocks.family import Arrays
 from ..core.coupling import is_learned
 from ..core.equations import log_label_probability
-from ..core.evidence import log_evidence
+from ..core.evidence import label_weights, log_evidence
 from ..core.parameters import declare_terms
 from ..core.spec import Spec
 from ..core.terms import terms_of
@@ -47,7 +47,8 @@ def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
             confusion = np.eye(k) + _RATER_ERROR / k if spec.raters or spec.label_noise else None
             allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
             evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
-            pm.Potential("labels", log_label_probability(constant(tie) * logits, evidence).sum())
+            each = log_label_probability(constant(tie) * logits, evidence)
+            pm.Potential("labels", (constant(label_weights(spec, rows)) * each).sum())
         return Target(model, extras=[constant(contrasts(k).T) @ logits])
 
 

@@ -108,7 +108,7 @@ def _spec_of_3(state: State, blocks: tuple[type[Block], ...]) -> Spec:
             for c in decode(schema.pop("columns"))
         ]
         _add(schema, encoders=tuple(kind(column.name, (column,)) for column, kind in kinds))
-    _add(fields, waves=0, rules=(), added=(), picked=False)
+    _add(fields, waves=0, rules=(), added=(), picked=False, positives=False, order=(), beliefs=())
     return decode(state["spec"], blocks)
 
 

@@ -19,6 +19,7 @@ from ..blocks.gaussian import Gaussian
 from ..blocks.group import Group
 from ..blocks.mixture import Mixture
 from ..blocks.student_t import StudentT
+from ..core.beliefs import OddsRatio
 from ..core.coupling import Distance
 from ..core.screening import Correlation, Screening, Verdict
 from ..core.spec import Spec
@@ -45,6 +46,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "tried mode_weights",
     ),
     "Distance": (Distance, "sigma"),
+    "OddsRatio": (OddsRatio, "column values between class_"),
     "Scaler": (Scaler, "mean sd power power_mean power_sd"),
     "Schema": (Schema, "names named scaling encoders ignored"),
     "Screening": (Screening, "verdicts correlation"),
@@ -52,7 +54,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Spec,
         "schema classes label_counts n_unlabeled n_empty blocks coupling by_class class_prior "
         "priors constants weight_nu smooth label_noise raters term_constants digests "
-        "waves rules added picked",
+        "waves rules added picked positives order beliefs",
     ),
     "Text": (Text, "model"),
     "Verdict": (Verdict, "column block test p_value reason"),

@@ -81,7 +81,11 @@ def plot_boundary(
     if len(mean) > 4:
         _name_regions(ax, across, up, mean, estimator.classes_)
     handles = [*_draw_rows(ax, raw[:, pair], codes, colors), Line2D([], [], c="0.2", lw=1), band]
-    add_side_legend(ax, handles, ["unlabeled", *estimator.classes_, "boundary", f"{prob:.0%} band"])
+    shown = model._joint.spec.shown
+    handles[1:-2] = [handles[1 + k] for k in shown]
+    add_side_legend(
+        ax, handles, ["unlabeled", *estimator.classes_[shown], "boundary", f"{prob:.0%} band"]
+    )
     ax.set_xlabel(wrap(columns[0], 60), **LITERAL)
     ax.set_ylabel(wrap(columns[1], 50), **LITERAL)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])

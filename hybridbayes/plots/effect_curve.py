@@ -58,7 +58,7 @@ def plot_effect_curve(
     values = _default_values(posterior, encoder) if values is None else as_values(values)
     bands = central_interval(averaged(posterior, column, values, X, _MOST_ROWS), prob)
 
-    shown = [1] if len(classes) == 2 else list(range(len(classes)))
+    shown = posterior.spec.shown[len(classes) == 2 :]
     ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
     handles = (_draw_curves if numeric else _draw_levels)(
         ax, values, bands[:, shown], colors[shown]
@@ -66,8 +66,8 @@ def plot_effect_curve(
     if numeric and posterior.joint.has_rows:
         _draw_ticks(ax, some_rows(posterior.rows.labeled().raw[:, j], _MOST_ROWS))
     if len(shown) > 1:
-        add_side_legend(ax, handles, classes)
-    what = "probability" if len(shown) > 1 else wrap(f"probability of {classes[1]}", 40)
+        add_side_legend(ax, handles, classes[shown])
+    what = "probability" if len(shown) > 1 else wrap(f"probability of {classes[shown[0]]}", 40)
     ax.set_ylabel(f"{what}\n(mean over rows, {prob:.0%} interval)", **LITERAL)
     ax.set_xlabel(wrap(column, 60), **LITERAL)
     ax.set_ylim(0, min(1, 1.1 * bands[:, shown].max()))

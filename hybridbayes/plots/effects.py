@@ -34,7 +34,10 @@ def plot_effects(
     -------
     matplotlib Axes
     """
-    table, others = estimator.summary(prob), estimator.classes_[1:]
+    table = estimator.summary(prob)
+    if table.empty:
+        raise ValueError("This fit has pooled levels alone. Compare some with effect().")
+    first, *others = estimator.classes_[estimator.model_._joint.spec.shown]
     scaled = table[["mean", "lower", "upper"]].mul(table["column_sd"].fillna(1), axis=0)
     values = scaled.to_numpy().reshape(-1, len(others), 3)
     curved = table["curved"].to_numpy().reshape(-1, len(others))
@@ -47,7 +50,7 @@ def plot_effects(
     pitch = max(0.15 + 0.1 * len(others), 0.36 * any("\n" in names[i] for i in order))
     ax = get_axes(ax, (8, max(1.2 + len(order) * pitch, 1 + 0.25 * len(others))))
     ax.axvline(0, color="0.7", lw=1)
-    handles, labels = [], [f"{label} vs {estimator.classes_[0]}" for label in others]
+    handles, labels = [], [f"{label} vs {first}" for label in others]
     for k, color in enumerate(class_colors(len(others) + 1)[1:]):
         mean, lower, upper = values[order, k].T
         heights = np.arange(len(order)) + 0.6 * ((k + 0.5) / len(others) - 0.5)

@@ -54,6 +54,14 @@ class Posterior:
         fewer = n_draws is not None and n_draws < self.n_draws
         return type(self)(self.joint, self.idata, n_draws) if fewer else self
 
+    def condensed(self, n_draws: int) -> Self:
+        """So few draws, moved so that the weights on every design keep the mean of all draws."""
+        few = type(self)(self.joint, self.idata, n_draws)
+        few._odds = {
+            n: w + self._odds[n].mean(axis=0) - w.mean(axis=0) for n, w in few._odds.items()
+        }
+        return few
+
     def first_naming(self) -> Self:
         """The draws whose clusters are those that the labels lead to, under the same names."""
         stats: Any = self.idata.children.get("sample_stats", {})
@@ -86,6 +94,14 @@ class Posterior:
     def _weights(self) -> tuple[Arrays, Arrays]:
         return self.joint.predictor.weights(self.draws)
 
+    @cached_property
+    def _odds(self) -> Arrays:
+        """By term, the (draw, class, entry) weights of the log odds, with the tie's factor."""
+        factors, weights = self._weights
+        return {
+            name: _odds(value) * factors[name][:, None, None] for name, value in weights.items()
+        }
+
     def factor(self, term: str) -> np.ndarray:
         """What the tie multiplies a term by, in each draw."""
         return self._weights[0][term]
@@ -114,7 +130,9 @@ class Posterior:
             factors = dict.fromkeys(factors, np.ones(self.n_draws))
         shape = (self.n_draws, len(self.spec.classes) - 1)
         linear = [term for term in terms if term.name in weights]
-        odds = [_odds(weights[t.name]) * factors[t.name][:, None, None] for t in linear]
+        odds = [
+            _odds(weights[t.name]) if view == "features" else self._odds[t.name] for t in linear
+        ]
         # Draws lie along memory, since it is over them that most functions sum or sort.
         stacked: np.ndarray = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2).astype(dtype).T
         stacked = stacked.reshape(len(stacked), shape[0] * shape[1])

@@ -56,7 +56,7 @@ def from_draws(
 def with_rows(posterior: Posterior) -> Posterior:
     """Add the groups that hold the training rows, or something for each of them."""
     idata, rows, n_chains = posterior.idata, posterior.rows, posterior.dataset.sizes["chain"]
-    pointwise = posterior.log_likelihood(rows.labeled())
+    pointwise = posterior.log_likelihood(rows.labeled()) * rows.labeled().times
     spread = -_CERTAIN * np.random.default_rng(0).random((len(pointwise), 1))
     pointwise = np.where(pointwise > -_CERTAIN, spread, pointwise).reshape(
         n_chains, -1, rows.n_labeled
@@ -67,6 +67,8 @@ def with_rows(posterior: Posterior) -> Posterior:
     idata["log_likelihood"] = xr.Dataset({"label": (tuple(coords), pointwise)}, coords)
     idata["observed_data"] = xr.Dataset({"label": ("labeled_row", rows.labeled().labels)}, labeled)
     idata["constant_data"] = constant_data(rows.raw, rows.answers, rows.index, rows.positions)
+    if rows.counts is not None:
+        idata["constant_data"]["sample_weight"] = xr.DataArray(rows.counts, dims="row")
     return posterior
 
 
@@ -111,4 +113,5 @@ def rows_from(idata: xr.DataTree) -> Rows | None:
     levels = [_to_level(data[f"row_name{j or ''}"].variable) for j in range(n_levels)]
     index = levels[0] if n_levels == 1 else pd.MultiIndex.from_arrays(levels)
     labels = np.pad(labels, (0, len(raw) - len(labels)), constant_values=-1)
-    return Rows(raw, labels, answers, index, positions)
+    counts = data["sample_weight"].to_numpy() if "sample_weight" in data else None
+    return Rows(raw, labels, answers, index, positions, counts=counts)

@@ -103,7 +103,7 @@ def test_pairs_remove_the_bias_of_a_model_that_knows_only_the_shares():
     p = rows.probabilities()[:, 1]
     np.testing.assert_allclose(p, (9 - truth) / 21, atol=0.01)
     assert metrics.roc_auc_score(truth, p) == 0
-    assert rows.placements(1, np.arange(8), np.arange(8, 20), np.ones(12))[0].mean() == 0.5
+    assert rows.placements(1, np.arange(8), np.arange(8, 20), np.ones(20))[0].mean() == 0.5
 
 
 def test_labels_gathered_by_class_are_reweighted():

@@ -19,20 +19,21 @@ class Sample:
     """Rows' classes, −1 where they are not to be scored, and the groups that they came in.
 
     `shares` are the population's as (draw, class), if the rows' own are not. Each row counts as
-    1 / `dependence` of one.
+    1 / `dependence` of one, and stands for its `weights` in the population.
     """
 
     truth: np.ndarray
     groups: np.ndarray | None = None
     shares: np.ndarray | None = None
     dependence: float = 1.0
+    weights: np.ndarray | None = None
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def measures(self, scorer: Scorer, placements: Callable[..., Any], prob: float) -> pd.DataFrame:
         """The table that `evaluate` gives."""
         # Weights are on (row, class), so that a resample can give a row a class that it lacks.
         seen = np.zeros(scorer.p.shape)
-        seen[range(scorer.n_real), self.truth[self.truth >= 0]] = 1
+        seen[range(scorer.n_real), self.truth[self.truth >= 0]] = self._worth[self.truth >= 0]
         mean_shares = None if self.shares is None else self.shares.mean(axis=0)[None]
         weights = _reweighted(seen[None], mean_shares)
         estimate, draws = scorer.scores(weights), self._resampled(scorer, seen)
@@ -43,6 +44,11 @@ class Sample:
             [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES
         ]
         return pd.DataFrame(lines, pd.Index(MEASURES, name="measure"), [*INTERVAL, "baseline"])
+
+    @property
+    def _worth(self) -> np.ndarray:
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights + 1e-12
+        return weights / weights[self.truth >= 0].mean()
 
     def _resampled(self, scorer: Scorer, seen: np.ndarray) -> dict[str, np.ndarray]:
         """One more row, of any class, joins each resample: 60 right of 60 is no proof of no errors.
@@ -65,12 +71,17 @@ class Sample:
         """Class k's against the rest, then that of each resample."""
         truth = self.truth
         inside, outside = np.flatnonzero(truth == k), np.flatnonzero((truth != k) & (truth >= 0))
-        counts = np.bincount(truth[truth >= 0])
+        counts = np.bincount(truth[truth >= 0], self._worth[truth >= 0])
         worth = np.ones(len(counts)) if self.shares is None else self.shares.mean(axis=0) / counts
-        weights = worth[truth[outside]] / worth[truth[outside]].mean()
-        ours, theirs = placements(k, inside, outside, weights)
-        sides = self._means(ours, inside, 1.0) + self._means(theirs, outside, weights)
-        return np.r_[ours.mean(), (sides - ours.mean()).clip(0, 1)]
+        worth = worth[truth] * self._worth
+        for side in inside, outside:
+            worth[side] /= worth[side].mean()
+        ours, theirs = placements(k, inside, outside, worth)
+        sides = self._means(ours, inside, worth[inside]) + self._means(
+            theirs, outside, worth[outside]
+        )
+        area = (ours * worth[inside]).mean()
+        return np.r_[area, (sides - area).clip(0, 1)]
 
     def _means(self, values: np.ndarray, rows: np.ndarray, worth: Any) -> np.ndarray:
         """Resampled, with half a row more, which may fall anywhere among the other side's."""

@@ -26,12 +26,18 @@ def evaluate(
     positive: Any,
     threshold: float,
     prob: float,
+    weights: np.ndarray | None,
 ) -> pd.DataFrame:
     """Score the held-out predictions of the fit's own labels."""
     classes, rows = posterior.spec.classes.tolist(), posterior.rows.labeled()
+    if posterior.spec.positives:
+        raise ValueError(
+            "With positives only, no row is known to be negative, so there is nothing to score. "
+            "Label a random sample, and pass it as evaluate(X=, y=)."
+        )
     chosen, truth = _read_positive(positive, threshold, classes), rows.classes
     _check_labels(truth, chosen, classes, posterior.spec.by_class)
-    n_scored, n_labeled = (truth >= 0).sum(), posterior.spec.n_labeled
+    n_scored, n_labeled = (truth >= 0).sum(), rows.voted.sum()
     if n_scored < (1 - _MOST_SKIPPED) * n_labeled:
         warnings.warn(
             f"Only {n_scored} of the {n_labeled} labeled rows are scored, since the others have "
@@ -40,7 +46,13 @@ def evaluate(
             stacklevel=3,
         )
     found = held_out()
-    sample = Sample(truth, found.groups, _population_shares(posterior), _DEPENDENCE)
+    sample = Sample(
+        truth,
+        found.groups,
+        _population_shares(posterior),
+        _DEPENDENCE,
+        rows.times * (1 if weights is None else weights),
+    )
     scorer = Scorer.of(found.probabilities(), truth, chosen, threshold, classes)
     return sample.measures(scorer, found.placements, prob)
 

@@ -30,8 +30,12 @@ def prevalence(
     shift: bool,
     prob: float,
     unlabeled_value: Any,
+    weights: np.ndarray | None,
 ) -> pd.DataFrame:
-    """Draw every row's class under each draw of the model, and count."""
+    """Draw every row's class under each draw of the model, and count.
+
+    With `weights` the rows are a sample, so each draw also resamples them.
+    """
     spec, rng = posterior.spec, np.random.default_rng(0)
     if not len(raw):
         raise ValueError("X has no rows, so its classes have no shares.")
@@ -41,12 +45,19 @@ def prevalence(
         _warn_if_contradicted(posterior)
     view = ungrouped(posterior) if shift else "population"
     if shift:
+        if weights is not None:
+            raise ValueError(
+                "shift=True finds a batch's own shares, which survey weights have no part in."
+            )
         if names is not None:
             _warn_if_grouped_by_a_feature(posterior, raw, names)
         posterior, offsets = _shifted(posterior, raw, view, groups, rng)
     else:
         posterior, offsets = posterior.within_budget(len(raw)), None
-    evidence, order = _evidence(posterior, answers), np.argsort(groups, kind="stable")
+    evidence, order = (
+        _evidence(posterior, answers, y is not None),
+        np.argsort(groups, kind="stable"),
+    )
     sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
     tilt = rng.lognormal(0, sd, (posterior.n_draws, len(spec.classes), 1))
 
@@ -55,11 +66,16 @@ def prevalence(
             rows = order[batch]
             logits = posterior.logits(raw[rows], view) + evidence[:, :, codes[rows]]
             logits += 0 if offsets is None else offsets[:, :, groups[rows]]
-            yield groups[rows], _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
+            tally = _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
+            if weights is not None:
+                tally *= weights[rows] + 1e-12 * weights.mean()
+                tally[1:] *= rng.exponential(size=(posterior.n_draws, 1, len(rows)))
+            yield groups[rows], tally
 
-    shares = (counts / counts[1].sum(axis=0).round() for counts in _sums(tallies()))
+    shares = (counts / counts.sum(axis=1, keepdims=True) for counts in _sums(tallies()))
     values = np.concatenate([interval_around(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
-    return pd.DataFrame(values.reshape(-1, 3), _index(names, spec.classes), INTERVAL)
+    values = values[:, spec.shown].reshape(-1, 3)
+    return pd.DataFrame(values, _index(names, spec.classes[spec.shown]), INTERVAL)
 
 
 def _warn_if_contradicted(posterior: Posterior) -> None:
@@ -100,11 +116,13 @@ def _warn_if_grouped_by_a_feature(posterior: Posterior, raw: np.ndarray, groups:
             )
 
 
-def _evidence(posterior: Posterior, answers: np.ndarray) -> np.ndarray:
+def _evidence(posterior: Posterior, answers: np.ndarray, given: bool) -> np.ndarray:
     """As (draw, class, code). One column of labels for a fit with raters holds settled classes."""
-    if posterior.spec.raters and answers.shape[1] == 1:
-        return log_evidence(None, answers.transpose(1, 2, 0))[None]
-    return posterior.joint.predictor.evidence(posterior.draws, answers)
+    spec, settled = posterior.spec, log_evidence(None, answers.transpose(1, 2, 0))[None]
+    if not given or (spec.raters and answers.shape[1] == 1):
+        return settled
+    evidence = posterior.joint.predictor.evidence(posterior.draws, answers)
+    return np.where(answers.all(axis=(1, 2)), evidence, settled) if spec.positives else evidence
 
 
 def _shifted(

@@ -2,16 +2,28 @@
 
 from ..spec import Spec
 from .base import Term
+from .beliefs import Beliefs
 from .curves import Curves
 from .encoded import Encoded
 from .features import Features
 from .gathering import Gathering
 from .groups import Groups
 from .linear import Linear
+from .ordering import Ordering
 from .smooth import Smooth
 
 # In the order in which they are declared. A term may use what an earlier one declared.
-KINDS: list[type[Term]] = [Linear, Smooth, Curves, Encoded, Groups, Gathering, Features]
+KINDS: list[type[Term]] = [
+    Linear,
+    Smooth,
+    Curves,
+    Encoded,
+    Groups,
+    Gathering,
+    Features,
+    Ordering,
+    Beliefs,
+]
 
 
 def terms_of(spec: Spec) -> list[Term]:

@@ -8,8 +8,10 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 
 from ...backend.graphs import constant
+from ...data.geometry import Geometry, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior, declare
+from ..spec import Spec
 
 
 class _SignedRoot(Transform):
@@ -33,12 +35,19 @@ def declare_amplitude(prior: Prior, name: str, *dims: str) -> Any:
     return declare(prior, name, dims, **({"default_transform": _SignedRoot()} if is_square else {}))
 
 
-def information(rows: Rows) -> float:
+def information(spec: Spec, rows: Rows) -> float:
     """About what the labels add to the precision of a weight on a standardised column.
 
-    It is taken low for few labels, which can often be separated and then say little.
+    Labels that are easily separated add little, so it goes by how often a row's nearest neighbour
+    has another class. It is taken low, and lower for few labels, since too much slows the chains.
     """
-    return 0.15 * rows.n_labeled**2 / (rows.n_labeled + 250)
+    some, n = rows.shortened(0, 500), spec.n_labeled
+    points = Geometry.plain(spec.schema).points(spec.schema, some.raw).clip(-3, 3)
+    distances = squared_distances(points, points).round(6)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances == distances.min(axis=1, keepdims=True)
+    mixed = (nearest * (some.labels[:, None] != some.labels)).sum(axis=1) / nearest.sum(axis=1)
+    return mixed.mean() / 2 / (len(spec.classes) - 1) * n**2 / (n + 250)
 
 
 def room(scales: Any, information: np.ndarray) -> Any:
@@ -47,7 +56,7 @@ def room(scales: Any, information: np.ndarray) -> Any:
     Labels pin the product, so that sd shrinks as the scale grows, and NUTS would diverge in that
     funnel. Measured in this unit there is none, however many the labels.
     """
-    return (1 + constant(information) * scales**2) ** -0.5
+    return 1 / pt.sqrt(1 + constant(information) * scales**2)
 
 
 def declare_weights(name: str, dim: str, scales: Any, information: np.ndarray) -> Any:

@@ -65,6 +65,9 @@ class Term:
         """Add the term's variables to the current PyMC model."""
         raise NotImplementedError
 
+    def settle(self, params: Any) -> None:
+        """Finish what needs the `Parameters` of all terms."""
+
     def report(self, params: Params) -> None:
         """Add deterministic variables that people can read."""
 

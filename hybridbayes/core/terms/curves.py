@@ -65,7 +65,9 @@ class Curves(Term):
         spreads = np.sqrt(variances.sum(axis=1, keepdims=True)).clip(0.3)
         moments = {"means": waves.mean(axis=2), "spreads": spreads}
         return (
-            found | moments | {"information": information(rows) * (variances / spreads**2).ravel()}
+            found
+            | moments
+            | {"information": information(self.spec, rows) * (variances / spreads**2).ravel()}
         )
 
     def _waves(self, raw: np.ndarray, known: Arrays) -> np.ndarray:

@@ -151,9 +151,11 @@ class Features(Term):
     def observe(self, params: Params, rows: Rows) -> Any:
         if not self.spec.modelled:
             return super().observe(params, rows)
-        logits, of_labeled = self._density(params, self.encode(rows.labeled().raw), "sample")
-        pm.Potential("features", of_labeled + self._unlabeled(params, rows.raw[rows.n_labeled :]))
-        return logits
+        many, unit = rows.repeated
+        logits, of_labeled = self._density(params, self.encode(many.labeled().raw), "sample")
+        total = of_labeled + self._unlabeled(params, many.raw[many.n_labeled :])
+        pm.Potential("features", total if rows.counts is None else constant(unit) * total)
+        return logits if rows.counts is None else super().observe(params, rows)
 
     def _density(self, params: Params, encoded: Arrays, of: str, n: int | None = None) -> Any:
         """The terms of the first `n` rows, and their equation 6 with all rows' class-free part."""

@@ -51,7 +51,7 @@ class Linear(Term):
             # σ means the same for every standardised weight, save those that few rows show.
             sizes = np.concatenate([family.constants["t_size"] for family in self.spec.families])
             factors = np.minimum(1, 2 * sizes)
-        return {"factors": factors, "information": np.array(information(rows))}
+        return {"factors": factors, "information": np.array(information(self.spec, rows))}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("term", ["intercept", *self.spec.statistic_names])

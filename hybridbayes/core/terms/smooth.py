@@ -46,7 +46,7 @@ class Smooth(Term):
         if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
             rows.memo[key] = self._find_shapes(rows.in_order())
         found = rows.memo[key]
-        return found | {"information": information(rows) * found["variances"]}
+        return found | {"information": information(self.spec, rows) * found["variances"]}
 
     def _find_shapes(self, raw: np.ndarray) -> Arrays:
         geometry = Geometry.learn(self.spec.schema, raw, own=False)

@@ -29,6 +29,7 @@ class Known(NamedTuple):
     labeled: np.ndarray
     votes: np.ndarray
     generative: bool = True
+    counts: np.ndarray | None = None  # how many times each row counts, if not once
 
 
 class Part(NamedTuple):

@@ -14,6 +14,7 @@ from ..labels.raters import majority
 from ..quality.limits import EVERYTHING, find_wild, learn_limits, vouched
 from ..quality.rounding import is_constant, round_outwards
 from ..quality.surprises import Surprises
+from ..weights import repeats
 from .base import Encoder, Known, Reading
 
 AN_ID = "an ID"
@@ -52,7 +53,13 @@ class Number(Encoder):
         real = vouched(
             read_numbers(self.name, cells), majority(known.votes), self.columns[0].limits
         )
-        again = self.fit(self.name, cells, reading, real) if len(real) else self
+        if known.counts is not None:
+            cells = cells.iloc[repeats(known.counts)[0]]
+        again = (
+            self.fit(self.name, cells, reading, real)
+            if len(real) or known.counts is not None
+            else self
+        )
         return again if isinstance(again, Encoder) else self
 
     def encode(self, cells: pd.Series) -> np.ndarray:

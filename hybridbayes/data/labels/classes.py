@@ -119,7 +119,10 @@ def encode_labels(
     if not found:
         raise ValueError("y has no labels: every row is unlabeled. Label some rows of each class.")
     if len(found) == 1:
-        raise ValueError(f"y has only one class, {found.pop()!r}. Label rows of another too.")
+        raise ValueError(
+            f"y has only one class, {found.pop()!r}. Label rows of another too. If only positives "
+            "can be known, mark them with 1 and pass label_sampling='positives'."
+        )
     if len(found) > MAX_CLASSES:
         raise ValueError(f"y has {len(found)} classes and the limit is {MAX_CLASSES}.")
     words = [label for label in found if isinstance(label, str)]
