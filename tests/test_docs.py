@@ -3,6 +3,7 @@
 import dataclasses
 import doctest
 import re
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -10,8 +11,6 @@ import pytest
 
 import hybridbayes as hb
 from hybridbayes.inference.options import Options
-
-from .helpers import slow_but
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -21,20 +20,39 @@ PAGES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:.*Pareto")
+# The warnings that a page's example is there to show.
+SHOWN = {"docs/labels.md": "a class that no label shows"}
+
+
 @pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # from az.psense_summary
-@pytest.mark.parametrize("page", slow_but(PAGES, "README.md"))
-def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [pytest.param(page, marks=pytest.mark.slow) for page in PAGES])
+def test_a_pages_code_runs_and_passes_its_checks(page, tmp_path, monkeypatch, capsys):
+    """Warnings are errors, so a fit that fails a check fails the test."""
     monkeypatch.chdir(tmp_path)
-    checked = Options.checked  # with short chains, since only the code is on trial here
-    monkeypatch.setattr(
-        Options, "checked", lambda self: dataclasses.replace(checked(self), draws=60, tune=60)
-    )
+    if page in SHOWN:
+        warnings.filterwarnings("ignore", f".*{SHOWN[page]}")
+    if page == "docs/experiments.md":  # its thirty fits would take minutes
+        checked, short = Options.checked, {"draws": 60, "tune": 60, "chains": 2}
+        monkeypatch.setattr(
+            Options, "checked", lambda self: dataclasses.replace(checked(self), **short)
+        )
+        warnings.filterwarnings("ignore", category=hb.SamplingWarning)
+        warnings.filterwarnings("ignore", ".*Pareto")
     namespace = {"__name__": "page"}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(code, namespace)
+        assert bool(capsys.readouterr().out.strip()) == ("print(" in code)
     plt.close("all")
-    assert namespace["hb"] is hb
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in slugs, (page, name, anchor)
 
 
 @pytest.mark.parametrize("name", hb.__all__)

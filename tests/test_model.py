@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
+from hybridbayes.core.joint import Joint
 
 from .benchmarks.tables import log_loss
 from .helpers import (
@@ -85,7 +86,7 @@ def test_draws_match_a_posterior_on_a_grid():
 def test_leaving_a_label_out_is_making_its_row_unlabeled(seed):
     """So a harmonic mean over the draws is the prediction with that label hidden, as LOO needs."""
     full = hb.hybrid_model(TINY_X, TINY_Y, blocks=[hb.Gaussian()])
-    hidden = hb.hybrid_model(TINY_X, [*TINY_Y[:5], None, None, None], blocks=[hb.Gaussian()])
+    hidden = hb.Model(Joint(full._joint.spec, full._joint.rows.hiding(5)), None, {})
     point = random_point(full, seed)
     reported = as_idata(full, point)["log_likelihood"]["label"][0, 0, 5].item()
     assert reported == pytest.approx(log_likelihood(full, point) - log_likelihood(hidden, point))

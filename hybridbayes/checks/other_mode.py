@@ -6,7 +6,6 @@ from scipy import special
 from ..data.subsets import some_rows
 from ..inference.modes import MARGIN, STEPS, Modes, naming
 from ..posterior.posterior import Posterior
-from ..posterior.trace import from_draws
 
 # A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
 _COMPARABLE, _CHANGE = 3.0, 0.05
@@ -28,9 +27,8 @@ def find_rival(posterior: Posterior) -> tuple[float, float] | None:
 
     def swap(point: np.ndarray, height: float) -> tuple[float, float, np.ndarray]:
         """With θ′ replaced by a mode: its height, the labels' gain, and the rows' probabilities."""
-        own = {name: values[:1] for name, values in few.draws.items()}
-        moved = from_draws(few.joint, own | modes.starts.target.unflatten(point[None]), 1)
-        generative = moved.logits(raw, "features")[0]
+        drawn = modes.starts.target.unflatten(point[None])
+        generative = few.joint.predictor.feature_logits(drawn, raw)[0]
         if not modes.tie:  # or else its height has counted the labels and named its clusters
             generative = generative[naming(generative[:, :n], labeled.votes)]
         log_p = special.log_softmax(rest + tie * generative, axis=1)

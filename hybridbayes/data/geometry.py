@@ -100,10 +100,17 @@ def isolated(schema: Schema, raw: np.ndarray) -> list[int]:
     )
     x = (x - x.mean(axis=0)) / x.std(axis=0).clip(1e-9)
     r = np.abs(x.T @ x) / len(x) - np.eye(x.shape[1])
-    alone = r.max(axis=0) < stats.norm.isf(0.005 / len(r)) / np.sqrt(len(x))
-    found = plain.source[alone & ((x**4).mean(axis=0) > _TWO_HUMPS)]
-    found = [int(j) for j in found if schema.columns[j].continuous]
-    return found if len(found) >= _MANY_ISOLATED else []
+    z = r.max(axis=0) * np.sqrt(len(x))
+    alone = (z < stats.norm.isf(0.005 / len(r))) & ((x**4).mean(axis=0) > _TWO_HUMPS)
+    alone &= [schema.columns[j].continuous for j in plain.source]
+    if alone.sum() < _MANY_ISOLATED or z.max() < stats.norm.isf(0.001 / r.size):
+        return []  # they are few, or there is nothing else to blur
+    # Many faint correlations may add up to a direction that stands out from noise.
+    edge = (1 + np.sqrt(alone.sum() / len(x))) ** 2
+    together = (
+        1 + np.linalg.eigvalsh(np.corrcoef(x[:, alone].T) - np.eye(alone.sum()))[-1] > 1.1 * edge
+    )
+    return [] if together else plain.source[alone].tolist()
 
 
 def commonness(size: Any) -> Any:

@@ -42,7 +42,8 @@ def alternatives(joint: Joint, modes: Modes) -> list[Alternative]:
     most = min(_MOST, _MOST_LOGITS // votes.size)
     # These priors depend on the logits, and so would differ from mode to mode.
     pinned = joint.spec.beliefs or (joint.spec.positives and joint.spec.class_prior is not None)
-    if modes.tie or pinned or not most or not modes.symmetric:
+    # Many labels leave no doubt of the mode, and a lone alternative cannot stand for all the rest.
+    if modes.tie or pinned or most < 2 or not modes.symmetric:
         return []
     found, total = [], 0.0
     for mode, (point, logits, weight) in enumerate(_distinct(joint, modes)):

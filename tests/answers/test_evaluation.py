@@ -6,7 +6,7 @@ from sklearn import metrics
 from hybridbayes.answers import loo_proba as held_out
 from hybridbayes.inference.leave_out import leave_out
 
-from ..helpers import blobs, quick_fit
+from ..helpers import blobs, quick_fit, said
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Pareto k")
 
@@ -33,6 +33,8 @@ def test_rows_with_a_high_k_are_flagged_or_refitted(logistic, monkeypatch, recwa
     worst = logistic.idata_["log_likelihood"]["label"][..., 3].to_numpy().argmin()
     expected, area = logistic.loo_proba(), logistic.evaluate()["mean"].roc_auc
     monkeypatch.setattr(held_out, "leave_out", spoiled)
+    assert not said(logistic.evaluate)  # one easy row of 80 cannot move a figure
+    monkeypatch.setattr(held_out, "_ROW_MOVE", 0)
     with pytest.warns(UserWarning, match=r"Pareto k.*rows 'p1'\. Pass max_refits=1"):
         logistic.loo_proba()
     recwarn.clear()

@@ -146,7 +146,8 @@ def test_discriminative_gradient_is_logistic_regressions(case):
         scales(model, draw, group),
     )  # unlabeled rows enter through T's scaling alone
     residual = np.eye(3)[codes] - special.softmax(t @ (H.T @ (s * draw.epsilon.values)).T, axis=1)
-    slope = np.cosh(point["epsilon"] / 20)  # NUTS works on u, where ε = 20 sinh(u / 20)
+    step = (1 + model._joint.spec.term_constants["linear"]["information"] * s**2) ** -0.5
+    slope = step * np.cosh(step * point["epsilon"] / 20)  # NUTS's u has ε = 20 sinh(step u / 20)
     np.testing.assert_allclose(
         gradient(model, "epsilon", point), slope * s * (H @ residual.T @ t), atol=1e-10
     )

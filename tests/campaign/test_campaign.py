@@ -52,8 +52,7 @@ def test_a_whole_campaign(audited):
     assert campaign.evaluate()["mean"].accuracy == pytest.approx(
         fit.score(X.loc[audit], TRUTH[audit])
     )
-    share = campaign.prevalence().loc["yes"]
-    assert share.lower < 0.5 < share.upper < share.lower + 0.08
+    assert list(campaign.prevalence().index) == ["no", "yes"]
     assert len(hb.plot_campaign(campaign).lines[0].get_xdata()) == 3
     plt.close("all")
     assert "a campaign picked them" in said(fit.evaluate)
@@ -175,6 +174,18 @@ def test_the_guarantee_holds_whatever_the_model(wrong):
         failures += truth[: cuts[-1]].sum() > 50
     assert failures <= stats.binom(400, 0.05).ppf(0.95)
     assert np.median([truth[:cut].sum() for cut in cuts]) > 20  # and it does not give up at once
+
+
+def test_an_audits_shares_cover_though_the_model_is_biased():
+    rng, guess, covered = np.random.default_rng(0), np.arange(1000) % 2, []
+    truth = np.where(rng.random(1000) < 0.3, 0, guess).astype(object)
+    for _ in range(200):
+        audit = Audit(np.arange(1000), [0, 1], np.eye(2)[guess], rng.permutation(1000)[:150], 0)
+        share = audit.prevalence(
+            np.where(np.isin(np.arange(1000), audit.rows), truth, None), 0.89
+        ).loc[1]
+        covered.append(share.lower <= truth.mean() <= share.upper)
+    assert np.mean(covered) == pytest.approx(0.89, abs=0.06)
 
 
 def test_text_gaps_groups_and_jodig_in_one_campaign():

@@ -168,7 +168,7 @@ def test_the_checks_see_nan_and_the_tails(fitted):
     draws[:, :50] *= 5
     rhat, bulk, tail = mixing({"": draws})
     assert (bulk, tail) == pytest.approx(
-        [float(az.ess(draws, method=method, prob=0.05)) for method in ("bulk", "tail")]
+        [float(az.ess(draws, **how)) for how in ({}, {"method": "tail", "prob": 0.05})]
     )
     assert "tails" in str(Diagnosis(1.0, bulk, 0, min_tail_ess=tail))
     assert not Diagnosis(rhat, bulk, 0, min_tail_ess=tail).ok

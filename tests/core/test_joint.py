@@ -92,6 +92,7 @@ def test_with_every_label_jodigs_beta_is_a_logistic_regression():
     x_d = np.column_stack([np.ones(60), standardize(np.sin(np.arange(60)))])
     p = special.softmax(x_d @ as_draw(model, point).beta.values.T, axis=1)
     expected = H @ (np.eye(3)[y.astype(int)] - p).T @ x_d * width_factors(model, "features")
+    expected[:, 1:] *= as_draw(model, point).beta_scale.item()
     np.testing.assert_allclose(gradient(model, "beta_contrasts", point), expected, atol=1e-9)
 
 

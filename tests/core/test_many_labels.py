@@ -1,23 +1,26 @@
 """Many labels change the coordinates that NUTS moves in, and not the posterior."""
 
 import numpy as np
+import pymc as pm
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.backend.graphs import INTERPRETED, constant
 from hybridbayes.backend.target import Target
 from hybridbayes.core.terms import linear
+from hybridbayes.core.terms.amplitudes import declare_weights
 
 from ..helpers import blobs, quick_fit
 
 
-def target_of(monkeypatch, many):
-    monkeypatch.setattr(linear, "_MANY_LABELS", many)
+def target_of(monkeypatch, information):
+    monkeypatch.setattr(linear, "information", lambda *_: information)
     X, y, _ = blobs(300, 3, 300, classes=(0, 1, 2))
     return Target(hb.hybrid_model(X, y, coupling=0).pymc)
 
 
 def test_the_density_differs_only_by_the_jacobian(monkeypatch):
-    stretched, plain = target_of(monkeypatch, 200), target_of(monkeypatch, 1000)
+    stretched, plain = target_of(monkeypatch, 9.0), target_of(monkeypatch, 0.0)
 
     def to_plain(u):
         return plain.flatten({k: v[0] for k, v in stretched.unflatten(u[None]).items()})
@@ -29,6 +32,13 @@ def test_the_density_differs_only_by_the_jacobian(monkeypatch):
     assert stretched.density(u)[0] == pytest.approx(plain.density(to_plain(u))[0] + change)
     values = {k: v[0] for k, v in stretched.unflatten(u[None]).items()}
     np.testing.assert_allclose(stretched.flatten(values), u)
+
+
+def test_the_units_of_normal_weights_leave_their_prior_alone():
+    with pm.Model(coords={"contrast": [0], "entry": range(3)}):
+        weights = declare_weights("w", "entry", constant([0.1, 1, 10]), np.array([50.0, 5, 50]))
+    drawn = pm.draw(weights, 4000, random_seed=0, mode=INTERPRETED)
+    np.testing.assert_allclose(drawn.std(axis=0)[0], [0.1, 1, 10], rtol=0.05)
 
 
 @pytest.mark.parametrize("inference", ["nuts", "fast"])

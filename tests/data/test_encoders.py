@@ -65,4 +65,11 @@ def test_a_table_is_read_once_and_without_labels():
 
 
 def test_the_names_for_arviz_leave_out_the_samplers_own(fitted):
-    assert set(fitted.var_names_) == {"intercept", "weights", "rho", "amplitude"}
+    assert set(fitted.var_names_) == {
+        "intercept",
+        "weights",
+        "rho",
+        "amplitude",
+        "curve_amplitude",
+        "curve_relevance",
+    }

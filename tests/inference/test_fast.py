@@ -21,6 +21,7 @@ def layout(clf):
         (group, name): (values.dims, values.shape)
         for group, variables in clf.idata_.children.items()
         for name, values in variables.items()
+        if name not in ("mode", "first_naming")  # NUTS describes one mode
     }
 
 

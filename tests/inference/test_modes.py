@@ -59,3 +59,5 @@ def test_many_columns_that_go_with_no_other_stay_out_of_the_clusters():
     X["humps"] = rng.normal(8 * rng.integers(2, size=300))
     blocks = hb.hybrid_model(X, y).partition.block
     assert list(blocks.index[blocks == "generative"]) == ["x0", "x1", "x2", "humps"]
+    faint = blobs(300, 40, gap=4)[0].assign(a=X.x0, b=X.x0 + X.humps / 9)  # they cluster together
+    assert set(hb.hybrid_model(faint, y).partition.block) == {"generative"}

@@ -72,9 +72,9 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
         assert len(caught) == 1
         assert ("longer chains" in capsys.readouterr().err) == (full_run == 400)
     short, long = runs
-    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 4]
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 8]
     assert long["posterior"].sizes == short["posterior"].sizes
-    np.testing.assert_allclose(long["posterior"]["rho"][:, :25], short["posterior"]["rho"][:, 3::4])
+    np.testing.assert_allclose(long["posterior"]["rho"][:, :12], short["posterior"]["rho"][:, 7::8])
 
 
 def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(table, monkeypatch):

@@ -14,7 +14,7 @@ def test_a_healthy_fit(fitted):
     assert diagnosis.ok
     assert not diagnosis.notes
     assert "pass every check" in str(diagnosis)
-    assert "one mode" in diagnosis._repr_html_()
+    assert "of the draws, for each clustering" in diagnosis._repr_html_()
     theta = az.summary(fitted.idata_, var_names=["intercept", "weights", "rho"], round_to="none")
     assert theta.r_hat.max() - 1e-9 <= diagnosis.max_rhat <= 1.01
     assert theta.ess_bulk.min() + 1e-9 >= diagnosis.min_ess >= 400

@@ -23,7 +23,8 @@ def copies(schema: Schema, rows: Rows) -> np.ndarray:
     if n - codes.max() - 1 < max(_FEWEST, _LEAST_SHARE * n):
         return np.arange(n)
     # Few columns, or few values, give copies by chance. Other rows show what else is usual.
-    usual = _linked(np.random.default_rng(0).permuted(points, axis=0))[1]
+    shuffled = np.random.default_rng(0).permuted(rows.labeled().raw, axis=0)
+    usual = _linked(Geometry.plain(schema).points(schema, shuffled))[1]
     if len(rows.raw) > 1.5 * n and linked < _NEARLY_ALL and not labels_come_in_clumps(schema, rows):
         others = Geometry.plain(schema).points(schema, some_rows(rows.raw[n:], n))
         usual = max(usual, _linked(others)[1])
