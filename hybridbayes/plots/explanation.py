@@ -55,6 +55,7 @@ def plot_explanation(
             [*names, f"{rest} other column{'s' * (rest > 1)}"],
         )
     ax, ends = get_axes(ax, (7, 1.6 + 0.36 * len(sizes))), base + np.cumsum([0, *sizes])
+    ax.use_sticky_edges = False  # which would hide the base under the frame
     ax.barh(
         range(len(sizes)),
         sizes,

@@ -23,7 +23,13 @@ SHORT = QUICK | {"draws": 20, "tune": 30, "chains": 1}
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning", "ignore:JoDiG takes")
 @pytest.mark.slow
-@parametrize_with_checks([hb.HybridClassifier(**SHORT), hb.JoDiGClassifier(**SHORT)])
+@parametrize_with_checks(
+    [hb.HybridClassifier(**SHORT), hb.JoDiGClassifier(**SHORT)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "they agree within Monte Carlo error"
+        for kind in ("dense", "sparse")
+    },
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -83,3 +83,22 @@ def test_format_2_with_its_rows_is_whole_when_saved_again(tmp_path):
     assert again.idata_.equals(clf.idata_)
     np.testing.assert_array_equal(again.model_._joint.rows.raw, clf.idata_["constant_data/x"])
     assert again.model_.diagnose(again.idata_).max_rhat >= clf.diagnose().max_rhat
+
+
+def test_format_4_opens_for_ever():
+    """Never write this fixture again. It has every encoder, ordered classes and a belief."""
+    clf = hb.load(FIXTURES / "format_4.nc")
+    expected = json.loads((FIXTURES / "format_4.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-6)
+    np.testing.assert_allclose(clf.novelty(X), expected["novelty"])
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
+
+
+def test_campaign_format_1_opens_for_ever():
+    """Never write this fixture again. It has a "cannot say" and an audit."""
+    expected = json.loads((FIXTURES / "campaign_1.json").read_text())
+    campaign = hb.Campaign.load(FIXTURES / "campaign_1.zip", pd.DataFrame(expected["rows"]))
+    assert campaign.finish(error=0.1).source.tolist() == expected["source"]
+    assert campaign.finish(error=0.1).label.fillna("").tolist() == expected["label"]
+    assert campaign.asked_.tolist() == expected["asked"]
