@@ -1,7 +1,9 @@
 """The code in the README and the manual runs, each page in one namespace."""
 
+import contextlib
 import dataclasses
 import doctest
+import io
 import re
 import warnings
 from pathlib import Path
@@ -20,29 +22,39 @@ PAGES = [
 ]
 
 
-# The warnings that a page's example is there to show.
-SHOWN = {"docs/labels.md": "a class that no label shows"}
+# The warnings that a page's example is there to show, or speaks of.
+SHOWN = {"docs/labels.md": "a class that no label shows", "docs/diagnosis.md": "of Pareto"}
 
 
-@pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # from az.psense_summary
-@pytest.mark.parametrize("page", [pytest.param(page, marks=pytest.mark.slow) for page in PAGES])
-def test_a_pages_code_runs_and_passes_its_checks(page, tmp_path, monkeypatch, capsys):
-    """Warnings are errors, so a fit that fails a check fails the test."""
+def run(page):
+    """Each block of a page's code, and what it printed. Any other warning is an error."""
+    namespace, blocks = {"__name__": "page"}, []
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "DataTree.ds is deprecated")  # from az.psense_summary
+        if page in SHOWN:
+            warnings.filterwarnings("ignore", f".*{SHOWN[page]}")
+        for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(code, namespace)
+            blocks.append((code, printed.getvalue().strip()))
+    plt.close("all")
+    return blocks
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    """The page on checks must pass them. The `manual` benchmark asks that of the others."""
     monkeypatch.chdir(tmp_path)
-    if page in SHOWN:
-        warnings.filterwarnings("ignore", f".*{SHOWN[page]}")
-    if page == "docs/experiments.md":  # its thirty fits would take minutes
+    if page != "docs/diagnosis.md":
         checked, short = Options.checked, {"draws": 60, "tune": 60, "chains": 2}
         monkeypatch.setattr(
             Options, "checked", lambda self: dataclasses.replace(checked(self), **short)
         )
         warnings.filterwarnings("ignore", category=hb.SamplingWarning)
         warnings.filterwarnings("ignore", ".*Pareto")
-    namespace = {"__name__": "page"}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
-        exec(code, namespace)
-        assert bool(capsys.readouterr().out.strip()) == ("print(" in code)
-    plt.close("all")
+    for code, printed in run(page):
+        assert bool(printed) == ("print(" in code)
 
 
 def test_every_link_leads_somewhere():

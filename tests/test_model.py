@@ -127,7 +127,9 @@ def test_unlabeled_rows_help_where_the_model_is_right():
 
 @pytest.mark.slow
 def test_the_learned_coupling_lets_go_of_false_clusters():
-    rho, learned, at_0, at_1 = losses(lambda s: false_clusters(seed=s), ["learn", 0, 1], range(2))
+    with pytest.warns(UserWarning, match="A fixed coupling does not discount"):
+        found = losses(lambda s: false_clusters(seed=s), ["learn", 0, 1], range(2))
+    rho, learned, at_0, at_1 = found
     assert rho < 0.3
     assert abs(learned - at_0) < 0.03
     assert at_1 > at_0 + 0.1

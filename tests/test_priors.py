@@ -57,7 +57,9 @@ def test_every_prior_can_be_overridden():
     assert other.priors == wider
     point = random_point(model)
     before, after = (at(m, m.pymc.logp(m.pymc.free_RVs, sum=False), point) for m in (model, other))
-    assert sum(not np.allclose(a, b) for a, b in zip(before, after, strict=True)) == len(wider)
+    terms = zip(model.pymc.free_RVs, before, after, strict=True)
+    moved = {rv.name for rv, a, b in terms if not np.allclose(a, b)}
+    assert len(moved - {"bends", "waves"}) == len(wider)  # those follow their amplitudes
 
 
 def test_the_couplings_prior_is_the_one_given():

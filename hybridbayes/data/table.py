@@ -53,6 +53,8 @@ class Table:
         self.picked = False  # whether a campaign has chosen rows to label
         self._cells = {name: self.frame[name] for name in names}
         self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
+        if len(frame) == 1:
+            raise ValueError("X has one row (1 sample), and a fit needs rows of two classes.")
         _check_found(self._found, self._cells, wanted or {})
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
         self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])

@@ -162,7 +162,8 @@ def test_a_full_disk_is_an_os_error_and_leaves_the_earlier_file(fitted, path):
 
 @pytest.mark.slow
 def test_saving_a_wide_fit_skips_the_search_for_other_modes_and_says_so(tmp_path, monkeypatch):
-    clf = quick_fit(*blobs(1000, 150, 40)[:2], draws=10, tune=10, chains=1)
+    """With a learned coupling the draws would hold the other modes, and need no search."""
+    clf = quick_fit(*blobs(1000, 150, 40)[:2], coupling=1, draws=10, tune=10, chains=1)
     monkeypatch.setattr(
         "hybridbayes.backend.target.Target.climb", lambda *_, **__: pytest.fail("it searched")
     )
