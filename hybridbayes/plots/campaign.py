@@ -39,5 +39,5 @@ def plot_campaign(campaign: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="labels", ylabel="error on the unlabeled rows", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(fontsize="small")
+    ax.legend(fontsize="small", loc="lower left")
     return ax
