@@ -69,7 +69,7 @@ def _guess(name: Hashable, series: pd.Series) -> str:
     unique = n_levels > 0.9 * n_cells
     return (
         Words.kind
-        if _is_prose(cells.values, n_levels > n_cells / 2)
+        if _is_prose(cells.values, bool(n_levels > n_cells / 2))
         else AN_ID
         if unique
         else Pooled.kind

@@ -51,7 +51,8 @@ def labels_come_in_clumps(schema: Schema, rows: Rows) -> bool:
     distances += np.random.default_rng(0).uniform(0, 1e-4, distances.shape)  # ties favour nobody
     np.fill_diagonal(distances, np.inf)
     labeled = np.argsort(distances, axis=1)[:, :_MOST_COPIES] < rows.n_labeled
-    return labeled[:, 0].mean() - labeled[:, -10:].mean() > max(0.35, 2.5 / np.sqrt(rows.n_labeled))
+    excess = labeled[:, 0].mean() - labeled[:, -10:].mean()
+    return bool(excess > max(0.35, 2.5 / np.sqrt(rows.n_labeled)))
 
 
 def without_copies(schema: Schema, rows: Rows) -> Rows:
