@@ -1,9 +1,10 @@
-"""The code in the README and the manual runs, each page in one namespace."""
+"""The code in the README, the manual and the notebooks runs, each in one namespace."""
 
 import contextlib
 import dataclasses
 import doctest
 import io
+import json
 import re
 import warnings
 from pathlib import Path
@@ -41,16 +42,37 @@ def run(page):
     return blocks
 
 
+def shorten_chains(monkeypatch):
+    checked, short = Options.checked, {"draws": 60, "tune": 60, "chains": 2}
+    monkeypatch.setattr(
+        Options, "checked", lambda self: dataclasses.replace(checked(self), **short)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")  # short chains fail their checks
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_draws_its_pictures(path, monkeypatch):
+    shorten_chains(monkeypatch)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)  # some replace it
+    namespace = {"__name__": "notebook"}
+    with plt.rc_context():
+        for cell in json.loads(path.read_text())["cells"]:
+            if cell["cell_type"] == "code":
+                plt.close("all")
+                exec("".join(cell["source"]), namespace)
+                pictures = [out for out in cell["outputs"] if "image/png" in out.get("data", {})]
+                assert len(plt.get_fignums()) == len(pictures)
+    plt.close("all")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     """The page on checks must pass them. The `manual` benchmark asks that of the others."""
     monkeypatch.chdir(tmp_path)
     if page != "docs/diagnosis.md":
-        checked, short = Options.checked, {"draws": 60, "tune": 60, "chains": 2}
-        monkeypatch.setattr(
-            Options, "checked", lambda self: dataclasses.replace(checked(self), **short)
-        )
+        shorten_chains(monkeypatch)
         warnings.filterwarnings("ignore", category=hb.SamplingWarning)
         warnings.filterwarnings("ignore", ".*Pareto")
     for code, printed in run(page):

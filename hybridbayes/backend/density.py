@@ -27,6 +27,7 @@ _ADDRESS = ctypes.c_void_p
 _CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)
 # How far from the examples a tape is traced, checked, and checked again if that has no density.
 _SPREADS = [[0.01], [0.3], [0.01]]
+_CHECKS, _NO_CHECKS = "local_check_parameter_to_ninf_switch", "local_remove_check_parameter"
 
 
 @dataclass
@@ -204,14 +205,14 @@ def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[n
     ]
     parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
     structure, shared = fingerprint(parts, model.value_vars)
-    key = structure, len(model.potentials), len(extras)
+    key = structure, len(model.potentials), len(extras), model.check_bounds
     if (graph := _GRAPHS.get(key)) is None:
         outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
         data = fingerprint(outputs, model.value_vars)[1]
         outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
-        # As in PyMC, a parameter outside its range gives −inf.
-        rewrites = ["local_check_parameter_to_ninf_switch", "canonicalize", "stabilize"]
-        logp, *others = rewrite_graph(outputs, include=rewrites)
+        # As in PyMC, a parameter outside its range gives −inf, unless the model turns that off.
+        checks = _CHECKS if model.check_bounds else _NO_CHECKS
+        logp, *others = rewrite_graph(outputs, include=[checks, "canonicalize", "stabilize"])
         free = inputs[: len(model.value_vars)]
         gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
         outputs = inlined(rewrite_graph([logp, *gradients, *others], include=["canonicalize"]))

@@ -14,8 +14,8 @@ from ..priors import Prior, check_prior, declare
 # A feature model tends to be about right or misleading, so both ends get weight. 0 gets more,
 # because generative logits are often far too large, and a useful ρ is then very small.
 LEARNED = Prior("Beta", alpha=0.1, beta=0.8)
-# If ρ rounded to 1, where that density is infinite, NUTS would report a divergence.
-_SHORT_OF_1 = 1 - 1e-13
+# If ρ rounded to 0 or 1, where that density is infinite, NUTS would report a divergence.
+_ABOVE_0, _SHORT_OF_1 = 1e-150, 1 - 1e-13
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class _ShortTails(Transform):
         return logit * pt.sqrt(2 / (1 + pt.sqrt(1 + logit**2)))
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return _SHORT_OF_1 * pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
+        return _ABOVE_0 + _SHORT_OF_1 * pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         stretch = pt.sqrt(1 + value**2 / 4)

@@ -103,7 +103,8 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     )
     at = partial(joint.predictor.feature_logits, nudged)
     terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T, at))
-    with building(), pm.Model(model=None) as model:
+    # No user has added to this model, so its transforms keep every parameter in its range.
+    with building(), pm.Model(model=None, check_bounds=False) as model:
         declared = declare_joint(spec, terms, joint.rows.labeled())
         chances = (
             [_sum_over_modes(*declared, others, label_weights(spec, joint.rows))] if others else []

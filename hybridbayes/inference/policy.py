@@ -97,10 +97,13 @@ def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: 
     """One route, with its remedies."""
     announce_if_long(joint, route, options)
     problem, label = ROUTES[route](joint, options, modes), "Sampling"
+    least = 1.0
     for _ in range(1 + _RERUNS):
         # Among a smooth part's many weights, a low-rank metric doubles the time for nothing.
         with problem.chains(options, _STRIDES[-1], low_rank=not joint.spec.smooth) as chains:
             for stride in _STRIDES:
+                if stride < least:
+                    continue
                 points, stats = chains.run(stride, label)
                 stats.attrs |= {"init": options.init, "inference": route}
                 posterior = problem.finish(points.reshape(-1, points.shape[-1]), stats)
@@ -109,10 +112,14 @@ def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: 
                     f"{stride} × {options.draws} draws at target_accept {options.target_accept:.3g}"
                 )
                 tried.append(f"{route}, {how}: {fit.diagnosis._verdict()}")
-                needs = remedy(fit.diagnosis, steps.size, steps.sum() * step_cost(joint, route))
+                cost = steps.sum() * step_cost(joint, route)
+                needs = remedy(fit.diagnosis, steps.size, cost)
                 label = f"Sampling with {needs}"
                 if needs != "longer chains":
                     break
+                # Checks take time too, so skip lengths that could not pass, within the budget.
+                times = min(MIN_ESS / fit.diagnosis.min_ess, BUDGET / cost)
+                least = min(stride * times, _STRIDES[-1])
         if needs != "smaller steps":
             break
         options = replace(options, target_accept=(2 + options.target_accept) / 3)

@@ -26,7 +26,7 @@ from ..compiling import DONE, call, doubles, fast, integers
 FLAG, HEADER = 4, 5
 MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
 
-# The functions of a MAP, by PyTensor's names. Those up to Switch have loops of their own.
+# The functions of a MAP, by PyTensor's names. Those up to Switch, and Sqrt, have their own loops.
 Function = IntEnum(
     "Function",
     "Identity Add Sub Mul TrueDiv Neg Sqr Switch Exp Log Log1p Sqrt Reciprocal Abs Sign Pow "
@@ -144,6 +144,28 @@ def _total(a: Any, n: int, step: int) -> float:
 
 
 @exact
+def _single(code: int, a: float, b: float, c: float) -> float:
+    """Most instructions are on one number, and would spend their time on setting up loops."""
+    if code == F.Add:
+        return a + b
+    if code == F.Mul:
+        return a * b
+    if code == F.Identity:
+        return a
+    if code == F.Sub:
+        return a - b
+    if code == F.TrueDiv:
+        return a / b
+    if code == F.Neg:
+        return -a
+    if code == F.Sqr:
+        return a * a
+    if code == F.Switch:
+        return b if a else c
+    return _apply(code, a, b)
+
+
+@exact
 def _map(line: Any) -> None:
     code, n = line[2], line[4]
     o, p, q, r = line[7], line[10], line[13], line[16]
@@ -180,6 +202,9 @@ def _map(line: Any) -> None:
         elif code == F.Switch:
             for i in range(n):
                 out[i * o] = b[i * q] if a[i * p] else c[i * r]
+        elif code == F.Sqrt:
+            for i in range(n):
+                out[i * o] = math.sqrt(a[i * p])
         else:
             for i in range(n):
                 out[i * o] = _apply(code, a[i * p], b[i * q])
@@ -194,7 +219,10 @@ def play(size: int, point: Any, gradient: Any, value: Any, address: int) -> int:
         given[i] = point[i]
     while tape[at]:
         x = integers(start + 8 * at)
-        if x[1] == MAP:
+        if x[1] == MAP and x[3] * x[4] == 1:
+            a, b, c = doubles(x[8])[0], doubles(x[11])[0], doubles(x[14])[0]
+            doubles(x[5])[0] = _single(x[2], a, b, c)
+        elif x[1] == MAP:
             _map(x)
         elif x[1] == GATHER:
             out, source, positions = doubles(x[3]), doubles(x[4]), integers(x[5])

@@ -13,6 +13,9 @@ from ...data.rows import Rows
 from ...priors import Prior, declare
 from ..spec import Spec
 
+# Even labels that can be separated are walls, which a step of a very large weight would jump.
+_LEAST_INFORMATION = 0.1
+
 
 class _SignedRoot(Transform):
     """The amplitude is u², and under a Gamma(½) prior u is normal, with no tail towards 0."""
@@ -47,7 +50,7 @@ def information(spec: Spec, rows: Rows) -> float:
     np.fill_diagonal(distances, np.inf)
     nearest = distances == distances.min(axis=1, keepdims=True)
     mixed = (nearest * (some.labels[:, None] != some.labels)).sum(axis=1) / nearest.sum(axis=1)
-    return mixed.mean() / 2 / (len(spec.classes) - 1) * n**2 / (n + 250)
+    return _LEAST_INFORMATION + mixed.mean() / 2 / (len(spec.classes) - 1) * n**2 / (n + 250)
 
 
 def room(scales: Any, information: np.ndarray) -> Any:
