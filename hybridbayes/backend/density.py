@@ -19,7 +19,7 @@ from .compiling import c_function
 from .graphs import building, fingerprint, inlined, with_explicit_inputs
 from .kernels.kernel import Kernel
 from .tape import machine
-from .tape.callback import LOCK, WORK, as_value, call_back
+from .tape.callback import LOCK, as_value, call_back
 from .tape.tape import Live, Tape
 from .tape.tracing import Tracer
 
@@ -51,9 +51,8 @@ _GRAPHS: dict[Hashable, _Graph] = {}
 class Density:
     """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
 
-    `extras` are computed along with it. `work` is roughly a gradient's nanoseconds, reckoned from
-    sizes alone, so that no decision depends on timing. A graph that cannot be traced, or whose
-    tape disagrees with PyTensor, is called back as a whole.
+    `extras` are computed along with it. A graph that cannot be traced, or whose tape disagrees
+    with PyTensor, is called back as a whole.
     """
 
     def __init__(
@@ -115,9 +114,8 @@ class Density:
         point = tape.new([self.size])
         self.called_back, self._errors = ["the whole graph"], []
         inputs = [*self._split(point), *data]
-        work = WORK + 500 * len(graph.nodes) + 20 * sum(array.size for array in data)
         results = call_back(
-            tape, lambda given: function(*given), graph.inputs, inputs, shapes, self._errors, work
+            tape, lambda given: function(*given), graph.inputs, inputs, shapes, self._errors
         )
         self._link(tape, point, results)
 
@@ -127,7 +125,6 @@ class Density:
             tape.map(machine.F.Identity, [result], part)
         others = map(tape.copy, [value, *results[len(self._shapes) :]])
         self._linked = tape.link([point, gradient, *others])
-        self.work = self._linked.work
         self.table, self._memory = self._linked.load()
         self._tables = [self.table]  # its copies' too
 

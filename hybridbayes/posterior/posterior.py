@@ -33,7 +33,7 @@ class Posterior:
     """A joint and a DataTree of its draws, or at most `n_draws` of them. Rows are raw matrices."""
 
     def __init__(self, joint: Joint, idata: xr.DataTree, n_draws: int | None = None) -> None:
-        self.joint, self.spec, self.idata, self._most = joint, joint.spec, idata, n_draws
+        self.joint, self.spec, self.idata = joint, joint.spec, idata
         groups = [name for name in ("posterior", "prior") if name in getattr(idata, "children", ())]
         if not groups:
             raise ValueError("idata must be a DataTree with a posterior or a prior group.")

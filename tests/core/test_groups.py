@@ -148,7 +148,8 @@ def test_ten_thousand_ids_are_indexed_in_the_same_native_graph():
     target = Target(model.pymc).density
     assert (target.called_back, len(density._GRAPHS)) == ([], known)
     assert 10_000 < target.size < 10_010
-    assert target.work < 1e7  # one-hot would take 10⁸ products
+    held = target._linked.n_bytes + sum(np.size(array) * 8 for array in target._linked.kept)
+    assert held < 8e7  # one-hot would hold 10⁸ numbers
 
 
 def test_a_column_of_an_array_and_three_classes():

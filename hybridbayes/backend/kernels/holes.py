@@ -125,10 +125,8 @@ class _Sweep(Kernel):
     loop = staticmethod(_sweep_loop)
     routine = staticmethod(_sweep_routine)
 
-    def work(self, *inputs: np.ndarray) -> float:
-        _, eta, x, holes, *_ = inputs
-        m = np.abs(holes[:, 1]).astype(float)
-        return float((m**3 * (holes[:, 1] > 0) + len(eta) * m * (2 * m + x.shape[1] / 2)).sum())
+    def idle(self, *inputs: np.ndarray) -> bool:
+        return not inputs[3][:, 1].any()
 
 
 class _Marginalize(_Sweep):

@@ -57,9 +57,6 @@ class _Invert(Kernel):
     routine = staticmethod(_inverse_routine)
     numpy = staticmethod(invert_draws)
 
-    def work(self, *inputs: np.ndarray) -> float:
-        return 200 + len(inputs[0]) ** 3
-
     def infer_shape(self, node: Any, shapes: Sequence[Any]) -> list[Any]:
         return [shapes[0], (1,)]
 

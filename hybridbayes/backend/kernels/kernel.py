@@ -33,9 +33,9 @@ class Kernel(Op):
         for cell, result in zip(storage, self.numpy(*inputs), strict=True):
             cell[0] = result
 
-    def work(self, *inputs: np.ndarray) -> float:
-        """Roughly the nanoseconds that `loop` takes, and 0 if its outputs are all zero."""
-        raise NotImplementedError
+    def idle(self, *inputs: np.ndarray) -> bool:
+        """Whether its outputs are all zero at every point."""
+        return False
 
 
 def run(routine: Callable[[int], int], inputs: Sequence[np.ndarray], shapes: Any) -> list[Any]:

@@ -95,9 +95,6 @@ class LogSumExp(Kernel):
     routine = staticmethod(_logsumexp_routine)
     numpy = staticmethod(logsumexp_and_softmax)
 
-    def work(self, *inputs: np.ndarray) -> float:
-        return 200 + 6 * inputs[0].size
-
     def infer_shape(self, node: Apply, shapes: Sequence[Any]) -> list[Any]:
         return [shapes[0][1:], shapes[0]]
 
@@ -173,10 +170,6 @@ class _LinearLogSumExp(Kernel):
     loop = staticmethod(_linear_loop)
     routine = staticmethod(_linear_routine)
     numpy = staticmethod(_linear_numpy)
-
-    def work(self, *inputs: np.ndarray) -> float:
-        (n_classes, n_terms), n_rows = inputs[0].shape, len(inputs[1]) * _TILE
-        return n_rows * n_classes * (6 + 0.4 * n_terms)
 
     def infer_shape(self, node: Apply, shapes: Sequence[Any]) -> list[Any]:
         return [(1,), shapes[0]]

@@ -14,7 +14,6 @@ from ..compiling import DONE, OPERAND
 from .tape import Live, Tape
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-WORK = 30_000
 # Chains share their nodes, and some operations keep their scratch space on the node.
 LOCK = threading.RLock()
 
@@ -40,7 +39,6 @@ def call_back(
     inputs: Sequence[Any],
     results: list[tuple[int, ...]],
     errors: list[BaseException],
-    work: float = WORK,
 ) -> list[Live]:
     """Record a call of `function`, for results of these shapes. What it raises joins `errors`."""
     live = [i for i, value in enumerate(inputs) if isinstance(value, Live)]
@@ -81,7 +79,7 @@ def call_back(
     callback = _CALLBACK(routine)
     tape.kept.append(callback)
     address = ctypes.cast(callback, ctypes.c_void_p).value or 0
-    return tape.call(address, [inputs[i] for i in live], results, work)
+    return tape.call(address, [inputs[i] for i in live], results)
 
 
 def _array(address: int, kind: Any, shape: tuple[int, ...]) -> np.ndarray:

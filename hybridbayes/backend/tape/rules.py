@@ -160,7 +160,7 @@ def _gather(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
 def _take(tape: Tape, x: Value, positions: np.ndarray) -> Live:
     positions = np.array(positions, np.int64, order="C")
     out, source = tape.new(positions.shape), tape.contiguous(x)
-    tape.write(GATHER, [out], [positions.size, out, source, positions], positions.size)
+    tape.write(GATHER, [out], [positions.size, out, source, positions])
     return out
 
 
@@ -184,7 +184,7 @@ def _scatter(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
             tape.map(F.Identity, [part], both.seen_as(view.reshape(layout(part).shape)))
         return [_take(tape, both, sources)]
     out = tape.copy(x)
-    tape.write(SCATTER, [out], [positions.size, out, tape.contiguous(y), positions], positions.size)
+    tape.write(SCATTER, [out], [positions.size, out, tape.contiguous(y), positions])
     return [out]
 
 
@@ -202,10 +202,10 @@ def _join(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
 
 def _kernel(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
     views = list(map(layout, inputs))
-    shapes, work = node.op.infer_shape(node, [v.shape for v in views]), node.op.work(*views)
-    if not work:
+    shapes = node.op.infer_shape(node, [v.shape for v in views])
+    if node.op.idle(*views):
         return list(map(np.zeros, shapes))
-    return list(tape.call(c_function(node.op.routine).address, inputs, shapes, work))
+    return list(tape.call(c_function(node.op.routine).address, inputs, shapes))
 
 
 def _shape(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:

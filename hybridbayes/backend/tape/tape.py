@@ -50,7 +50,7 @@ class Tape:
 
     def __init__(self) -> None:
         self._buffers: list[np.ndarray] = []
-        self._steps: list[tuple[set[int], list[Any], float]] = []
+        self._steps: list[tuple[set[int], list[Any]]] = []
         self.kept: list[Any] = []  # the tape holds bare addresses, so these must live as long
 
     def new(self, shape: Sequence[int]) -> Live:
@@ -58,10 +58,10 @@ class Tape:
         self._buffers.append(np.empty(tuple(shape)))
         return Live(len(self._buffers) - 1, self._buffers[-1])
 
-    def write(self, kind: int, results: Sequence[Live], entries: list[Any], work: float) -> None:
-        """Add an instruction, with roughly its nanoseconds. Arrays in it become addresses."""
+    def write(self, kind: int, results: Sequence[Live], entries: list[Any]) -> None:
+        """Add an instruction. Arrays in it become addresses."""
         line = [len(entries) + 2, kind, *map(self._address, entries)]
-        self._steps.append(({result.buffer for result in results}, line, 15 + work))
+        self._steps.append(({result.buffer for result in results}, line))
 
     def _address(self, entry: Any) -> Any:
         if isinstance(entry, Live):
@@ -81,7 +81,6 @@ class Tape:
         given = [v if isinstance(v, Live) else np.asarray(v, float) for v in inputs]
         values = [broadcast(v, out.view.shape) for v in [out, *given, *given[:1] * 2][:4]]
         lengths, strides = _loops([layout(value) for value in values])
-        each = 0.6 if function <= F.Switch else 12
         for index in np.ndindex(*lengths[:-2]):
             entries: list[Any] = [function, *lengths[-2:]]
             for value, steps in zip(values, strides, strict=True):
@@ -89,8 +88,7 @@ class Tape:
                 live = isinstance(start, _Place)
                 entries += [start._replace(offset=start.offset + shift) if live else start + shift]
                 entries += steps[-2:].tolist()
-            work = 15 + lengths[-2] * (3 + each * lengths[-1])
-            self._steps.append(({out.buffer}, [len(entries) + 2, MAP, *entries], work))
+            self._steps.append(({out.buffer}, [len(entries) + 2, MAP, *entries]))
         return out
 
     def copy(self, value: Value) -> Live:
@@ -103,12 +101,12 @@ class Tape:
             return value if value.view.flags.c_contiguous else self.copy(value)
         return np.require(value, "int64" if value.dtype.kind in "iu" else float, "C")
 
-    def call(self, routine: int, inputs: Sequence[Value], shapes: Any, work: float) -> list[Live]:
+    def call(self, routine: int, inputs: Sequence[Value], shapes: Any) -> list[Live]:
         """Run the C function at an address, for results of these shapes."""
         results = list(map(self.new, shapes))
         arrays: list[Any] = [*map(self.contiguous, inputs), *results]
         table = [entry for a in arrays for entry in operands(a, layout(a).shape[:3])]
-        self.write(CALL, results, [routine, *table], work)
+        self.write(CALL, results, [routine, *table])
         return results
 
     def multiply(self, a: Value, b: Value, out: Live) -> None:
@@ -125,8 +123,7 @@ class Tape:
             flags = [b"T" if flip else b"N" for flip in (flip_b, flip_a)]
             given = [*flags, n, m, k, 1.0, b, lead_b, a, lead_a, 0.0, out, n]
         kind, name = (GEMV, "dgemv") if 1 in (m, n) else (GEMM, "dgemm")
-        work = 100 + 0.08 * m * k * n + 0.15 * k * (m + n)
-        self.write(kind, [out], [_blas(name), *map(_by_reference, given)], work)
+        self.write(kind, [out], [_blas(name), *map(_by_reference, given)])
 
     def _for_blas(self, value: Value) -> tuple[Value, bool, int]:
         """A matrix in C or Fortran order, whether it is the latter, and its leading dimension."""
@@ -139,14 +136,14 @@ class Tape:
     def link(self, ends: Sequence[Live]) -> "Linked":
         """Keep the instructions that lead to `ends`, and let buffers share memory."""
         needed = {end.buffer for end in ends}
-        steps: list[tuple[dict[int, Any], list[Any], float]] = []
+        steps: list[tuple[dict[int, Any], list[Any]]] = []
         last: dict[int, int] = dict.fromkeys(needed, -1)
-        for written, line, work in reversed(self._steps):
+        for written, line in reversed(self._steps):
             if written & needed:
                 used = dict.fromkeys(entry.buffer for entry in line if isinstance(entry, _Place))
                 needed |= set(used)
                 last = dict.fromkeys(used, len(steps)) | last
-                steps.append((used, line, work))
+                steps.append((used, line))
 
         starts: dict[int, int] = {}
         free: dict[int, list[int]] = defaultdict(list)
@@ -171,8 +168,7 @@ class Tape:
         moves = np.array([isinstance(entry, _Place) for entry in entries])
         code = [starts[e.buffer] + e.offset if isinstance(e, _Place) else e for e in entries]
         places = [(starts[end.buffer] // 8, end.view.shape) for end in ends[3:]]
-        work = sum(step[2] for step in steps)
-        return Linked(np.array(code, np.int64), moves, size, places, work, self.kept)
+        return Linked(np.array(code, np.int64), moves, size, places, self.kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +179,6 @@ class Linked:
     moves: np.ndarray
     n_bytes: int
     places: list[tuple[int, tuple[int, ...]]]
-    work: float
     kept: list[Any]
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
