@@ -1,6 +1,5 @@
 """Each labeled row, predicted as if its label were hidden."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -10,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ..data.options import check_count
+from ..data.warn import warn
 from ..inference.leave_out import leave_out, refit
 from ..inference.options import Options
 from ..posterior.diagnosis import SamplingWarning
@@ -92,12 +92,11 @@ class HeldOut:
         if flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row):
             worst = np.flatnonzero(flagged)[np.argsort(-left_out.pareto_k[flagged])]
             names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
-            warnings.warn(
+            warn(
                 f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
                 f"out by reweighting (a high Pareto k), so their predictions may be too good: "
                 f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
-                f"max_refits={left_out.doubtful.sum()} to fit again without each.",
-                stacklevel=4,
+                f"max_refits={left_out.doubtful.sum()} to fit again without each."
             )
         return held_out
 
@@ -161,7 +160,7 @@ def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: Vie
     rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
     if not diagnosis.ok:
         message = "A refit without some labels failed a check of its chains. Try more draws."
-        warnings.warn(SamplingWarning(message), stacklevel=5)
+        warn(SamplingWarning(message))
     again = again.within_budget(rows.n_labeled)
     weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
     weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights

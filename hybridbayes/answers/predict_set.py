@@ -4,7 +4,6 @@ This is full conformal prediction, by Fong and Holmes's reweighting (arXiv 2106.
 """
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 
 from ..data.frames import as_frame
 from ..data.subsets import some_rows
+from ..data.warn import warn
 from ..posterior.posterior import Posterior, softmax
 from .predict import chunks
 
@@ -24,10 +24,9 @@ def predict_set(posterior: Posterior, X: Any, prob: float) -> pd.DataFrame:
     rows = few.rows.take(some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS))
     n = len(rows.raw)
     if (n + 1) * (1 - prob) < 1 - 1e-9:
-        warnings.warn(
+        warn(
             f"{n} labels are too few for prob={prob:g}, so every set holds every class. It takes "
-            f"{math.ceil(prob / (1 - prob) - 1e-9)}.",
-            stacklevel=3,
+            f"{math.ceil(prob / (1 - prob) - 1e-9)}."
         )
     theirs = few.probabilities(rows.raw)[:, rows.classes, np.arange(n)]
 

@@ -1,7 +1,6 @@
 """`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
 
 import math
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -30,6 +29,7 @@ from ..data.options import check_fraction
 from ..data.quality.surprises import warn_about_apart
 from ..data.rows import Rows, read_rows
 from ..data.table import Table
+from ..data.warn import warn
 from ..data.weights import read_weights, warn_if_from_a_survey
 from ..priors import Prior
 from .model import Model
@@ -173,11 +173,10 @@ def jodig_model(
 
     correlation = largest_correlation(spec, rows)
     if correlation and correlation.high and not isinstance(spec.coupling, Prior) and spec.modelled:
-        warnings.warn(
+        warn(
             "JoDiG takes the discriminative and generative columns to be independent within a "
             f"class, but their correlation reaches {correlation}. Their evidence is counted "
-            'twice, so the probabilities may be too sure. Try coupling="learn".',
-            stacklevel=3,
+            'twice, so the probabilities may be too sure. Try coupling="learn".'
         )
     return Model(Joint(spec, rows), Screening(verdicts, correlation), options)
 

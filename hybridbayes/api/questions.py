@@ -1,7 +1,6 @@
 """What an analyst asks of a fitted estimator, beyond its predictions."""
 
 import os
-import warnings
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -34,6 +33,7 @@ from ..data.frames import as_frame
 from ..data.groups import read_units, training_units, training_weights
 from ..data.labels.known import read_classes
 from ..data.options import check_count, check_fraction
+from ..data.warn import warn
 from ..data.weights import read_weights
 from ..inference.options import Options
 from ..posterior.diagnosis import Diagnosis
@@ -62,7 +62,7 @@ class Questions:
             notes = dict(self._diagnosis.notes)  # earlier releases had only the second topic
             text = notes.get("unknown shares") or notes.get("contradiction")
         if text and posterior.spec.shares_from_clusters:
-            warnings.warn(f"Do not report this result. {text}", stacklevel=3)
+            warn(f"Do not report this result. {text}")
 
     def _held_out(self, max_refits: int, groups: Any, each_row: bool = False) -> HeldOut:
         posterior = self._posterior()
@@ -234,7 +234,7 @@ class Questions:
                 "Sets need labeled rows of every class, and this fit has positives only."
             )
         if spec.by_class or spec.label_noise or spec.raters:
-            warnings.warn(f"The labels are not true classes of random rows. {advice}", stacklevel=2)
+            warn(f"The labels are not true classes of random rows. {advice}")
         else:
             warn_if_not_random(posterior, advice)
         return predict_set(posterior, X, prob)

@@ -5,7 +5,6 @@ and the audit holds a hypergeometric share of them. That number only grows with 
 can be scanned with no correction. The idea is that of PAC labels (arXiv 2506.10908).
 """
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from ..data.options import check_fraction
+from ..data.warn import warn
 from ..posterior.posterior import INTERVAL, interval_around
 
 _N_DRAWS = 4000
@@ -84,10 +84,9 @@ class Audit(NamedTuple):
         p = self.p @ np.eye(len(classes))[[classes.index(k) for k in self.classes]]
         truth = pd.Index(classes, dtype=object).get_indexer(labels[self.rows])
         if (truth < 0).mean() > 0.1:
-            warnings.warn(
+            warn(
                 f"{(truth < 0).sum()} of the {len(truth)} audited rows have no label, and this "
-                "result takes them to be like the others.",
-                stacklevel=3,
+                "result takes them to be like the others."
             )
         return classes, p, truth
 

@@ -1,7 +1,6 @@
 """`Campaign`."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,6 +24,7 @@ from ..data.frames import as_frame, is_sparse
 from ..data.labels.classes import as_cells, check_pairing, class_order
 from ..data.options import check_count, check_fraction, check_seed
 from ..data.subsets import some_rows
+from ..data.warn import warn
 from ..inference.policy import infer
 from .audit import Audit, allowance, plan, risk, tolerated
 from .saving import fingerprint, read_campaign, write_campaign
@@ -216,11 +216,10 @@ class Campaign:
                     > spent
                 ).sum()
             )
-            warnings.warn(
+            warn(
                 f"An audit of {n} rows is too small to certify an error of {error:g} at prob="
                 f"{prob:g}, even if the model gets all right. It takes {least}. Call audit() again "
-                "before you label these.",
-                stacklevel=2,
+                "before you label these."
             )
         drawn = np.random.default_rng([self._seed, earlier, len(pool)]).permutation(len(pool))[:n]
         self._audit = Audit(pool[order], fit.classes_.tolist(), p[order], drawn, earlier)
@@ -253,10 +252,9 @@ class Campaign:
         if not given.all():
             audit = self._audited()
             if lacking := pd.isna(labels[audit.rows]).sum():
-                warnings.warn(
+                warn(
                     f"{lacking} of the {len(audit.rows)} audited rows have no label, and count as "
-                    "wrong. Tell them, if you can, to leave fewer rows to do.",
-                    stacklevel=2,
+                    "wrong. Tell them, if you can, to leave fewer rows to do."
                 )
             kept = np.arange(len(audit.pool)) < audit.cut(
                 labels, error, check_fraction("prob", prob)

@@ -1,6 +1,5 @@
 """The slower half of a diagnosis: what there is to say about the model, beyond its chains."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from ..data.quality.copies import copies
 from ..data.quality.limits import outside
 from ..data.rows import Rows
 from ..data.subsets import some_rows
+from ..data.warn import warn
 from ..inference.cost import affords_search
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
@@ -222,12 +222,12 @@ NOTES: dict[str, Callable[[Posterior], Note | None]] = {
 def warn_about_fit(posterior: Posterior, diagnosis: Diagnosis) -> None:
     """Warn if the chains fail a check, and of each grave note that is quick to find."""
     if not diagnosis.ok:
-        warnings.warn(diagnosis._warning(), stacklevel=4)
+        warn(diagnosis._warning())
     fixed = not is_learned(posterior.spec.coupling)
     notes = [contradiction(posterior) if fixed else None, unknown_shares(posterior)]
     for note in [*notes, unlabeled_cluster(posterior, plain=True)]:
         if note and note.grave:
-            warnings.warn(f"Do not trust this fit yet. {note.text}", stacklevel=4)
+            warn(f"Do not trust this fit yet. {note.text}")
 
 
 @serial_blas()

@@ -1,6 +1,5 @@
 """Whether the labeled rows can speak for the others, as `evaluate` and `prevalence` assume."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..core.joint import Joint
 from ..data.geometry import Geometry
 from ..data.quality.copies import copies, labels_come_in_clumps, without_copies
 from ..data.rows import Rows, row_keys
+from ..data.warn import warn
 from ..inference.leave_out import leave_out
 from ..posterior.posterior import Posterior
 
@@ -77,7 +77,7 @@ def _unlike(scores: np.ndarray, weights: np.ndarray) -> int | None:
 def warn_if_not_random(posterior: Posterior, advice: str, groups: np.ndarray | None = None) -> None:
     """For an answer that takes the labeled rows to be a random sample."""
     if posterior.joint.has_rows and (how := unlike_the_rest(posterior, groups)):
-        warnings.warn(f"The labeled rows are no random sample: {how}. {advice}", stacklevel=3)
+        warn(f"The labeled rows are no random sample: {how}. {advice}")
 
 
 def given_away(joint: Joint) -> str | None:
@@ -106,7 +106,7 @@ def given_away(joint: Joint) -> str | None:
 def warn_if_grouped(joint: Joint) -> None:
     """For an answer that leaves out one row at a time."""
     if why := given_away(joint):
-        warnings.warn(why, stacklevel=3)
+        warn(why)
 
 
 def warn_if_weights_tell(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) -> None:
@@ -122,10 +122,9 @@ def warn_if_weights_tell(posterior: Posterior, raw: np.ndarray, weights: np.ndar
             weights - weights.mean()
         )
         if (np.abs(errors.sum(axis=1)) > 3 * np.linalg.norm(errors, axis=1) + 1e-9).any():
-            warnings.warn(
+            warn(
                 "Among the labeled rows, the weights predict the class beyond what the columns do, "
-                "so these shares are biased. Fit with the weight, or what set it, as a column.",
-                stacklevel=3,
+                "so these shares are biased. Fit with the weight, or what set it, as a column."
             )
 
 
@@ -139,10 +138,9 @@ def warn_if_batch_was_seen(posterior: Posterior, raw: np.ndarray) -> None:
         len(unlabeled) > rows.n_labeled
         and np.isin(row_keys(schema, unlabeled), row_keys(schema, raw)).mean() > 0.8
     ):
-        warnings.warn(
+        warn(
             "These rows were also the fit's unlabeled rows, which it took to be mixed as the "
-            f"labeled ones are, so shift=True cannot see a shift in them. {UNSHIFTED}",
-            stacklevel=3,
+            f"labeled ones are, so shift=True cannot see a shift in them. {UNSHIFTED}"
         )
 
 

@@ -4,13 +4,14 @@ import datetime
 import numbers
 import re
 import unicodedata
-import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
+from .warn import warn
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -58,10 +59,9 @@ def warn_about_case(values: Iterable[Any], where: str) -> None:
             groups.setdefault(unicodedata.normalize("NFKC", value).casefold(), []).append(value)
     twins = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
     if twins:
-        warnings.warn(
+        warn(
             f"In {where}, {'; '.join(twins)} differ only in letter case or form, and are "
-            "kept apart. If they mean the same, unify them, for example with .str.lower().",
-            stacklevel=2,
+            "kept apart. If they mean the same, unify them, for example with .str.lower()."
         )
 
 

@@ -1,6 +1,5 @@
 """How a table was read, by which later tables are read too."""
 
-import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from .encoders.base import Encoder
 from .encoders.text import WordCounts
 from .frames import as_frame, has_names, is_sparse
 from .quality.surprises import Surprises
+from .warn import warn
 
 # About how many cells are parsed at a time, however small the chunks that are handed out.
 _BATCH = 2**22
@@ -117,9 +117,8 @@ class Schema:
                 f"{len(self.names)} features as input."
             )
         if self.named and self.names != tuple(frame.columns):
-            warnings.warn(
+            warn(
                 "X has no column names but the model was fitted with them, so its columns are "
-                "taken in the training order.",
-                stacklevel=2,
+                "taken in the training order."
             )
         return frame.set_axis(pd.Index(self.names, dtype=object), axis="columns")

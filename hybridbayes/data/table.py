@@ -1,6 +1,5 @@
 """A training table, read without labels so that rows can be picked and refits need not read it."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +18,7 @@ from .frames import as_frame, has_names, is_texts
 from .quality.surprises import Surprises
 from .scaling import SCALINGS
 from .schema import Schema
+from .warn import warn
 
 
 class Table:
@@ -95,10 +95,9 @@ def _check_found(
                 f"limit is {MAX_LEVELS}. Leave it out of the blocks, and its levels are pooled."
             )
     if names := [repr(name) for name, why in found.items() if why in (AN_ID, NO_WORDS)]:
-        warnings.warn(
+        warn(
             f"Left out, since each row has its own value, as with an ID: {', '.join(names)}. To "
-            f"say how to read one, pass columns={{{names[0]}: 'ignore'}}, or 'number' or 'text'.",
-            stacklevel=2,
+            f"say how to read one, pass columns={{{names[0]}: 'ignore'}}, or 'number' or 'text'."
         )
 
 

@@ -1,6 +1,5 @@
 """Rows that count several times, and survey weights."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from .column import Column
 from .frames import as_frame, native
+from .warn import warn
 
 _MOST_REPEATED = 100_000
 
@@ -63,9 +63,8 @@ def warn_if_from_a_survey(counts: np.ndarray, columns: Iterable[Column]) -> None
     """True counts are whole, and rows of measurements seldom repeat by the hundred."""
     measured = any(column.continuous and column.n_distinct > 20 for column in columns)
     if counts.mean() > (2 if (counts != counts.round()).any() else 50 if measured else np.inf):
-        warnings.warn(
+        warn(
             f"sample_weight counts a row that many times, so these {len(counts)} rows count as "
             f"{counts.sum():.0f}. If they are survey weights, the fit is far too sure: leave them "
-            "out of fit, and pass weights= to prevalence, effect and evaluate.",
-            stacklevel=2,
+            "out of fit, and pass weights= to prevalence, effect and evaluate."
         )

@@ -18,6 +18,7 @@ from ..backend.blas import serial_blas
 from ..data.frames import count_rows, take_rows
 from ..data.labels.classes import check_pairing, class_order, encode_labels
 from ..data.options import check_count, check_seed
+from ..data.warn import warn
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
 from .splits import Split, plan
@@ -160,12 +161,8 @@ def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) 
     )
     failed = table["message"][table["score"].isna()]
     if len(failed):
-        warnings.warn(
-            f"{len(failed)} of {len(table)} scores are missing; see the message column. The first "
-            f"says: {failed.iloc[0]}",
-            FitFailedWarning,
-            stacklevel=3,
-        )
+        missing = f"{len(failed)} of {len(table)} scores are missing; see the message column."
+        warn(FitFailedWarning(f"{missing} The first says: {failed.iloc[0]}"))
     return table
 
 

@@ -1,6 +1,5 @@
 """Whether the unlabeled rows helped."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from ..core.parameters import complete
 from ..data.display import Printable, Section
 from ..data.groups import read_units, training_units
 from ..data.options import check_count, check_seed
+from ..data.warn import warn
 from ..inference.leave_out import LeftOut, leave_out, refit, refuse_additions
 from ..inference.options import Options
 from ..inference.policy import infer
@@ -137,12 +137,11 @@ def compare_unlabeled(
     result = _summarize(columns, converged, units)
     if not converged.all():
         message = "A fit behind this comparison failed a check of its chains. Try more draws."
-        warnings.warn(SamplingWarning(message), stacklevel=2)
+        warn(SamplingWarning(message))
     if columns["flagged"].any():
-        warnings.warn(
+        warn(
             f"{columns['flagged'].sum()} LOO scores have a high Pareto k and may be too good. "
-            "Raise max_refits.",
-            stacklevel=2,
+            "Raise max_refits."
         )
     return result
 

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.backend.target import Target
+from hybridbayes.posterior.convergence import mixing
 from hybridbayes.posterior.diagnosis import Diagnosis
 
 from ..helpers import QUICK, blobs, false_clusters, quick_fit
@@ -108,3 +110,23 @@ def test_no_setting_is_advised_that_is_in_force(options, advice):
 
     assert advice in said()
     assert advice not in said(**options)
+
+
+def test_the_checks_are_arvizs_also_where_draws_tie():
+    draws = np.random.default_rng(0).normal(size=(4, 300)).cumsum(axis=1).round()
+    tail = az.ess(draws, method="tail", prob=(0.05, 0.95))
+    np.testing.assert_allclose(mixing({"x": draws}), [az.rhat(draws), az.ess(draws), tail])
+
+
+def test_a_warning_from_deep_inside_points_at_the_users_line():
+    X, y, _ = blobs()
+    with pytest.warns(UserWarning, match="as with an ID") as caught:
+        hb.hybrid_model(X.assign(ticket=[f"T-{i}" for i in range(len(X))]), y)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_coupling_that_rounds_to_0_is_no_divergence():
+    target = Target(hb.hybrid_model(*blobs()[:2]).pymc)
+    value, gradient = target.density(-60.0 * target.mask(["rho"]))
+    assert np.isfinite(value)
+    assert gradient[target.mask(["rho"])] > 0

@@ -1,6 +1,5 @@
 """How well the classifier would do on other rows, judged from its own labels."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.cells import find
+from ...data.warn import warn
 from ...posterior.posterior import Posterior
 from ..loo_proba import HeldOut, placements
 from .bootstrap import Sample
@@ -39,11 +39,10 @@ def evaluate(
     _check_labels(truth, chosen, classes, posterior.spec.by_class)
     n_scored, n_labeled = (truth >= 0).sum(), rows.voted.sum()
     if n_scored < (1 - _MOST_SKIPPED) * n_labeled:
-        warnings.warn(
+        warn(
             f"Only {n_scored} of the {n_labeled} labeled rows are scored, since the others have "
             "a set of classes or no majority. If those are harder, or mostly of some classes, the "
-            "scores and the baseline do not hold for all rows. Settle their labels.",
-            stacklevel=3,
+            "scores and the baseline do not hold for all rows. Settle their labels."
         )
     found = held_out()
     sample = Sample(

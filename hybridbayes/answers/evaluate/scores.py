@@ -1,11 +1,12 @@
 """The measures of fixed predictions, under many weightings of the rows and their classes."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+
+from ...data.warn import warn
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,10 @@ class Scorer:
             lacking = np.eye(len(classes))[np.setdiff1d(judged, scorer.picked)]
             return replace(scorer, p=np.vstack([p, 0.51 * lacking + 0.49 * p.mean(axis=0)]))
         if not scorer.picked.any():
-            warnings.warn(
+            warn(
                 f"No row reaches threshold={threshold:g} for {classes[positive]!r}: the highest "
                 f"probability is {p[:, positive].max():.2g}. So sensitivity is 0 and there is no "
-                "precision. Pass a lower threshold.",
-                stacklevel=4,
+                "precision. Pass a lower threshold."
             )
         edges = np.array([[0.999 * threshold], [threshold]])[np.setdiff1d([0, 1], scorer.picked)]
         lacking = np.where(

@@ -1,6 +1,5 @@
 """How common each class is among the rows of a table."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from ...core.evidence import log_evidence
 from ...data.groups import read_groups
 from ...data.labels.known import read_known
 from ...data.subsets import some_of, some_rows
+from ...data.warn import warn
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
 
@@ -90,12 +90,11 @@ def _warn_if_contradicted(posterior: Posterior) -> None:
     gaps *= gaps > 3 * (after - before).std(axis=1) / np.sqrt(n) + 1 / n
     if gaps.max() > 0.05:
         k = int(gaps.argmax())
-        warnings.warn(
+        warn(
             f"The model expects {before[k].mean():.0%} of the labeled rows to be "
             f"{posterior.spec.classes.tolist()[k]!r}, but {after[k].mean():.0%} are, so its shares "
             "of other rows may be as far off. Try coupling='learn', or label_sampling='by_class' "
-            "if you chose how many rows of each class to label.",
-            stacklevel=4,
+            "if you chose how many rows of each class to label."
         )
 
 
@@ -108,11 +107,10 @@ def _warn_if_grouped_by_a_feature(posterior: Posterior, raw: np.ndarray, groups:
         shuffled = raw.copy()
         np.random.default_rng(0).shuffle(shuffled[:, j])
         if np.abs(few.mean(shuffled) - few.mean(raw)).sum(axis=1).mean() / 2 > 0.03:
-            warnings.warn(
+            warn(
                 f"shift=True assumes that a class looks alike in every group, but {column.name!r} "
                 "both splits the rows and predicts their class, so its effect counts twice. Leave "
-                f"shift out, or fit with blocks=[hb.Group({column.name!r})].",
-                stacklevel=4,
+                f"shift out, or fit with blocks=[hb.Group({column.name!r})]."
             )
 
 

@@ -1,7 +1,6 @@
 """Labels: which rows have one, and which class it is."""
 
 import re
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from ..cells import as_number, plain, warn_about_case
 from ..frames import count_rows, native, take_rows, unmask
+from ..warn import warn
 
 MAX_CLASSES = 100
 _MOSTLY = 0.6
@@ -54,11 +54,7 @@ def as_cells(y: Any) -> np.ndarray:
         y = np.array([None if cell is np.ma.masked else cell for cell in y], dtype=object)
     given = np.asarray(y)
     if given.ndim == 2 and given.shape[1] == 1:
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected.",
-            DataConversionWarning,
-            stacklevel=2,
-        )
+        warn(DataConversionWarning("A column-vector y was passed when a 1d array was expected."))
         given = given[:, 0]
     if given.ndim != 1:
         raise ValueError(
@@ -138,12 +134,11 @@ def encode_labels(
         _warn_about_markers(classes)
     named = not pd.isna(unlabeled_value) and plain(unlabeled_value) not in ("auto", "")
     if expect_marker and named and values == given:
-        warnings.warn(
+        warn(
             f"unlabeled_value={unlabeled_value!r} matches no row of y, whose classes are "
             f"{classes.tolist()}. If one of those marks unlabeled rows, name it instead. "
             "scikit-learn's cross_val_predict and ensembles recode y, which turns unlabeled rows "
-            "into a class: fit the classifier outside them.",
-            stacklevel=2,
+            "into a class: fit the classifier outside them."
         )
     positions = {label: k for k, label in enumerate(classes.tolist())}
     return classes, np.array([*(positions.get(value, -1) for value in values), -1])[codes]
@@ -156,19 +151,17 @@ def warn_about_classes(y: Any, classes: np.ndarray, codes: np.ndarray, marker: A
         np.array([*map(is_minus_one, classes.tolist())])[codes.clip(0, len(classes) - 1)]
     )
     if auto and (codes >= 0).all() and share > _MOSTLY:
-        warnings.warn(
+        warn(
             f"The label -1 counts as a class, and {share:.0%} of the rows have it. If it marks "
             "unlabeled rows, pass unlabeled_value=-1 and label rows of a second class. If it is a "
-            "class, unlabeled_value=None says so.",
-            stacklevel=2,
+            "class, unlabeled_value=None says so."
         )
     declared = map(plain, getattr(getattr(native(y), "dtype", None), "categories", ()))
     known = [*classes.tolist(), "", *([] if pd.isna(marker) else [marker])]
     if lacking := [name for name in declared if not any(_same(name, k) for k in known)]:
-        warnings.warn(
+        warn(
             f"y's dtype lists {', '.join(map(repr, lacking))}, which no row has as its label, so "
-            "no row will be given it. Label some such rows, or drop the unused categories.",
-            stacklevel=2,
+            "no row will be given it. Label some such rows, or drop the unused categories."
         )
 
 
@@ -180,10 +173,9 @@ def is_marker(label: Any) -> bool:
 def _warn_about_markers(classes: np.ndarray) -> None:
     for label in classes.tolist():
         if is_marker(label):
-            warnings.warn(
+            warn(
                 f"The label {label!r} counts as a class. If it marks unlabeled rows, pass "
-                f"unlabeled_value={label!r}. If it is a class, unlabeled_value=None says so.",
-                stacklevel=3,
+                f"unlabeled_value={label!r}. If it is a class, unlabeled_value=None says so."
             )
 
 

@@ -1,7 +1,6 @@
 """scikit-learn's wrappers that take the marker of unlabeled rows for a class."""
 
 import traceback
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
 
+from ..warn import warn
 from .classes import is_marker, is_minus_one
 
 # Their modules, or a module and function. Only the call stack shows that one is at work.
@@ -36,11 +36,10 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
         recoded = not theirs and classes.tolist() == list(range(len(classes)))
         suspect = recoded and len(classes) > 2 and (codes == len(classes) - 1).mean() > 0.5
     if suspect:
-        warnings.warn(
+        warn(
             f"{names[0]} from scikit-learn seems to have made a class of the unlabeled rows, so "
             "its results would be wrong. Fit the classifier by itself, and give the wrapper a "
-            "FrozenEstimator and labeled rows only, or loop over the folds yourself.",
-            stacklevel=2,
+            "FrozenEstimator and labeled rows only, or loop over the folds yourself."
         )
 
 

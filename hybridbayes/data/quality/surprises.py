@@ -1,6 +1,5 @@
 """What reading a table finds amiss, gathered over all of its rows and said once."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..column import Column
+from ..warn import warn
 from .limits import EVERYTHING, apart, is_code, outside
 
 _SHOWN = 3
@@ -63,7 +63,7 @@ class Surprises:
                     "same."
                 )
         for message in messages:
-            warnings.warn(message, stacklevel=3)
+            warn(message)
 
     def _describe_wild(self, column: Column) -> str:
         counts, values = self._counts[column], list(self._examples[column])
@@ -103,10 +103,9 @@ def warn_about_apart(
             if inside <= rest:  # or else the labels show that they are a class
                 found.append(f"{far.sum()} in column {column.name!r} (such as {x[far][0]:.6g})")
     if found:
-        warnings.warn(
+        warn(
             f"Some cells lie well apart from the rest of their column: {'; '.join(found)}. They "
             "are kept, and may be taken for a class. If they are errors, codes or in another unit, "
             "correct them or make them NaN. If they are real, fit with keep_outliers=True or a "
-            "list of columns, and prefer coupling='learn'.",
-            stacklevel=2,
+            "list of columns, and prefer coupling='learn'."
         )
