@@ -94,7 +94,7 @@ class HeldOut:
             names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
             warn(
                 f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
-                f"out by reweighting (a high Pareto k), so their predictions may be too good: "
+                f"out by reweighting (a high Pareto k), so their predictions may be wrong: "
                 f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
                 f"max_refits={left_out.doubtful.sum()} to fit again without each."
             )
@@ -106,7 +106,9 @@ class HeldOut:
             np.maximum((p * named).sum(axis=1), _TINY)
             for p in (self.fitted.p.mean(axis=0).T, self.probabilities())
         )
-        if each_row and (np.abs(hidden - hidden**2 / seen)[flagged] > _ROW_MOVE).any():
+        # A row that reweighting has overturned may as well have gone too far.
+        unsure = (np.abs(hidden - hidden**2 / seen) > _ROW_MOVE) | (seen - hidden > 0.5)
+        if each_row and unsure[flagged].any():
             return True
         half_interval = max(2 * np.log(hidden).std() / np.sqrt(len(hidden)), _NEGLIGIBLE)
         return np.abs(np.log(seen / hidden))[flagged].sum() / len(hidden) > half_interval

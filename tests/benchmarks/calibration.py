@@ -14,6 +14,7 @@ from scipy import stats
 import hybridbayes as hb
 from hybridbayes.blocks.contrasts import contrasts
 from hybridbayes.core.joint import Joint
+from hybridbayes.core.terms.curves import Curves
 from hybridbayes.core.terms.smooth import KERNELS, Smooth
 
 from ..helpers import blobs
@@ -22,13 +23,18 @@ from .common import conclude, gather, quietly
 N_RUNS, N_ROWS, N_LABELED, N_KEPT, N_BINS = 150, 18, 12, 49, 10
 
 
-def smooth_logits(spec, true, raw):
-    term = Smooth(spec)
-    scales = true.amplitude.values.repeat([term.constants[k].shape[1] for k in KERNELS])
-    return (
-        np.sqrt(1 - true.rho.item() ** 2)
-        * (contrasts(2) @ (scales * true.bends.values) @ term.design(raw)).T
-    )
+def bent_logits(spec, true, raw):
+    """The smooth part's and the curves'. Their weights are drawn in units of their `room`."""
+    smooth, curves, total = Smooth(spec), Curves(spec), 0
+    of_kernels = true.amplitude.values.repeat([smooth.constants[k].shape[1] for k in KERNELS])
+    of_curves = (true.curve_amplitude * true.curve_relevance).values / np.sqrt(3 * raw.shape[1])
+    for term, scales, drawn in (
+        (smooth, of_kernels, true.bends.values),
+        (curves, of_curves.repeat(spec.waves), true.waves.values),
+    ):
+        weights = scales * drawn / np.sqrt(1 + term.constants["information"] * scales**2)
+        total += contrasts(2) @ weights @ term.design(raw)
+    return np.sqrt(1 - true.rho.item() ** 2) * total.T
 
 
 def run(coupling, seed):
@@ -51,7 +57,7 @@ def run(coupling, seed):
     raw = z * X.std(ddof=0).to_numpy() + X.mean().to_numpy()
     logits = z @ true.weights.values.T + true.intercept.values
     if "bends" in true:
-        logits += smooth_logits(base._joint.spec, true, raw)
+        logits += bent_logits(base._joint.spec, true, raw)
     codes = (logits + rng.gumbel(size=(N_ROWS, 2))).argmax(axis=1)
     labels = np.where(np.arange(N_ROWS) < N_LABELED, codes, -1)
     joint = Joint(base._joint.spec, replace(base._joint.rows, raw=raw, labels=labels))
@@ -64,6 +70,7 @@ def run(coupling, seed):
         values |= {f"weight {j}": draws.weights[0, :, 0, j] for j in range(2)}
         if "rho" in draws:
             values |= {"rho": draws.rho[0], "amplitude": draws.amplitude[0, :, 0]}
+            values["relevance"] = draws.curve_relevance[0, :, 0]
         return values
 
     truth, drawn = (
