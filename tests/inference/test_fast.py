@@ -52,7 +52,10 @@ def test_the_routes_agree_under_the_default_prior():
     )
     np.testing.assert_allclose(fast.predict_proba(X), nuts.predict_proba(X), atol=0.04)
     ours, true = (clf.idata_["posterior"]["rho"].to_numpy().ravel() for clf in (fast, nuts))
-    assert stats.ks_2samp(ours, true).statistic < 0.1
+    # NUTS stays with one naming of the clusters. The other has as much mass where ρ is next to 0.
+    first = fast.idata_["sample_stats"]["first_naming"].to_numpy().ravel()
+    assert stats.ks_2samp(ours[first], true).statistic < 0.1
+    assert first[ours < 1e-3].mean() == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_seed_gives_one_result(table):

@@ -50,7 +50,7 @@ def information(spec: Spec, rows: Rows) -> float:
     np.fill_diagonal(distances, np.inf)
     nearest = distances == distances.min(axis=1, keepdims=True)
     mixed = (nearest * (some.labels[:, None] != some.labels)).sum(axis=1) / nearest.sum(axis=1)
-    return _LEAST_INFORMATION + mixed.mean() / 2 / (len(spec.classes) - 1) * n**2 / (n + 250)
+    return max(mixed.mean() / 2 / (len(spec.classes) - 1) * n**2 / (n + 250), _LEAST_INFORMATION)
 
 
 def room(scales: Any, information: np.ndarray) -> Any:
