@@ -1,5 +1,7 @@
 """The fast route, against full NUTS."""
 
+import warnings
+
 import arviz as az
 import numpy as np
 import pymc as pm
@@ -25,6 +27,15 @@ def layout(clf):
     }
 
 
+def elpd(clf):
+    """ArviZ also fits a tail to the weights of labels that are certain, which hardly vary."""
+    with warnings.catch_warnings(action="ignore"):
+        loo = az.loo(clf.idata_, var_name="label", pointwise=True)
+    doubted = clf.idata_["log_likelihood"]["label"].min(("chain", "draw")) < -0.1
+    assert loo.pareto_k[doubted].max() < 0.7
+    return loo.elpd
+
+
 @pytest.mark.parametrize("name", slow_but(COUPLINGS, "learned", "1"))
 def test_the_routes_give_the_same_posterior_in_the_same_form(name):
     """Half of the rows have labels, so counting those twice would narrow the means by a fifth."""
@@ -39,8 +50,7 @@ def test_the_routes_give_the_same_posterior_in_the_same_form(name):
         sd = true.std(axis=(0, 1))
         assert np.abs((ours.mean(axis=(0, 1)) - true.mean(axis=(0, 1))) / sd).max() < 0.4
         np.testing.assert_allclose(ours.std(axis=(0, 1)), sd, rtol=0.15)
-    elpds = [az.loo(clf.idata_, var_name="label").elpd for clf in (nuts, fast)]
-    assert elpds[0] == pytest.approx(elpds[1], abs=1)
+    assert elpd(nuts) == pytest.approx(elpd(fast), abs=1)
 
 
 @pytest.mark.slow
