@@ -15,7 +15,9 @@ from ..priors import Prior, check_prior, declare
 # because generative logits are often far too large, and a useful ρ is then very small.
 LEARNED = Prior("Beta", alpha=0.1, beta=0.8)
 # If ρ rounded to 0 or 1, where that density is infinite, NUTS would report a divergence.
-_ABOVE_0, _SHORT_OF_1 = 1e-150, 1 - 1e-13
+_ABOVE_0, _SHORT_OF_1 = 1e-50, 1 - 1e-13
+_KNEE, _HALF = 4e-4, 3.0  # about the ρ at the bump, and how far that is from a half in u
+_STRETCH = np.sqrt(np.log(2) / _KNEE) / _HALF
 
 
 @dataclass(frozen=True)
@@ -62,25 +64,28 @@ def check_coupling(coupling: Any, unlabeled: bool) -> Coupling:
 
 
 class _ShortTails(Transform):
-    """logit ρ = u √(1 + u² / 4).
+    """ρ = 1 − exp(−c softplus(v)²), where v is linear in u and ρ is a half at u = 0.
 
-    A prior with weight at the ends of [0, 1] has long, flat tails in logit ρ, which NUTS crosses
-    slowly. In u they are as short as a Gaussian's.
+    A prior with weight at 0 has a long, flat tail in logit ρ, which NUTS crosses slowly and leaves
+    at a wall, as wrong generative logits grow exponentially. In u that tail is a narrow bump, from
+    which ρ grows as a square.
     """
 
     name = "tails"
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        logit = pt.log(value) - pt.log(_SHORT_OF_1 - value)
-        return logit * pt.sqrt(2 / (1 + pt.sqrt(1 + logit**2)))
+        root = pt.sqrt(-pt.log1p(-value / _SHORT_OF_1) / _KNEE)
+        return (root + pt.log(-pt.expm1(-root))) / _STRETCH - _HALF
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return _ABOVE_0 + _SHORT_OF_1 * pt.sigmoid(value * pt.sqrt(1 + value**2 / 4))
+        return -_SHORT_OF_1 * pt.expm1(-_KNEE * self._root(value) ** 2)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        stretch = pt.sqrt(1 + value**2 / 4)
-        logit = value * stretch
-        return pt.log((1 + value**2 / 2) / stretch) - pt.softplus(logit) - pt.softplus(-logit)
+        root, slope = self._root(value), -pt.softplus(-_STRETCH * (value + _HALF))
+        return pt.log(2 * _KNEE * _STRETCH * root) - _KNEE * root**2 + slope
+
+    def _root(self, value: Any) -> Any:
+        return pt.softplus(_STRETCH * (value + _HALF)) + _ABOVE_0
 
 
 class Tie(NamedTuple):

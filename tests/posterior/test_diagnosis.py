@@ -1,10 +1,13 @@
 import arviz as az
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
+from scipy import integrate, stats
 
 import hybridbayes as hb
 from hybridbayes.backend.target import Target
+from hybridbayes.core.coupling import declare_tie
 from hybridbayes.posterior.convergence import mixing
 from hybridbayes.posterior.diagnosis import Diagnosis
 
@@ -130,3 +133,13 @@ def test_a_coupling_that_rounds_to_0_is_no_divergence():
     value, gradient = target.density(-60.0 * target.mask(["rho"]))
     assert np.isfinite(value)
     assert gradient[target.mask(["rho"])] > 0
+
+
+def test_the_couplings_scale_keeps_its_prior():
+    with pm.Model() as model:
+        declare_tie(hb.Prior("Beta", alpha=0.1, beta=0.8))
+    target, grid = Target(model), np.linspace(-12, 9, 4201)
+    mass = integrate.cumulative_trapezoid([np.exp(target.density([u])[0]) for u in grid], grid)
+    rho = target.unflatten(grid[1:, None])["rho"]
+    np.testing.assert_allclose(mass, stats.beta.cdf(rho, 0.1, 0.8), atol=1e-3)
+    np.testing.assert_allclose(target.flatten({"rho": rho[1999]}), grid[2000])
