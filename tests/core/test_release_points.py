@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import special
 
 from hybridbayes.answers import predict
+from hybridbayes.backend.graphs import constant, evaluate
 from hybridbayes.backend.target import Target
 from hybridbayes.core.joint import Joint
 from hybridbayes.data.labels.raters import plain_answers
@@ -25,6 +27,13 @@ from ..helpers import Poisson, slow_but
 
 with gzip.open(Path(__file__).parents[1] / "fixtures/format_2_points.json.gz") as file:
     CASES = json.load(file)
+
+
+def rho_of_the_release(u):
+    """It sampled ρ on another scale. Return ρ and dρ / du."""
+    root = np.sqrt(1 + u**2 / 4)
+    rho = special.expit(u * root)
+    return rho, rho * (1 - rho) * (1 + u**2 / 2) / root
 
 
 @pytest.mark.parametrize("name", slow_but(CASES, "shared, learned", "shared, by class"))
@@ -40,7 +49,13 @@ def test_density_and_predictions_are_the_releases(name):
     target = Target(joint.pymc)
     assert {rv.name for rv in joint.pymc.free_RVs} == set(case["point"])
     point = np.concatenate([np.ravel(case["point"][rv.name]) for rv in joint.pymc.free_RVs])
-    assert target.density(point)[0] == pytest.approx(case["log_density"], rel=1e-11)
+    expected = case["log_density"]
+    if "rho" in case["point"]:
+        rho, stretch = rho_of_the_release(case["point"]["rho"])
+        point[target.mask(["rho"])] = u = target.flatten({"rho": rho})[target.mask(["rho"])]
+        transform = joint.pymc.rvs_to_transforms[joint.pymc["rho"]]
+        expected += evaluate([transform.log_jac_det(constant(u))], {})[0].item() - np.log(stretch)
+    assert target.density(point)[0] == pytest.approx(expected, rel=1e-11)
     assert not target.density.called_back
 
     posterior = from_draws(joint, target.unflatten(point[None]), 1)

@@ -60,10 +60,11 @@ def test_the_routes_agree_under_the_default_prior():
         hb.HybridClassifier(inference=route, random_state=0, progressbar=False).fit(X, y)
         for route in ("nuts", "fast")
     )
-    np.testing.assert_allclose(fast.predict_proba(X), nuts.predict_proba(X), atol=0.04)
     ours, true = (clf.idata_["posterior"]["rho"].to_numpy().ravel() for clf in (fast, nuts))
     # NUTS stays with one naming of the clusters. The other has as much mass where ρ is next to 0.
     first = fast.idata_["sample_stats"]["first_naming"].to_numpy().ravel()
+    p = fast.predict_proba_draws(X).to_numpy().reshape(len(first), len(X), 2)[first].mean(axis=0)
+    np.testing.assert_allclose(p, nuts.predict_proba(X), atol=0.04)
     assert stats.ks_2samp(ours[first], true).statistic < 0.1
     assert first[ours < 1e-3].mean() == pytest.approx(0.5, abs=0.1)
 

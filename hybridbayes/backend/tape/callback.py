@@ -4,22 +4,28 @@ import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from pytensor.graph import Apply, Variable
+from pytensor.tensor.elemwise import Elemwise
 from scipy import sparse
 
 from ..compiling import DONE, OPERAND
 from .tape import Live, Tape
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
+_MOST_OPERANDS = 31  # that PyTensor will take in Python
 # Chains share their nodes, and some operations keep their scratch space on the node.
 LOCK = threading.RLock()
 
 
 def perform(node: Apply, inputs: Sequence[Any]) -> list[Any]:
     """A node's outputs, by NumPy."""
+    if isinstance(node.op, Elemwise) and len(inputs) > _MOST_OPERANDS:  # a long sum or product
+        with np.errstate(all="ignore"):
+            return [np.asarray(reduce(getattr(np, node.op.scalar_op.nfunc_spec[0]), inputs))]
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     with LOCK, np.errstate(all="ignore"):
         node.op.prepare_node(node, None, None, "py")
