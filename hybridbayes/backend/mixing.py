@@ -14,7 +14,7 @@ class _Stats(BaseArray):
         return np.moveaxis(fft.irfft(power, length)[..., :n] / n, -1, axis)
 
     def _z_scale(self, ary: np.ndarray) -> np.ndarray:
-        """ArviZ's normal scores of the ranks, in a quarter of the time."""
+        """ArviZ's normal scores of the ranks, by a quicker sort."""
         _, places, counts = np.unique(ary, return_inverse=True, return_counts=True)
         ranks = np.cumsum(counts) - (counts - 1) / 2
         return special.ndtri((ranks - 3 / 8) / (ary.size + 1 / 4))[places]
