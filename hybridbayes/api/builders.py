@@ -15,7 +15,7 @@ from ..core.coupling import Coupling, Distance, check_coupling, is_learned
 from ..core.evidence import check_label_noise
 from ..core.joint import Joint
 from ..core.parameters import complete
-from ..core.screening import Screening, largest_correlation, screen
+from ..core.screening import Screening, largest_correlation, screen, within_reach
 from ..core.spec import Spec
 from ..core.terms.curves import n_waves
 from ..data.cells import find
@@ -166,7 +166,10 @@ def jodig_model(
     options, alpha = _options(locals()), check_fraction("alpha", alpha)
     draft, rows = _draft(X, y, sample_weight, options, lambda _: True)
     draft = draft.calibrated(rows.raw)  # refuses values outside a support before they are tested
-    verdicts = screen(draft, rows.repeated[0], alpha, named_columns(check_blocks(blocks)))
+    named = named_columns(check_blocks(blocks))
+    verdicts = screen(draft, rows.repeated[0], alpha, named)
+    if coupling == "auto" and draft.coupling == 1:
+        verdicts = within_reach(draft, verdicts, named)
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
     spec = complete(_finish(replace(draft, blocks=tuple(kept)), rows), rows, priors, draft.families)

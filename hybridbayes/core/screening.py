@@ -1,7 +1,7 @@
 """JoDiG's partition: test each column's assumption, and move those that fail to x_D."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from .spec import Spec
 
 # A correlation is "clearly high" when even its lower confidence bound is above this.
 _HIGH = 0.3
+_FEW_COLUMNS = 5  # for so few, the prior can stand in for a covariance
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,23 @@ def screen(
                 continue
             verdicts[column.name] = Verdict(column.name, side, "not tested", np.nan, reason)
     return tuple(verdicts[column.name] for column in spec.schema.features)
+
+
+def within_reach(
+    spec: Spec, verdicts: tuple[Verdict, ...], named: Collection[Hashable]
+) -> tuple[Verdict, ...]:
+    """Move the default block to x_D if the rows are too few to show its covariance.
+
+    Tests then have no power, and at θ = θ′ nothing would temper a covariance that is guessed.
+    """
+    passed = {v.column for v in verdicts if v.block == "generative" and v.column not in named}
+    if len(passed) <= max(spec.n_labeled - len(spec.classes), _FEW_COLUMNS):
+        return verdicts
+    reason = f"too few rows for a covariance of {len(passed)} columns; coupling=1 would keep it"
+    return tuple(
+        replace(v, block="discriminative", reason=reason) if v.column in passed else v
+        for v in verdicts
+    )
 
 
 def class_samples(spec: Spec, family: Family, j: int, training: Rows) -> dict[str, np.ndarray]:

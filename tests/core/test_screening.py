@@ -157,3 +157,16 @@ def test_row_order_and_unit_do_not_change_a_verdict_on_rounded_values(X):
     X, order = X[["normal", "unequal"]].round(1), np.random.default_rng(0).permutation(200)
     moved = hb.jodig_model(X.iloc[order] * 1000, Y[order]).partition
     np.testing.assert_allclose(moved.p_value, hb.jodig_model(X, Y).partition.p_value, rtol=1e-6)
+
+
+def test_too_few_rows_for_a_covariance_leave_the_default_block_to_the_regression():
+    X, y = np.random.default_rng(0).normal(size=(11, 8)), np.arange(11) % 2
+
+    def sides(n, labeled=None, **options):
+        labels = np.where(np.arange(n) < (labeled or n), y[:n], None)
+        return set(hb.jodig_model(X[:n], labels, alpha=1e-6, **options).partition.block)
+
+    assert sides(9) == {"discriminative"}
+    assert hb.jodig_model(X[:9], y[:9]).partition.reason.str.startswith("too few rows").all()
+    assert sides(10) == sides(9, coupling=1) == sides(9, labeled=8) == {"generative"}
+    assert sides(9, blocks=[hb.Gaussian(range(8))]) == {"generative"}
