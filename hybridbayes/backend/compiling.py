@@ -82,7 +82,7 @@ def _pointer_to(kind: Any) -> Any:
 
 
 doubles, singles = _pointer_to(types.float64), _pointer_to(types.float32)
-integers = _pointer_to(types.int64)
+integers, shorts = _pointer_to(types.int64), _pointer_to(types.int16)
 
 
 @intrinsic

@@ -4,21 +4,21 @@ import copy
 import ctypes
 import math
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import Apply, Variable, rewrite_graph
+from pytensor.graph import Apply, Variable, clone_replace, rewrite_graph
 from pytensor.graph.traversal import toposort
 
 from .compiling import c_function
 from .graphs import building, fingerprint, inlined, with_explicit_inputs
 from .kernels.kernel import Kernel
-from .tape import machine
+from .tape import machine, packed
 from .tape.callback import LOCK, as_value, call_back
 from .tape.tape import Live, Tape
 from .tape.tracing import Tracer
@@ -48,15 +48,27 @@ class _Graph:
 _GRAPHS: dict[Hashable, _Graph] = {}
 
 
+class Change(NamedTuple):
+    """Other coordinates: some value variables as functions of them all, and the log Jacobian."""
+
+    values: Mapping[Variable, Variable]
+    log_jacobian: Any
+
+
 class Density:
     """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
 
     `extras` are computed along with it. A graph that cannot be traced, or whose tape disagrees
-    with PyTensor, is called back as a whole.
+    with PyTensor, is called back as a whole. A `change` is for many labels, so its tape is
+    checked in full precision and then made rough.
     """
 
     def __init__(
-        self, model: pm.Model, examples: Sequence[np.ndarray], extras: Sequence[Variable] = ()
+        self,
+        model: pm.Model,
+        examples: Sequence[np.ndarray],
+        extras: Sequence[Variable] = (),
+        change: Change | None = None,
     ) -> None:
         self.size = sum(example.size for example in examples)
         self.play, self.expand = compile_machine()
@@ -66,7 +78,7 @@ class Density:
         # Off the origin, where a matrix of parameters is singular.
         nearby, *others = np.random.default_rng(0).normal(origin, _SPREADS, (3, self.size))
         with building():
-            graph, data = _derive(model, extras)
+            graph, data = _derive(model, extras, change)
             try:
                 tracer = self._trace(graph, data, nearby)
                 trusted = self._agrees(graph, tracer, others)
@@ -76,6 +88,8 @@ class Density:
                 trusted = False
             if not trusted:
                 self._call_back(graph, data, nearby)
+            elif change:
+                self._trace(graph, data, nearby, rough=True)
 
     def _split(self, flat: Any) -> list[Any]:
         if isinstance(flat, Live):
@@ -83,8 +97,10 @@ class Density:
         parts = np.split(flat, np.cumsum(list(map(math.prod, self._shapes)))[:-1])
         return list(map(np.reshape, parts, self._shapes))
 
-    def _trace(self, graph: _Graph, data: list[Any], nearby: np.ndarray) -> Tracer:
-        tape = Tape()
+    def _trace(
+        self, graph: _Graph, data: list[Any], nearby: np.ndarray, rough: bool = False
+    ) -> Tracer:
+        tape = Tape(rough)
         point = tape.new([self.size])
         given = dict(zip(graph.inputs, [*self._split(point), *data], strict=True))
         tracer = Tracer(tape, given, dict(zip(graph.inputs, self._split(nearby), strict=False)))
@@ -123,8 +139,9 @@ class Density:
         (value, *results), gradient = outputs, tape.new([self.size])
         for part, result in zip(self._split(gradient), results, strict=False):
             tape.map(machine.F.Identity, [result], part)
-        others = map(tape.copy, [value, *results[len(self._shapes) :]])
-        self._linked = tape.link([point, gradient, *others])
+        value, *extras = map(tape.copy, [value, *results[len(self._shapes) :]])
+        self._linked = tape.link([point, gradient, value, *extras])
+        self._of_extras = tape.link([point, tape.new([self.size]), tape.new([]), *extras])
         self.table, self._memory = self._linked.load()
         self._tables = [self.table]  # its copies' too
 
@@ -148,10 +165,21 @@ class Density:
 
     def extras(self) -> list[np.ndarray]:
         """Their values at the last point."""
-        return [
-            self._memory[start : start + math.prod(shape)].reshape(shape).copy()
-            for start, shape in self._linked.places
-        ]
+        return [view.copy() for view in self._linked.views(self._memory)]
+
+    def extras_at(self, points: np.ndarray) -> list[np.ndarray]:
+        """Their values at each row of `points`, on a first axis, with no gradient worked out."""
+        points, (code, memory) = np.ascontiguousarray(points, float), self._of_extras.load()
+        views, spare = self._of_extras.views(memory), np.empty(self.size)
+        first, scrap, table = (array.ctypes.data for array in (points, spare, code))
+        found = [np.empty((len(points), *view.shape)) for view in views]
+        for i in range(len(points)):
+            self._call(self.size, first + 8 * self.size * i, scrap, scrap, table)
+            for values, view in zip(found, views, strict=True):
+                values[i] = view
+        self.table[machine.FLAG] |= code[machine.FLAG]
+        self.raise_error()
+        return found
 
     def raise_error(self) -> None:
         """Raise what an operation raised while this density or a copy was playing, if one did."""
@@ -174,8 +202,8 @@ def compile_machine(announce: bool = False) -> tuple[Any, Any]:
     expand = c_function(machine.copy, machine.COPY)
     if announce and not expand.cache_hits:
         _announce()
-    for kind in _kernels(Kernel):
-        c_function(kind.routine)
+    for routine in [kind.routine for kind in _kernels(Kernel)] + [packed.weigh, packed.project]:
+        c_function(routine)
     return c_function(machine.play, machine.PLAY), expand
 
 
@@ -192,7 +220,9 @@ def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
     )
 
 
-def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[np.ndarray]]:
+def _derive(
+    model: pm.Model, extras: Sequence[Variable], change: Change | None
+) -> tuple[_Graph, list[np.ndarray]]:
     """The model's graph and data. Deriving is slow, so a structure is derived only once."""
     observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
     transformed = [
@@ -201,10 +231,14 @@ def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[n
         for transform in [model.rvs_to_transforms[rv]]
     ]
     parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
-    structure, shared = fingerprint(parts, model.value_vars)
-    key = structure, len(model.potentials), len(extras), model.check_bounds
+    moves = [*change.values, *change.values.values(), change.log_jacobian] if change else []
+    structure, shared = fingerprint([*parts, *moves], model.value_vars)
+    key = structure, len(model.potentials), len(extras), len(moves), model.check_bounds
     if (graph := _GRAPHS.get(key)) is None:
         outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
+        if change:
+            outputs = clone_replace(outputs, dict(change.values), rebuild_strict=False)
+            outputs[0] += change.log_jacobian
         data = fingerprint(outputs, model.value_vars)[1]
         outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
         # As in PyMC, a parameter outside its range gives −inf, unless the model turns that off.

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pytensor.graph import Variable, clone_replace
 from scipy import optimize
 
-from .density import Density
+from .density import Change, Density
 from .graphs import Evaluator, building, evaluate
 
 
@@ -21,7 +22,7 @@ class Target:
     def __init__(
         self, model: pm.Model, foreign: Collection[str] = (), extras: Sequence[Variable] = ()
     ) -> None:
-        self._model = model
+        self.model = model
         self._origin = _initial_values(model, foreign) if foreign else {}
         dims = model.named_vars_to_dims
         self._origin = {
@@ -37,9 +38,19 @@ class Target:
             constrained = model.replace_rvs_by_values(model.free_RVs)
             self._constrain = Evaluator(constrained, model.value_vars)
 
+    def changed(self, change: Change) -> Density:
+        """The density in other coordinates. Its extra is the same point in these."""
+        flat = pt.concatenate([value.ravel() for value in self.model.value_vars])
+        return Density(self.model, list(self._origin.values()), [flat], change)
+
+    def evaluate(self, outputs: Sequence[Variable], point: np.ndarray) -> list[np.ndarray]:
+        """Graphs of the value variables, at one point."""
+        parts = [part[0] for part in self._split(point[None])]
+        return evaluate(outputs, dict(zip(self.model.value_vars, parts, strict=True)))
+
     def dims(self, name: str) -> tuple[str, ...]:
         """A free variable's."""
-        return self._model.named_vars_to_dims.get(name, ())
+        return self.model.named_vars_to_dims.get(name, ())
 
     def mask(self, names: Collection[str]) -> np.ndarray:
         """Which coordinates belong to these variables."""
@@ -55,9 +66,9 @@ class Target:
         """Join variables' values. Those left out, or outside their prior, are centred at 0."""
         given, outputs, parents = {}, {}, {}
         with building():
-            for rv in self._model.free_RVs:
+            for rv in self.model.free_RVs:
                 if rv.name in point:
-                    value, transform = rv.type(), self._model.rvs_to_transforms[rv]
+                    value, transform = rv.type(), self.model.rvs_to_transforms[rv]
                     given[value] = np.broadcast_to(point[rv.name], self._origin[rv.name].shape)
                     parents[rv] = value
                     outputs[rv.name] = (
@@ -71,10 +82,12 @@ class Target:
 
     def unflatten(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         """The free variables' values for each row of `flat`."""
-        parts = [
+        return dict(zip(self._origin, self._constrain(self._split(flat)), strict=True))
+
+    def _split(self, flat: np.ndarray) -> list[np.ndarray]:
+        return [
             flat[:, self._slices[n]].reshape(len(flat), *v.shape) for n, v in self._origin.items()
         ]
-        return dict(zip(self._origin, self._constrain(parts), strict=True))
 
     def climb(
         self,
@@ -84,12 +97,13 @@ class Target:
         at_least: Collection[str] = (),
     ) -> tuple[np.ndarray, float]:
         """Go up to a mode with L-BFGS. Variables in `hold` stay, and those `at_least` only rise."""
-        moves, floor = ~self.mask(hold), self.density(start)[0]
+        density = self.density.copy()  # so that climbs can run in threads
+        moves, floor = ~self.mask(hold), density(start)[0]
         if not np.isfinite(floor):
             return start, floor
 
         def descent(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self.density(flat)
+            value, gradient = density(flat)
             # The line search backs away from a large finite value but gives up at infinity.
             return -(value if np.isfinite(value) else floor - 10 * abs(floor)), -gradient * moves
 

@@ -17,9 +17,13 @@ def tied(tie: Tie, generative: Any, own: Any) -> Any:
     return tie.generative * generative + tie.own * own
 
 
-def log_label_probability(logits: Any, evidence: Any) -> Any:
-    """Equation 4, for a label that may be vague or wrong: Σ_k p(k | x, θ) · p(label | k)."""
-    return logsumexp(logits + evidence) - logsumexp(logits)
+def log_label_probability(logits: Any, evidence: Any, sure: bool = False) -> Any:
+    """Equation 4, for a label that may be vague or wrong: Σ_k p(k | x, θ) · p(label | k).
+
+    If all labels are `sure`, that sum has one term, which saves half of the work.
+    """
+    given = (logits * (evidence >= 0)).sum(axis=0) if sure else logsumexp(logits + evidence)
+    return given - logsumexp(logits)
 
 
 def log_feature_density(joint: Any) -> Any:

@@ -162,3 +162,12 @@ class Label(pm.Discrete):
 
     def logp(label: Any, logits: Any, evidence: Any) -> Any:
         return log_label_probability(logits, evidence[:, label])
+
+
+class SureLabel(Label):
+    """The same where each label names one class, and is right."""
+
+    rv_op = type("_SureLabelRV", (_LabelRV,), {})()
+
+    def logp(label: Any, logits: Any, evidence: Any) -> Any:
+        return log_label_probability(logits, evidence[:, label], sure=True)

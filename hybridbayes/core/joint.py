@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pymc as pm
 
@@ -11,7 +11,7 @@ from ..backend.graphs import building, constant
 from ..backend.kernels.kernel import teach_pytensor
 from ..data.rows import Rows
 from .equations import log_label_probability
-from .evidence import UNWATCHED, Label, heard, label_weights, log_evidence
+from .evidence import UNWATCHED, Label, SureLabel, heard, label_weights, log_evidence
 from .parameters import Parameters, declare_parameters
 from .positives import pin_share
 from .prediction import Predictor
@@ -21,26 +21,33 @@ from .terms import terms_of
 from .terms.base import Term
 
 
-def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> tuple[Parameters, Any, Any]:
-    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4.
+class Declared(NamedTuple):
+    """A model's parameters, and its labeled rows' logits and evidence, which may be `sure`."""
 
-    Return the parameters, and the labeled rows' logits and evidence.
-    """
+    params: Parameters
+    logits: Any
+    evidence: Any
+    sure: bool
+
+
+def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
+    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4."""
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
-    logits = params.logits(lambda term, own: term.observe(own, rows), in_sample)
+    level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
+    logits = in_sample[0].basis @ level
     evidence = log_evidence(params.confusion, constant(heard(spec, rows.answers)))
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
-    Label("label", logits, evidence, observed=observed, dims="labeled_row")
+    sure = params.confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
+    (SureLabel if sure else Label)("label", logits, evidence, observed=observed, dims="labeled_row")
     evidence, weights = evidence[:, constant(rows.labeled().labels)], label_weights(spec, rows)
     if (weights != 1).any():
-        pm.Potential(
-            "repeats", (constant(weights - 1) * log_label_probability(logits, evidence)).sum()
-        )
+        each = log_label_probability(logits, evidence, sure)
+        pm.Potential("repeats", (constant(weights - 1) * each).sum())
     if spec.positives and spec.class_prior is not None:
         pin_share(spec, logits, weights)
-    return params, logits, evidence
+    return Declared(params, logits, evidence, sure)
 
 
 class Joint:
@@ -65,18 +72,24 @@ class Joint:
         return self._rows
 
     @cached_property
-    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str]]:
+    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str], Declared]:
         rows = self.rows
         teach_pytensor()
         with building(), pm.Model(model=None) as model:
-            params = declare_joint(self.spec, terms_of(self.spec), rows)[0]
-            of_features = add_reported(self.spec, params, rows.raw)
-        return model, frozenset(model.named_vars), of_features | self.predictor.of_features
+            declared = declare_joint(self.spec, terms_of(self.spec), rows)
+            of_features = add_reported(self.spec, declared.params, rows.raw)
+        of_features |= self.predictor.of_features
+        return model, frozenset(model.named_vars), of_features, declared
 
     @property
     def pymc(self) -> pm.Model:
         """The model's one definition. Users may add to it."""
         return self._built[0]
+
+    @property
+    def declared(self) -> Declared:
+        """The parts of `pymc`."""
+        return self._built[3]
 
     @property
     def added(self) -> list[str]:

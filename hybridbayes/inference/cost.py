@@ -35,7 +35,7 @@ def feature_cost(joint: Joint, most_rows: int = 2**62) -> float:
 def step_cost(joint: Joint, route: str) -> float:
     """One leapfrog step of a route, with the sampler's own part."""
     own = joint.predictor.n_values - joint.predictor.n_feature_values
-    of_labels = joint.rows.n_labeled * (80 * len(joint.spec.classes) + 0.4 * own)
+    of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.2 * own)
     return 1e-9 * (10_000 + 60 * own + of_labels) + (route == "nuts") * feature_cost(joint)
 
 

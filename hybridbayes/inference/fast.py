@@ -12,11 +12,11 @@ import xarray as xr
 from ..backend.graphs import building, constant
 from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
+from ..blocks.contrasts import contrasts
 from ..blocks.family import Arrays, Tensors
 from ..core.equations import log_label_probability
 from ..core.evidence import label_weights
-from ..core.joint import Joint, declare_joint
-from ..core.parameters import Parameters
+from ..core.joint import Declared, Joint, declare_joint
 from ..core.spec import Spec
 from ..core.terms import terms_of
 from ..core.terms.base import Params, Term
@@ -30,6 +30,7 @@ from .expansion import Expansion
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
+from .untangling import untangled
 
 _DIRECTIONS, _NUDGE = "z", 1e-3
 
@@ -53,10 +54,7 @@ class _Linearised(Term):
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("direction", range(self._slopes.shape[1]))
         z, level = pm.Normal(_DIRECTIONS, dims="direction"), constant(self._level)
-        return {
-            "z": z,
-            "logits": self.basis @ (level + (constant(self._slopes) @ z).reshape(level.shape)),
-        }
+        return {"z": z, "level": level + (constant(self._slopes) @ z).reshape(level.shape)}
 
     def encode(self, raw: np.ndarray) -> Arrays:
         """For other rows, such as those at which a belief is stated."""
@@ -67,21 +65,21 @@ class _Linearised(Term):
         return rows["level"] + (params["z"] @ rows["slopes"]).reshape(rows["level"].shape)
 
     def observe(self, params: Params, rows: Rows) -> Any:
-        return params["logits"]
+        return params["level"]
 
 
-def _sum_over_modes(
-    params: Parameters, logits: Any, evidence: Any, others: list[Alternative], weights: np.ndarray
-) -> Any:
+def _sum_over_modes(declared: Declared, others: list[Alternative], weights: np.ndarray) -> Any:
     """Add the other modes to the labels' likelihood, and return the log probability of each."""
-    first, tie = params.declared[_Linearised.name]["logits"], params.tie.generative
+    params, logits, evidence, sure = declared
+    first, tie = params.declared[_Linearised.name]["level"], params.tie.generative
+    first = constant(contrasts(len(others[0].logits))) @ first
     theirs = constant(np.stack([other.logits for other in others], axis=1))
     moved = ((logits - tie * first)[:, None] + tie * theirs).reshape(
         (constant(len(others[0].logits)), -1)
     )
     again = evidence[:, constant(np.tile(np.arange(others[0].logits.shape[1]), len(others)))]
-    each = log_label_probability(moved, again).reshape((constant(len(others)), -1))
-    gains = (each - log_label_probability(logits, evidence)) @ constant(weights)
+    each = log_label_probability(moved, again, sure).reshape((constant(len(others)), -1))
+    gains = (each - log_label_probability(logits, evidence, sure)) @ constant(weights)
     gains += constant([other.weight for other in others])
     gains = pt.concatenate([constant([0.0]), gains])
     return gains - pm.Potential("modes", logsumexp(gains[:, None]).sum())
@@ -107,7 +105,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     with building(), pm.Model(model=None, check_bounds=False) as model:
         declared = declare_joint(spec, terms, joint.rows.labeled())
         chances = (
-            [_sum_over_modes(*declared, others, label_weights(spec, joint.rows))] if others else []
+            [_sum_over_modes(declared, others, label_weights(spec, joint.rows))] if others else []
         )
     target = Target(model, extras=chances)
 
@@ -123,7 +121,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
             from_draws(joint, some, 1), expansion, z
         )
         if others:
-            log_p = np.array([(target.density(p), target.density.extras()[0])[1] for p in points])
+            log_p = target.density.extras_at(points)[0]
             picks = (log_p + rng.gumbel(size=log_p.shape)).argmax(axis=1)
             for pick, other in enumerate(others, 1):
                 drawn = other.point or {name: v[picks == pick] for name, v in features.items()}
@@ -136,4 +134,6 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         return from_draws(joint, free | features, options.chains, stats)
 
     origin = target.flatten(first_guess(spec))
-    return Problem(target.density, lambda _: origin, finish)
+    problem = Problem(target.density, lambda _: origin, finish)
+    generative = declared.params.declared[_Linearised.name]["level"]
+    return untangled(problem, joint, target, declared, generative)

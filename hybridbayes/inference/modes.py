@@ -5,6 +5,7 @@ would choose one that agrees with them by chance, and then vouch for it a second
 coupling is learned. So the labels only propose a mode, and the features may overrule them.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ import pymc as pm
 from scipy import optimize, special
 
 from ..backend.graphs import building, constant
+from ..backend.resources import n_threads
 from ..backend.target import Target
 from ..blocks.contrasts import contrasts
 from ..blocks.family import Arrays
@@ -42,14 +44,14 @@ def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
     with building(), pm.Model(model=None) as model:
         terms = [term for term in terms_of(spec) if term.of_features]
         declared, _ = declare_terms(spec, terms)
-        logits = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
+        level = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
         if tie:
             confusion = np.eye(k) + _RATER_ERROR / k if spec.raters or spec.label_noise else None
             allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
             evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
-            each = log_label_probability(constant(tie) * logits, evidence)
+            each = log_label_probability(constant(tie * contrasts(k)) @ level, evidence)
             pm.Potential("labels", (constant(label_weights(spec, rows)) * each).sum())
-        return Target(model, extras=[constant(contrasts(k).T) @ logits])
+        return Target(model, extras=[level])
 
 
 def fixed_tie(spec: Spec) -> float:
@@ -154,4 +156,6 @@ class Modes:
 
 def _search(starts: Starts) -> list[tuple[np.ndarray, float]]:
     rng = np.random.default_rng(0)
-    return [starts.climb(starts.at_random(rng), STEPS) for _ in range(N_RIVALS)]
+    points = [starts.at_random(rng) for _ in range(N_RIVALS)]
+    with ThreadPoolExecutor(n_threads(N_RIVALS)) as pool:
+        return list(pool.map(starts.climb, points, [STEPS] * N_RIVALS))

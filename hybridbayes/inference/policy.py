@@ -26,8 +26,6 @@ ROUTES: dict[str, Callable[[Joint, Options, Modes], Problem]] = {
 FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remedy
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
-# With fewer, a low-rank metric over a smooth part's weights doubles the time for nothing.
-_MANY_LABELS = 400
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
 _STRIDES, _RERUNS = (1, 2, 4, 8), 2
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
@@ -99,7 +97,7 @@ def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: 
     """One route, with its remedies."""
     announce_if_long(joint, route, options)
     problem, label = ROUTES[route](joint, options, modes), "Sampling"
-    least, low_rank = 1.0, not joint.spec.smooth or joint.rows.n_labeled >= _MANY_LABELS
+    least, low_rank = 1.0, not joint.spec.smooth  # over those weights it is slow, and gains little
     for _ in range(1 + _RERUNS):
         with problem.chains(options, _STRIDES[-1], low_rank) as chains:
             for stride in _STRIDES:

@@ -197,11 +197,10 @@ class Posterior:
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         """Equation 4 for labeled rows, as (draw, row)."""
-        logits = self.logits(rows.raw, "sample")
-        return (
-            logsumexp_and_softmax(logits + self.evidence(rows))[0]
-            - logsumexp_and_softmax(logits)[0]
-        )
+        log_p, evidence = self.reduce(_log_softmax, rows.raw, "sample"), self.evidence(rows)
+        if len(evidence) == 1 and ((evidence == 0).sum(axis=1) == 1).all():  # each names a class
+            return np.take_along_axis(log_p, evidence.argmax(axis=1)[None], axis=1)[:, 0]
+        return logsumexp_and_softmax(log_p + evidence)[0]
 
 
 def evenly(n: int, most: int) -> np.ndarray:
@@ -223,6 +222,10 @@ def with_first(odds: np.ndarray) -> np.ndarray:
 def softmax(odds: np.ndarray) -> np.ndarray:
     """The probabilities of all classes."""
     return logsumexp_and_softmax(with_first(odds))[1]
+
+
+def _log_softmax(odds: np.ndarray) -> np.ndarray:
+    return special.log_softmax(with_first(odds), axis=1)
 
 
 def _odds(logits: np.ndarray) -> np.ndarray:

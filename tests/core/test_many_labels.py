@@ -1,5 +1,7 @@
 """Many labels change the coordinates that NUTS moves in, and not the posterior."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -36,7 +38,8 @@ def test_the_density_differs_only_by_the_jacobian(monkeypatch):
 
 def test_the_units_of_normal_weights_leave_their_prior_alone():
     with pm.Model(coords={"contrast": [0], "entry": range(3)}):
-        weights = declare_weights("w", "entry", constant([0.1, 1, 10]), np.array([50.0, 5, 50]))
+        term = SimpleNamespace(constants={"information": [50.0, 5, 50]}, basis=np.eye(1))
+        weights = declare_weights(term, "w", "entry", constant([0.1, 1, 10]))["weights"]
     drawn = pm.draw(weights, 4000, random_seed=0, mode=INTERPRETED)
     np.testing.assert_allclose(drawn.std(axis=0)[0], [0.1, 1, 10], rtol=0.05)
 

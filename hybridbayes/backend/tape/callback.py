@@ -85,7 +85,7 @@ def call_back(
     callback = _CALLBACK(routine)
     tape.kept.append(callback)
     address = ctypes.cast(callback, ctypes.c_void_p).value or 0
-    return tape.call(address, [inputs[i] for i in live], results)
+    return tape.call(address, [inputs[i] for i in live], list(map(tape.new, results)))
 
 
 def _array(address: int, kind: Any, shape: tuple[int, ...]) -> np.ndarray:

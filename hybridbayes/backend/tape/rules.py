@@ -205,7 +205,7 @@ def _kernel(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
     shapes = node.op.infer_shape(node, [v.shape for v in views])
     if node.op.idle(*views):
         return list(map(np.zeros, shapes))
-    return list(tape.call(c_function(node.op.routine).address, inputs, shapes))
+    return list(tape.call(c_function(node.op.routine).address, inputs, list(map(tape.new, shapes))))
 
 
 def _shape(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:

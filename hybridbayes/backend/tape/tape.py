@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from ..compiling import operands
+from ..compiling import c_function, operands
+from . import packed
 from .machine import CALL, GEMM, GEMV, MAP, F
+
+_LONG, _FEW_LINES = 2**14, 3  # with more lines to multiply, BLAS makes better use of each entry
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +49,13 @@ def broadcast(value: Value, shape: tuple[int, ...]) -> Value:
 
 
 class Tape:
-    """Instructions, and the buffers and constants that they work on."""
+    """Instructions, and the buffers and constants that they work on.
 
-    def __init__(self) -> None:
+    A `rough` one rounds long, fixed matrices to 16 bits where that is faster.
+    """
+
+    def __init__(self, rough: bool = False) -> None:
+        self._rough, self._packed = rough, dict[Any, list[np.ndarray]]()
         self._buffers: list[np.ndarray] = []
         self._steps: list[tuple[set[int], list[Any]]] = []
         self.kept: list[Any] = []  # the tape holds bare addresses, so these must live as long
@@ -70,7 +77,7 @@ class Tape:
         if isinstance(entry, np.ndarray):
             self.kept.append(entry)
             return entry.ctypes.data
-        return int(entry)
+        return entry if isinstance(entry, _Place) else int(entry)
 
     def map(self, function: int, inputs: Sequence[Value], out: Live | None = None) -> Live:
         """Apply a function to each element. Where `out` is broadcast, it accumulates."""
@@ -88,7 +95,7 @@ class Tape:
                 live = isinstance(start, _Place)
                 entries += [start._replace(offset=start.offset + shift) if live else start + shift]
                 entries += steps[-2:].tolist()
-            self._steps.append(({out.buffer}, [len(entries) + 2, MAP, *entries]))
+            self.write(MAP, [out], entries)
         return out
 
     def copy(self, value: Value) -> Live:
@@ -101,9 +108,8 @@ class Tape:
             return value if value.view.flags.c_contiguous else self.copy(value)
         return np.require(value, "int64" if value.dtype.kind in "iu" else float, "C")
 
-    def call(self, routine: int, inputs: Sequence[Value], shapes: Any) -> list[Live]:
-        """Run the C function at an address, for results of these shapes."""
-        results = list(map(self.new, shapes))
+    def call(self, routine: int, inputs: Sequence[Value], results: list[Live]) -> list[Live]:
+        """Run the C function at an address, which fills the results."""
         arrays: list[Any] = [*map(self.contiguous, inputs), *results]
         table = [entry for a in arrays for entry in operands(a, layout(a).shape[:3])]
         self.write(CALL, results, [routine, *table])
@@ -112,6 +118,10 @@ class Tape:
     def multiply(self, a: Value, b: Value, out: Live) -> None:
         """The product of two matrices, by BLAS, which reads C order as the transpose."""
         (m, k), n = layout(a).shape, layout(b).shape[1]
+        if self._rough and n == 1 and isinstance(b, Live) and not isinstance(a, Live):
+            return self.multiply(b.seen_as(b.view.T), a.T, out.seen_as(out.view.T))
+        if self._rough and not isinstance(b, Live) and m <= _FEW_LINES and k * n >= _LONG:
+            return self._multiply_roughly(a, b, out)
         (a, flip_a, lead_a), (b, flip_b, lead_b) = self._for_blas(a), self._for_blas(b)
         if n == 1:
             size, step = ((m, k) if flip_a else (k, m)), 1 if flip_b else lead_b
@@ -124,6 +134,13 @@ class Tape:
             given = [*flags, n, m, k, 1.0, b, lead_b, a, lead_a, 0.0, out, n]
         kind, name = (GEMV, "dgemv") if 1 in (m, n) else (GEMM, "dgemm")
         self.write(kind, [out], [_blas(name), *map(_by_reference, given)])
+
+    def _multiply_roughly(self, a: Value, b: np.ndarray, out: Live) -> None:
+        lines, routine = (b, packed.weigh) if len(b) < len(b.T) else (b.T, packed.project)
+        key = self._address(lines), lines.shape, lines.strides  # a gradient uses its transpose
+        if key not in self._packed:
+            self._packed[key] = packed.pack(lines)
+        self.call(c_function(routine).address, [a, *self._packed[key]], [out])
 
     def _for_blas(self, value: Value) -> tuple[Value, bool, int]:
         """A matrix in C or Fortran order, whether it is the latter, and its leading dimension."""
@@ -167,7 +184,7 @@ class Tape:
         entries = [*header, *(e for s in steps[::-1] for e in s[1]), 0]
         moves = np.array([isinstance(entry, _Place) for entry in entries])
         code = [starts[e.buffer] + e.offset if isinstance(e, _Place) else e for e in entries]
-        places = [(starts[end.buffer] // 8, end.view.shape) for end in ends[3:]]
+        places = [(starts[end.buffer], end.view.shape) for end in ends[3:]]
         return Linked(np.array(code, np.int64), moves, size, places, self.kept)
 
 
@@ -188,6 +205,10 @@ class Linked:
         code = self.code + self.moves * memory.ctypes.data
         code[0] = code.ctypes.data
         return code, memory
+
+    def views(self, memory: np.ndarray) -> list[np.ndarray]:
+        """Where a copy leaves its results beyond the value and the gradient."""
+        return [np.ndarray(shape, float, memory, start) for start, shape in self.places]
 
 
 def _loops(views: list[np.ndarray]) -> tuple[list[int], np.ndarray]:

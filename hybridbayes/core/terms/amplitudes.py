@@ -12,6 +12,7 @@ from ...data.geometry import Geometry, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior, declare
 from ..spec import Spec
+from .base import Params, Scaled, Term
 
 # Even labels that can be separated are walls, which a step of a very large weight would jump.
 _LEAST_INFORMATION = 0.1
@@ -62,7 +63,8 @@ def room(scales: Any, information: np.ndarray) -> Any:
     return 1 / pt.sqrt(1 + constant(information) * scales**2)
 
 
-def declare_weights(name: str, dim: str, scales: Any, information: np.ndarray) -> Any:
-    """(contrast, entry) normal weights with these sds. The variable is in units of their `room`."""
-    unit = room(scales, information)
-    return scales * unit * pm.Normal(name, 0, 1 / unit, dims=("contrast", dim))
+def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
+    """A term's normal weights with these sds. The variable is in units of their `room`."""
+    unit = room(scales, term.constants["information"])
+    free = pm.Normal(name, 0, 1 / unit, dims=("contrast", dim))
+    return {"weights": term.basis @ (scales * unit * free), "scaled": Scaled(free, scales, unit)}

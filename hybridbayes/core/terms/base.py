@@ -1,7 +1,7 @@
 """`Term`, one part of θ's logits."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,23 @@ from ..spec import Spec
 type Params = dict[str, Any]
 
 
+class Scaled(NamedTuple):
+    """(contrast, entry) weights that are about `scales` × `unit` × a variable, as NUTS sees it.
+
+    Under the prior, `unit` times that is about a unit normal.
+    """
+
+    variable: Any
+    scales: Any
+    unit: Any
+
+
 class Term:
     """A subclass says when it `applies`, and writes `declare` and `design`.
 
     `declare` returns ``{"weights": ...}`` of shape (class, entry), and `design` is (entry, row).
     Their product is the term's logits. A term that is no such product for some rows overrides
-    the methods from `encode` on.
+    the methods from `encode` on. It may also return how its weights are ``"scaled"``.
     """
 
     name: ClassVar[str]
@@ -88,8 +99,11 @@ class Term:
         return params["weights"] @ rows["design"]
 
     def observe(self, params: Params, rows: Rows) -> Any:
-        """The labeled rows' logits. Any other factor of the likelihood is added here too."""
-        return self.logits(params, constants(self.encode(rows.labeled().raw)))
+        """The labeled rows' logits, in contrasts. Any other factor of q is added here too."""
+        encoded = constants(self.encode(rows.labeled().raw))
+        if "design" in encoded:  # there is one contrast fewer than classes to multiply
+            return (self.basis.T @ params["weights"]) @ encoded["design"]
+        return self.basis.T @ self.logits(params, encoded)
 
     def irregular(self, raw: np.ndarray) -> np.ndarray:
         """The rows whose logits are not the weights times the design."""

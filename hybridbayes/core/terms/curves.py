@@ -87,10 +87,7 @@ class Curves(Term):
         shared = declare_amplitude(self.spec.priors["curve_amplitude"], "curve_amplitude")
         own = declare_amplitude(self.spec.priors["curve_relevance"], "curve_relevance", "curve")
         sizes = (shared * constant((3 * len(names)) ** -0.5) * own)[constant(owners)]
-        return {
-            "weights": self.basis
-            @ declare_weights("waves", "wave", sizes, self.constants["information"])
-        }
+        return declare_weights(self, "waves", "wave", sizes)
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         known = self.constants

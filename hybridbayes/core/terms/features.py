@@ -19,6 +19,9 @@ from .widths import narrowing, prior_factors
 
 _BETA = Prior("Normal", mu=0, sigma=1)
 _BETA_SPREAD, _BETA_SCALE = 1.5, Prior("LogNormal", mu=-0.3, sigma=0.8)
+# Unlabeled rows are of use only if classes lie far apart, so a block's prior expects that. With
+# none, and no weights of θ's own to temper the logits, it must allow for classes that overlap.
+_NEARER, _DOUBT = np.log(0.5), 0.8
 
 
 class Features(Term):
@@ -55,11 +58,15 @@ class Features(Term):
         own = {"beta": _BETA} if self._has_beta else {}
         if self.spec.conditioned and not self.spec.has_own_weights:
             own["beta_scale"] = _BETA_SCALE  # nothing else could size x_D's weights
-        return own | {
+        own |= {
             f"{family.name}_{key}": prior
             for family in self.spec.modelled
             for key, prior in family.default_priors(n_rows).items()
         }
+        for name in own if not (self.spec.has_own_weights or self.spec.n_unlabeled) else ():
+            if name.endswith("_separation") and own[name].name == "LogNormal":
+                own[name] = Prior("LogNormal", mu=own[name].params["mu"] + _NEARER, sigma=_DOUBT)
+        return own
 
     def check_prior(self, name: str, prior: Prior) -> None:
         if name in ("beta", "beta_scale"):
@@ -155,7 +162,7 @@ class Features(Term):
         logits, of_labeled = self._density(params, self.encode(many.labeled().raw), "sample")
         total = of_labeled + self._unlabeled(params, many.raw[many.n_labeled :])
         pm.Potential("features", total if rows.counts is None else constant(unit) * total)
-        return logits if rows.counts is None else super().observe(params, rows)
+        return self.basis.T @ logits if rows.counts is None else super().observe(params, rows)
 
     def _density(self, params: Params, encoded: Arrays, of: str, n: int | None = None) -> Any:
         """The terms of the first `n` rows, and their equation 6 with all rows' class-free part."""

@@ -12,7 +12,7 @@ from ...data.rows import Rows
 from ...priors import Prior, declare
 from ..coupling import Distance
 from .amplitudes import information, room
-from .base import Params, Term
+from .base import Params, Scaled, Term
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
 
@@ -56,8 +56,9 @@ class Linear(Term):
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("term", ["intercept", *self.spec.statistic_names])
         scales = self._declare_scales()
-        epsilon = self._declare_epsilon(room(scales, self.constants["information"]))
-        return {"weights": self.basis @ (scales * epsilon)}
+        unit = room(scales, self.constants["information"] * bool(self.spec.weight_nu))
+        epsilon = self._declare_epsilon(unit)
+        return {"weights": self.basis @ (scales * epsilon), "scaled": Scaled(epsilon, scales, unit)}
 
     def _declare_epsilon(self, step: Any) -> Any:
         spec, dims = self.spec, ("contrast", "term")

@@ -74,8 +74,7 @@ class Smooth(Term):
         pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
         amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
         owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
-        bends = declare_weights("bends", "bend", amplitude[owners], self.constants["information"])
-        return {"weights": self.basis @ bends}
+        return declare_weights(self, "bends", "bend", amplitude[owners])
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.rough_design(raw, float)
