@@ -102,10 +102,8 @@ class HeldOut:
 
     def _could_matter(self, flagged: np.ndarray, named: np.ndarray, each_row: bool) -> bool:
         """Suppose that hiding their labels should have moved these rows as far again."""
-        seen, hidden = (
-            np.maximum((p * named).sum(axis=1), _TINY)
-            for p in (self.fitted.p.mean(axis=0).T, self.probabilities())
-        )
+        seen = (self.fitted.p.mean(axis=0).T * named).sum(axis=1).clip(_TINY)
+        hidden = (self.probabilities() * named).sum(axis=1).clip(_TINY)
         # A row that reweighting has overturned may as well have gone too far.
         unsure = (np.abs(hidden - hidden**2 / seen) > _ROW_MOVE) | (seen - hidden > 0.5)
         if each_row and unsure[flagged].any():

@@ -34,9 +34,8 @@ def by_draw(posterior: Posterior, X: Any, n_draws: int | None) -> xr.DataArray:
     if n_draws is not None:
         sizes = posterior.dataset.sizes
         chains = evenly(sizes["chain"], check_count("n_draws", n_draws))
-        kept = posterior.dataset.isel(
-            chain=chains, draw=evenly(sizes["draw"], n_draws // len(chains))
-        )
+        draws = evenly(sizes["draw"], n_draws // len(chains))
+        kept = posterior.dataset.isel(chain=chains, draw=draws)
         posterior = Posterior(posterior.joint, xr.DataTree.from_dict({"posterior": kept}))
     sampled = {dim: posterior.dataset[dim].to_numpy() for dim in ("chain", "draw")}
     values = np.concatenate(list(map(posterior.probabilities, chunks(posterior, X))), axis=2)

@@ -58,9 +58,8 @@ def _moves(posterior: Posterior) -> Iterator[_Move]:
         column, j = encoder.columns[0], place.start
         if isinstance(encoder, Number) and (scaler := column.scaler):
             start, end = _ends(spec, column, scaler.mean, scaler.sd)
-            yield _Move(
-                j, np.c_[[start, end]], end - start, column.name, None, column.reference, scaler.sd
-            )
+            ends = np.c_[[start, end]]
+            yield _Move(j, ends, end - start, column.name, None, column.reference, scaler.sd)
         elif not column.grouping:
             values, raw = encoder.comparisons()
             shown = (

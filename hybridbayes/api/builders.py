@@ -190,9 +190,7 @@ def _untied(column: Column) -> bool:
 
 
 def _options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: value for name, value in arguments.items() if name not in ("X", "y", "sample_weight")
-    }
+    return {name: v for name, v in arguments.items() if name not in ("X", "y", "sample_weight")}
 
 
 def read_table(X: Any, options: Mapping[str, Any]) -> Table:

@@ -41,9 +41,8 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
 
     def _options(self) -> dict[str, Any]:
         """The builder's options."""
-        return {
-            key: getattr(self, key) for key in list(inspect.signature(self._build).parameters)[2:-1]
-        }
+        names = list(inspect.signature(self._build).parameters)[2:-1]
+        return {name: getattr(self, name) for name in names}
 
     def _sampler_options(self) -> Options:
         return Options(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Options)})

@@ -18,7 +18,8 @@ from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 # For the helpers of a loop. NumPy's error model leaves out checks that block vectorising.
-fast = register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
+FAST: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+fast = register_jitable(**FAST)
 
 # What a routine returns if it ran to its end. One that raised returns 0.
 DONE = 1
@@ -117,3 +118,12 @@ def store(table: int, position: int, values: np.ndarray) -> None:
     out = doubles(integers(table)[OPERAND * position])
     for i in range(values.size):
         out[i] = values.flat[i]
+
+
+@fast
+def summed(values: Any, n: int, step: int) -> Any:
+    """The sum of n values that lie `step` apart, in their own precision."""
+    total = np.float32(0)
+    for i in range(n):
+        total += values[i * step]
+    return total

@@ -156,9 +156,8 @@ class Density:
         """The log density and its gradient; −inf and zeros where they are not finite."""
         point = np.ascontiguousarray(point, dtype=float).reshape(self.size)
         value, gradient = np.empty(1), np.empty(self.size)
-        status = self._call(
-            self.size, *(a.ctypes.data for a in (point, gradient, value, self.table))
-        )
+        addresses = (array.ctypes.data for array in (point, gradient, value, self.table))
+        status = self._call(self.size, *addresses)
         if self.table[machine.FLAG]:
             self.raise_error()
         return (-np.inf, np.zeros(self.size)) if status else (float(value[0]), gradient)
@@ -213,11 +212,8 @@ def _announce() -> None:
 
 
 def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
-    return (
-        [kind]
-        if "routine" in vars(kind)
-        else [k for s in kind.__subclasses__() for k in _kernels(s)]
-    )
+    below = [k for subclass in kind.__subclasses__() for k in _kernels(subclass)]
+    return [kind] if "routine" in vars(kind) else below
 
 
 def _derive(

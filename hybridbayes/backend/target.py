@@ -23,10 +23,10 @@ class Target:
         self, model: pm.Model, foreign: Collection[str] = (), extras: Sequence[Variable] = ()
     ) -> None:
         self.model = model
-        self._origin = _initial_values(model, foreign) if foreign else {}
+        given = _initial_values(model, foreign) if foreign else {}
         dims = model.named_vars_to_dims
         self._origin = {
-            rv.name: self._origin[rv.name]
+            rv.name: given[rv.name]
             if rv.name in foreign
             else np.zeros([len(model.coords[dim]) for dim in dims.get(rv.name, ())])
             for rv in model.free_RVs
@@ -71,9 +71,8 @@ class Target:
                     value, transform = rv.type(), self.model.rvs_to_transforms[rv]
                     given[value] = np.broadcast_to(point[rv.name], self._origin[rv.name].shape)
                     parents[rv] = value
-                    outputs[rv.name] = (
-                        transform.forward(value, *rv.owner.inputs) if transform else value
-                    )
+                    free = transform.forward(value, *rv.owner.inputs) if transform else value
+                    outputs[rv.name] = free
             graphs = [clone_replace(output, parents) for output in outputs.values()]
         flat = np.concatenate([value.ravel() for value in self._origin.values()], dtype=float)
         for name, value in zip(outputs, evaluate(graphs, given), strict=True):
@@ -108,9 +107,8 @@ class Target:
             return -(value if np.isfinite(value) else floor - 10 * abs(floor)), -gradient * moves
 
         options = {"maxiter": max_steps, "ftol": 1e-11}
-        bounds = (
-            optimize.Bounds(np.where(self.mask(at_least), start, -np.inf)) if at_least else None
-        )
+        floors = np.where(self.mask(at_least), start, -np.inf)
+        bounds = optimize.Bounds(floors) if at_least else None
         result = optimize.minimize(
             descent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )

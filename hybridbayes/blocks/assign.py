@@ -43,12 +43,8 @@ def assign(
         free = [column for column in free if suits_gaussian(column)]
         covariance_type = "low_rank" if len(free) > WIDEST_FULL else "shared"
         blocks = [*blocks, Gaussian(covariance_type=covariance_type)]
-    blocks = [
-        block._replace(columns=tuple(column.name for column in free))
-        if block.columns is None
-        else block
-        for block in blocks
-    ]
+    names = tuple(column.name for column in free)
+    blocks = [block._replace(columns=names) if block.columns is None else block for block in blocks]
     return keep_generative(_name(blocks), in_use, in_use)
 
 

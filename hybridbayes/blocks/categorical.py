@@ -9,7 +9,7 @@ from ..data.column import Column
 from ..priors import Prior
 from .base import NamedColumns
 from .contrasts import contrasts
-from .family import Arrays, Family, Reported, Scope, Statistic, Tensors
+from .family import Arrays, Family, Pair, Reported, Scope, Statistic, Tensors
 
 
 class Categorical(NamedColumns):
@@ -84,9 +84,7 @@ class _Categorical(Family):
     def encode(self, x: np.ndarray) -> Arrays:
         return {"hot": np.nan_to_num(np.hstack(list(map(one_hot, self.columns, x.T)))).T}
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         return params["log_p"] @ data["hot"], pt.zeros(())
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:

@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 from ..backend.graphs import constant
 from ..priors import Prior
 from .base import NamedColumns
-from .family import Arrays, Family, Outcome, Reported, Scope, Tensors, class_means
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors, class_means
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
 
@@ -57,10 +57,8 @@ class _Counts(Family):
     def parameters(self, scope: Scope) -> Tensors:
         column = scope.dim("column", self.names)
         log_ratio = scope.variable("mean", "class_", column, name="log_ratio")
-        return {
-            "mean": constant(self.constants["average"]) * pt.exp(log_ratio),
-            "dispersion": scope.variable("dispersion", column),
-        }
+        mean = constant(self.constants["average"]) * pt.exp(log_ratio)
+        return {"mean": mean, "dispersion": scope.variable("dispersion", column)}
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
         column = scope.dim("column", self.names)
@@ -82,9 +80,7 @@ class _Counts(Family):
             "offset": np.array(-repeats @ special.gammaln(values + 1)),
         }
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         mean, size = params["mean"], params["dispersion"]
         weights = pt.concatenate([-size * pt.log1p(mean / size), -pt.log1p(size / mean)], axis=1)
         own = size[data["owners"]]

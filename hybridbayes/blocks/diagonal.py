@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from ..priors import Prior
-from .family import Arrays, Family, Outcome, Reported, Scope, Statistic, Tensors, class_means
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Statistic, Tensors, class_means
 from .goodness import shapiro_wilk
 
 
@@ -40,9 +40,7 @@ class Diagonal(Family):
     def encode(self, x: np.ndarray) -> Arrays:
         return {"powers": np.nan_to_num(np.hstack([~np.isnan(x), x, x**2])).T}
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         mean, variance = params["mean"], params["variance"]
         level = -(pt.log(2 * np.pi * variance) + mean**2 / variance) / 2
         weights = pt.concatenate([level, mean / variance, -0.5 / variance], axis=1)

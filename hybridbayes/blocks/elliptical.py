@@ -17,7 +17,7 @@ from ..backend.graphs import constant
 from ..backend.kernels.holes import index_holes, marginalize
 from ..priors import Prior
 from .contrasts import contrasts
-from .family import Arrays, Family, Outcome, Reported, Scope, Tensors, class_means
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors, class_means
 from .goodness import brown_forsythe, shapiro_wilk
 from .wishart import check_wishart, declare_cholesky, pack
 
@@ -86,7 +86,7 @@ class Elliptical(Family):
     def parameters(self, scope: Scope) -> Tensors:
         return {"m": self.declare_means(scope), **self.declare_root(scope)}
 
-    def moments(self, params: Tensors) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def moments(self, params: Tensors) -> Pair:
         """The means and the covariance of the scaled rows."""
         inverse = pt.linalg.inv(params["root"])
         return params["m"] @ inverse, inverse.T @ inverse
@@ -148,12 +148,10 @@ class Shared(Elliptical):
 
     linear = True
 
-    def linear_terms(self, params: Tensors) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def linear_terms(self, params: Tensors) -> Pair:
         return params["m"] @ params["root"].T, -(params["m"] ** 2).sum(axis=1)[:, None] / 2
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         precision, (eta, intercept) = params["root"] @ params["root"].T, self.linear_terms(params)
         gain, lost = marginalize(precision, eta, data)
         terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept

@@ -13,6 +13,7 @@ from ..priors import Prior, check_prior, declare
 
 type Arrays = dict[str, np.ndarray]
 type Tensors = dict[str, TensorVariable]
+type Pair = tuple[TensorVariable, TensorVariable]
 type Reported = dict[str, tuple[TensorVariable, tuple[str, ...]]]
 
 
@@ -128,11 +129,11 @@ class Family:
         """The data that the density needs, free of NaN."""
         raise NotImplementedError
 
-    def log_density(self, params: Tensors, data: Tensors) -> tuple[TensorVariable, TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         """Log p(x | class) as (class, row) terms, and the sum over rows of the class-free rest."""
         raise NotImplementedError
 
-    def linear_terms(self, params: Tensors) -> tuple[TensorVariable, TensorVariable]:
+    def linear_terms(self, params: Tensors) -> Pair:
         """(class, column) slopes and (class, 1) intercepts that give a complete row's terms.
 
         A family that has them encodes its rows as `x` and its transpose, `x_by_column`.

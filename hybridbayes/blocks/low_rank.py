@@ -8,7 +8,7 @@ from ..backend.kernels.holes import marginalize
 from ..backend.kernels.inverse import invert
 from ..priors import Prior
 from .elliptical import Elliptical, total_covariance
-from .family import Arrays, Reported, Scope, Tensors, class_means
+from .family import Arrays, Pair, Reported, Scope, Tensors, class_means
 
 # Up to the first number, factors are free. More would take too many parameters, so then they are
 # mixtures of the table's main axes. So are the means, which would otherwise leave the classes to
@@ -67,7 +67,7 @@ class LowRank(Elliptical):
             "removed": scaled @ inverse,  # the precision is 1/noise − removed scaledᵀ
         }
 
-    def _declare_free(self, scope: Scope) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def _declare_free(self, scope: Scope) -> Pair:
         axes, scales, rest = (self.constants[key] for key in ("axes", "scales", "rest"))
         m = self.declare_means(scope)
         mean = m * constant(rest) + m @ constant(axes * (scales - rest)) @ constant(axes.T)
@@ -78,11 +78,9 @@ class LowRank(Elliptical):
         upper = constant(1 - np.tri(len(scales)))
         return mean, free - constant(axes) @ (constant(axes.T) @ free * upper)
 
-    def _declare_on_axes(self, scope: Scope) -> tuple[pt.TensorVariable, pt.TensorVariable]:
-        spans, rank = (
-            constant(self.constants["axes"] * self.constants["scales"]),
-            self.n_coordinates,
-        )
+    def _declare_on_axes(self, scope: Scope) -> Pair:
+        spans = constant(self.constants["axes"] * self.constants["scales"])
+        rank = self.n_coordinates
         axis, factor = scope.dim("axis", range(rank)), scope.dim("factor", range(rank))
         mean = self.declare_means(scope, along=axis) @ spans.T
         mixing = scope.variable("loadings", axis, factor, name="free_loadings")
@@ -110,14 +108,12 @@ class LowRank(Elliptical):
             "where": np.cumsum(gappy) - 1,
         }
 
-    def linear_terms(self, params: Tensors) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def linear_terms(self, params: Tensors) -> Pair:
         mean = params["mean"]
         eta = mean / params["noise"] - mean @ params["removed"] @ params["scaled"].T
         return eta, -(eta * mean).sum(axis=1)[:, None] / 2
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         noise, scaled, removed = params["noise"], params["scaled"], params["removed"]
         eta, intercept = self.linear_terms(params)
         rows = data["picks"] / noise - data["picks"] @ removed @ scaled.T

@@ -15,7 +15,7 @@ from ..priors import Prior
 from .base import Block
 from .contrasts import contrasts
 from .elliptical import Shared, correlated_noise
-from .family import Arrays, Family, Outcome, Reported, Scope, Tensors
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors
 
 
 class Mixture(Block):
@@ -89,9 +89,7 @@ class _Mixture(Shared):
             "weights": (pt.exp(params["log_weights"]).T, ("class_", component)),
         }
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         terms, total = super().log_density(params, data)
         terms = terms + params["log_weights"].ravel()[:, None]
         summed = logsumexp(terms.reshape((constant(self.block.n_components), -1)))

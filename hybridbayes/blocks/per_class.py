@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .elliptical import Elliptical, correlated_noise
-from .family import Arrays, Outcome, Reported, Scope, Statistic, Tensors, class_means
+from .family import Arrays, Outcome, Pair, Reported, Scope, Statistic, Tensors, class_means
 from .goodness import shapiro_wilk
 from .wishart import pack
 
@@ -49,9 +49,7 @@ class PerClass(Elliptical):
             "cov": (inverse.mT @ inverse, ("class_", *dims)),
         }
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         m, root = params["m"], params["root"]
         stacked = pt.join_dims(root @ root.mT, 0, 2)
         gain, lost = marginalize(stacked, (root * m[:, None, :]).sum(axis=2), data)
@@ -60,9 +58,8 @@ class PerClass(Elliptical):
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         means = class_means(x, weights)
-        factors = np.stack(
-            [self.start_factor(x, weights[:, [k]], means[[k]]) for k in range(self.n_classes)]
-        )
+        classes = range(self.n_classes)
+        factors = np.stack([self.start_factor(x, weights[:, [k]], means[[k]]) for k in classes])
         m = np.einsum("ka,kab->kb", means @ self.whitening, factors)
         return {**self.start_means(m), "cholesky": pack(factors)}
 

@@ -11,7 +11,7 @@ from ..backend.kernels.holes import marginalize
 from ..priors import Prior
 from .base import Block
 from .elliptical import Elliptical, correlated_noise
-from .family import Arrays, Family, Outcome, Reported, Scope, Tensors
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
 
@@ -56,9 +56,7 @@ class _StudentT(Elliptical):
         distinct, counts = np.unique(sizes, return_counts=True)
         return super().encode(x) | {"sizes": sizes, "distinct": distinct, "counts": counts * 1.0}
 
-    def log_density(
-        self, params: Tensors, data: Tensors
-    ) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         m, root, nu, size = params["m"], params["root"], params["nu"], data["distinct"]
         white = root.T @ data["x_by_column"]
         gain, lost = marginalize(root @ root.T, m @ root.T, data)

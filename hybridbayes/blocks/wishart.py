@@ -42,11 +42,9 @@ def declare_cholesky(
     variance = prior.params.get("V", 1 / nu)
     rows, columns = np.tril_indices(d)
     diagonal = rows == columns
-    offset = np.where(
-        diagonal,
-        np.log(2) - (nu - rows) / 2 * np.log(2 * variance) - special.gammaln((nu - rows) / 2),
-        -np.log(2 * np.pi * variance) / 2,
-    )
+    half = (nu - rows) / 2
+    of_chi = np.log(2) - half * np.log(2 * variance) - special.gammaln(half)
+    offset = np.where(diagonal, of_chi, -np.log(2 * np.pi * variance) / 2)
     freedom = constant(np.where(diagonal, nu - rows, 0.0))
     entries = _Bartlett(name, freedom, constant(float(variance)), constant(offset), dims=dims)
     position = np.zeros((d, d), dtype=int)

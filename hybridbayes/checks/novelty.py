@@ -37,10 +37,8 @@ def novelty(posterior: Posterior, X: Any) -> pd.Series:
 def against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
     """The same, from what `learn_ordinary` found."""
     frame, step = schema.align(X), _CELLS // (len(ordinary["mean"]) + len(ordinary["centres"]))
-    parts = [
-        _shares(schema, ordinary, frame.iloc[start : start + step])
-        for start in range(0, len(frame), step)
-    ]
+    starts = range(0, len(frame), step)
+    parts = [_shares(schema, ordinary, frame.iloc[start : start + step]) for start in starts]
     return pd.Series(np.concatenate([np.zeros(0), *parts]), frame.index, name="novelty")
 
 

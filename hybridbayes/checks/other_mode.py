@@ -13,17 +13,12 @@ _COMPARABLE, _CHANGE = 3.0, 0.05
 
 def find_rival(posterior: Posterior) -> tuple[float, float] | None:
     """The heaviest other mode's log mass above the sampled one's, and how far it would move p."""
-    modes, few, labeled = (
-        Modes(posterior.spec, posterior.rows),
-        posterior.thin(200),
-        posterior.rows.labeled(),
-    )
+    modes = Modes(posterior.spec, posterior.rows)
+    few, labeled = posterior.thin(200), posterior.rows.labeled()
     raw, n = np.vstack([labeled.raw, some_rows(few.rows.raw, 300)]), labeled.n_labeled
     tie = few.factor("features")[:, None, None]
-    rest, before = (
-        few.logits(raw, "sample") - tie * few.logits(raw, "features"),
-        few.log_likelihood(labeled),
-    )
+    rest = few.logits(raw, "sample") - tie * few.logits(raw, "features")
+    before = few.log_likelihood(labeled)
 
     def swap(point: np.ndarray, height: float) -> tuple[float, float, np.ndarray]:
         """With θ′ replaced by a mode: its height, the labels' gain, and the rows' probabilities."""
@@ -34,19 +29,13 @@ def find_rival(posterior: Posterior) -> tuple[float, float] | None:
         log_p = special.log_softmax(rest + tie * generative, axis=1)
         after = special.logsumexp(log_p[:, :, :n] + few.evidence(labeled), axis=1)
         gains = (not modes.tie) * (after - before).sum(axis=1)
-        return (
-            height,
-            special.logsumexp(gains),
-            np.tensordot(special.softmax(gains), np.exp(log_p[:, :, n:]), 1),
-        )
+        p = np.tensordot(special.softmax(gains), np.exp(log_p[:, :, n:]), 1)
+        return height, special.logsumexp(gains), p
 
     last = {name: values[-1] for name, values in posterior.draws.items()}
     height, gain, here = swap(*modes.starts.climb(modes.starts.near(last), STEPS))
-    rivals = [
-        (
-            other - height + max(other_gain - gain, -MARGIN),
-            np.abs(there - here).sum(axis=0).mean() / 2,
-        )
-        for other, other_gain, there in (swap(*rival) for rival in modes.rivals)
-    ]
+    rivals = []
+    for other, other_gain, there in (swap(*rival) for rival in modes.rivals):
+        mass = other - height + max(other_gain - gain, -MARGIN)
+        rivals.append((mass, np.abs(there - here).sum(axis=0).mean() / 2))
     return max((r for r in rivals if r[0] > -_COMPARABLE and r[1] > _CHANGE), default=None)

@@ -58,9 +58,8 @@ def review(posterior: Posterior, options: Options, max_refits: int) -> pd.DataFr
     """The labeled rows, the most doubtful first."""
 
     def hidden() -> np.ndarray:
-        return HeldOut.of(
-            posterior, options, max_refits, view="sample", each_row=True
-        ).probabilities()
+        held_out = HeldOut.of(posterior, options, max_refits, view="sample", each_row=True)
+        return held_out.probabilities()
 
     spoken = np.flatnonzero(posterior.rows.voted)
     rows, classes = posterior.rows.take(spoken), posterior.spec.classes

@@ -60,9 +60,8 @@ def _column_scores(posterior: Posterior, rows: Rows) -> tuple[list[Any], np.ndar
     # The normal approximation needs several labeled rows off the commonest value.
     varied = (points != np.median(points, axis=0)).mean(axis=0) * rows.n_labeled >= 3
     owners = [encoder.name for encoder in schema.encoders for _ in encoder.columns]
-    return [owners[j] for j in geometry.source[varied]] * 2, np.c_[
-        ranks[:, varied], np.abs(ranks[:, varied])
-    ]
+    ranks = ranks[:, varied]
+    return [owners[j] for j in geometry.source[varied]] * 2, np.c_[ranks, np.abs(ranks)]
 
 
 def _unlike(scores: np.ndarray, weights: np.ndarray) -> int | None:

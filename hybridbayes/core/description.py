@@ -24,13 +24,9 @@ _OVERRULE = (
 
 def describe(spec: Spec, screening: Screening | None) -> list[Section]:
     """The rows, each column's block, the coupling and the priors."""
-    per_class = ", ".join(
-        f"{c}: {n:.10g}" for c, n in zip(spec.classes, spec.label_counts.round(1), strict=True)
-    )
-    rows = [
-        ("labeled", f"{spec.n_labeled} ({per_class})"),
-        ("unlabeled", str(spec.n_unlabeled)),
-    ]
+    counts = zip(spec.classes, spec.label_counts.round(1), strict=True)
+    per_class = ", ".join(f"{c}: {n:.10g}" for c, n in counts)
+    rows = [("labeled", f"{spec.n_labeled} ({per_class})"), ("unlabeled", str(spec.n_unlabeled))]
     if spec.n_empty:
         rows.append(("ignored", f"{spec.n_empty} empty unlabeled rows, or of weight 0"))
 

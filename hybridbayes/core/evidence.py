@@ -72,12 +72,8 @@ def _declare_rate(prior: Prior, limit: float) -> Any:
     # `pm.sample` starts at the prior's centre, which may be cut off. An `initval` is set only
     # then, because several of PyMC's tools refuse a model that has one.
     centre = starting_value(distribution(prior))
-    return declare(
-        prior,
-        "label_noise",
-        default_transform=Truncation(low, high),
-        initval=None if centre < limit else (low + high) / 2,
-    )
+    start = None if centre < limit else (low + high) / 2
+    return declare(prior, "label_noise", default_transform=Truncation(low, high), initval=start)
 
 
 def _declare_raters(spec: Spec) -> Any:

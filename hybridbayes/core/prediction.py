@@ -32,12 +32,8 @@ class Predictor:
         self._evaluators: dict[str, Evaluator] = {}
         # Some families work through one number for each row, class and column.
         self._depth = len(spec.classes) * max((f.depth for f in spec.modelled), default=1)
-        self.of_features = frozenset(
-            name
-            for term in self.terms
-            if term.of_features
-            for name in self._params.owned[term.name]
-        )
+        owned = [self._params.owned[term.name] for term in self.terms if term.of_features]
+        self.of_features = frozenset(name for names in owned for name in names)
         sizes = {n: math.prod(len(self._coords[d]) for d in dims) for n, dims in self._dims.items()}
         self.n_values = sum(sizes.values())
         self.n_feature_values = sum(sizes[name] for name in self.of_features)

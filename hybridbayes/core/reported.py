@@ -50,9 +50,8 @@ def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> Any:
         return term.logits(own, constants(term.encode(probes))) @ constant(solution)
 
     basis = contrasts(len(spec.classes))
-    return constant(basis @ basis.T) @ params.logits(
-        part, [t for t in params.terms if t.in_weights]
-    )
+    terms = [term for term in params.terms if term.in_weights]
+    return constant(basis @ basis.T) @ params.logits(part, terms)
 
 
 def _probes(spec: Spec, raw: np.ndarray) -> np.ndarray:

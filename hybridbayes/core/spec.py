@@ -64,15 +64,12 @@ class Spec:
     def families(self) -> list[Family]:
         """The mathematics of each block."""
         columns = {column.name: column for column in self.schema.columns}
-        return [
-            block._family()(
-                block,
-                [columns[name] for name in block.columns or ()],
-                len(self.classes),
-                self.constants.get(str(block.name), {}),
-            )
-            for block in self.blocks
-        ]
+        families = []
+        for block in self.blocks:
+            own = [columns[name] for name in block.columns or ()]
+            known = self.constants.get(str(block.name), {})
+            families.append(block._family()(block, own, len(self.classes), known))
+        return families
 
     @property
     def n_labeled(self) -> int:

@@ -52,9 +52,8 @@ class Column:
         whole = bool(np.all(distinct == np.round(distinct)))
         scaler = Scaler.fit(observed, power=scaling == "power" and len(distinct) >= 3)
         reference = float(np.round(scaler.mean)) if whole else scaler.mean
-        return cls(
-            name, reference, len(distinct), float(counts.max() / counts.sum()), scaler, whole
-        )
+        tied = float(counts.max() / counts.sum())
+        return cls(name, reference, len(distinct), tied, scaler, whole)
 
     @property
     def continuous(self) -> bool:

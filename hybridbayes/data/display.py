@@ -24,11 +24,9 @@ class Printable:
                 lines += ["", title]
                 for name, value in rows:
                     lead = f"  {name:<{width}}  "
+                    width = max(100 - len(lead), 40)
                     parts = textwrap.wrap(
-                        value,
-                        max(100 - len(lead), 40),
-                        break_long_words=False,
-                        break_on_hyphens=False,
+                        value, width, break_long_words=False, break_on_hyphens=False
                     )
                     lines.append(lead + ("\n" + " " * len(lead)).join(parts))
         return "\n".join(lines)

@@ -61,9 +61,8 @@ class Geometry(NamedTuple):
         n_levels = np.array([len(schema.columns[j].levels) for j in plain.source])
         seen = np.minimum(1, count / min(len(x), FEW_CELLS))
         # Two levels are one flag, which has two coordinates here.
-        stretch = np.where(
-            n_levels > 2, seen, commonness(size * seen) / sd / np.sqrt(n_levels.clip(1))
-        )
+        of_few = commonness(size * seen) / sd / np.sqrt(n_levels.clip(1))
+        stretch = np.where(n_levels > 2, seen, of_few)
         stretch[np.isin(plain.source, isolated(schema, raw))] *= _ISOLATED
         return plain._replace(centre=centre, stretch=stretch, farthest=np.array(_FARTHEST))
 

@@ -102,9 +102,7 @@ class Schema:
                 )
             frame = as_frame(sparse.csr_array(frame.to_numpy(float)))
         if self.named and has_names(X):
-            absent = [
-                encoder.name for encoder in self.encoders if encoder.name not in frame.columns
-            ]
+            absent = [e.name for e in self.encoders if e.name not in frame.columns]
             if absent:
                 raise ValueError(
                     f"X lacks {', '.join(map(repr, absent[:10]))}, which the model was fitted on. "

@@ -156,9 +156,8 @@ def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) 
                 (_prepared(estimator, seed), X, classes, class_order(y), codes, rows, scorers)
             )
     results = run_all(_fit_and_score, jobs, given["n_jobs"], given["progressbar"])
-    table = pd.DataFrame(
-        [k | line for k, lines in zip(keys, results, strict=True) for line in lines]
-    )
+    lines = [key | line for key, some in zip(keys, results, strict=True) for line in some]
+    table = pd.DataFrame(lines)
     failed = table["message"][table["score"].isna()]
     if len(failed):
         missing = f"{len(failed)} of {len(table)} scores are missing; see the message column."

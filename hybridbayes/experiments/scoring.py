@@ -62,12 +62,8 @@ class _LabeledScorer:
             estimator = _WithMoreClasses(estimator, every)
         scorer = get_scorer(self.scoring)
         if self.scoring == "neg_log_loss":  # the few labels of a fold may lack a class
-            scorer = make_scorer(
-                log_loss,
-                greater_is_better=False,
-                response_method="predict_proba",
-                labels=estimator.classes_,
-            )
+            how = {"greater_is_better": False, "response_method": "predict_proba"}
+            scorer = make_scorer(log_loss, labels=estimator.classes_, **how)
         if sample_weight is None:
             return float(scorer(estimator, X, labels))
         return float(scorer(estimator, X, labels, sample_weight=np.asarray(sample_weight)[rows]))

@@ -150,10 +150,8 @@ def _loo(
     joint: Joint, options: Options, units: np.ndarray | None
 ) -> tuple[np.ndarray, LeftOut, bool]:
     posterior, diagnosis = infer(joint, options)
-    left_out, pointwise = (
-        leave_out(posterior, units),
-        posterior.log_likelihood(joint.rows.labeled()),
-    )
+    left_out = leave_out(posterior, units)
+    pointwise = posterior.log_likelihood(joint.rows.labeled())
     return special.logsumexp(pointwise, b=left_out.weights, axis=0), left_out, diagnosis.ok
 
 

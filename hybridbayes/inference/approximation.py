@@ -27,9 +27,8 @@ def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarra
 
     def predicted(z: np.ndarray) -> np.ndarray:
         moved = (z[evenly(len(z), N_CHECKED)] @ slopes.T).reshape(-1, *expansion.level.shape)
-        return special.softmax(rest + tie * (basis @ (expansion.level + moved)), axis=1).mean(
-            axis=0
-        )
+        logits = rest + tie * (basis @ (expansion.level + moved))
+        return special.softmax(logits, axis=1).mean(axis=0)
 
     sampled = predicted(z)
     others = [few.mean(raw, "sample").T, predicted(_retilted(expansion, z))]

@@ -26,9 +26,8 @@ def feature_cost(joint: Joint, most_rows: int = 2**62) -> float:
     of_row, rest = 10.0 * k, 15.0 * joint.predictor.n_feature_values
     for family in spec.families if spec.modelled else ():
         m = gaps[:, spec.positions(family)].sum(axis=1) * (family in spec.modelled)
-        of_row += 0.2 * k * len(family.statistics()) * family.depth + np.mean(
-            m**3 + k * m * family.d
-        )
+        of_row += 0.2 * k * len(family.statistics()) * family.depth
+        of_row += np.mean(m**3 + k * m * family.d)
     return 1e-9 * (n * of_row + rest) * bool(spec.modelled)
 
 
@@ -48,11 +47,8 @@ def run_cost(joint: Joint, route: str, options: Options) -> float:
 
 def affords_search(joint: Joint, quick: bool) -> bool:
     """Whether a diagnosis may look for other modes: for a few seconds, or briefly before a save."""
-    cost = (
-        (1 + N_RIVALS)
-        * STEPS
-        * (feature_cost(joint, SEARCHED_ROWS) + 1e-7 * joint.predictor.n_feature_values)
-    )
+    gradient = feature_cost(joint, SEARCHED_ROWS) + 1e-7 * joint.predictor.n_feature_values
+    cost = (1 + N_RIVALS) * STEPS * gradient
     return cost <= BUDGET / (200 if quick else 10)
 
 

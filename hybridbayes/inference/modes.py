@@ -84,9 +84,8 @@ class Modes:
         """For the search, which takes some of the rows, and the labels too under a fixed tie."""
         rows = self.rows.shortened(SEARCHED_ROWS)
         whole = len(rows.raw) == len(self.rows.raw) and not self.tie
-        return Starts(
-            self.spec, rows, self.target if whole else features_target(self.spec, rows, self.tie)
-        )
+        target = self.target if whole else features_target(self.spec, rows, self.tie)
+        return Starts(self.spec, rows, target)
 
     @cached_property
     def rivals(self) -> list[tuple[np.ndarray, float]]:

@@ -69,6 +69,5 @@ class Problem(NamedTuple):
 
         names = "draws", "tune", "chains", "target_accept", "progressbar"
         given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
-        return Chains(
-            self.density, jittered, longest_stride=longest_stride, low_rank=low_rank, **given
-        )
+        given |= {"longest_stride": longest_stride, "low_rank": low_rank}
+        return Chains(self.density, jittered, **given)

@@ -16,13 +16,10 @@ from ..posterior.trace import with_rows
 from . import fast, nuts
 from .cost import BUDGET, announce_if_long, refuse_what_cannot_fit, run_cost, step_cost
 from .modes import Modes
-from .options import Fit, Options, Problem
+from .options import Fit, Options
 
 # By the name that `inference=` takes.
-ROUTES: dict[str, Callable[[Joint, Options, Modes], Problem]] = {
-    "fast": fast.pose,
-    "nuts": nuts.pose,
-}
+ROUTES = {"fast": fast.pose, "nuts": nuts.pose}
 FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remedy
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
@@ -45,11 +42,8 @@ def infer(joint: Joint, options: Options) -> Fit:
     refuse_what_cannot_fit(joint, options)
     compile_machine(announce=options.progressbar)
     run = partial(_run, joint, options, Modes(joint.spec, joint.rows), tried)
-    fit = (
-        _choose(joint, options, run, tried)
-        if options.inference == "auto"
-        else run(options.inference)
-    )
+    auto = options.inference == "auto"
+    fit = _choose(joint, options, run, tried) if auto else run(options.inference)
     with_rows(fit.posterior).idata["sample_stats"].attrs["tried"] = "\n".join(tried)
     return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(tried)))
 

@@ -1,6 +1,6 @@
 """From each older saved format to the next, so that nothing else need know of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -165,9 +165,4 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=(), mode_weights=())
 
 
-# The step from version n is at n − 1.
-_STEPS: list[Callable[[State, xr.DataTree, tuple[type[Block], ...]], None]] = [
-    _from_1,
-    _from_2,
-    _from_3,
-]
+_STEPS = _from_1, _from_2, _from_3  # the step from version n is at n − 1

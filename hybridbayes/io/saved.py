@@ -59,9 +59,8 @@ def read(path: str | os.PathLike[str], block_types: tuple[type[Block], ...]) -> 
     try:
         upgrade(plain, idata, version, block_types)
         state = {key: decode(value, block_types) for key, value in plain.items()}
-        return Saved(
-            posterior=Posterior(Joint(state.pop("spec"), rows_from(idata)), idata), **state
-        )
+        joint = Joint(state.pop("spec"), rows_from(idata))
+        return Saved(posterior=Posterior(joint, idata), **state)
     except UnknownBlockError:
         raise
     except (KeyError, TypeError, ValueError, AttributeError) as error:

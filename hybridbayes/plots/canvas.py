@@ -33,9 +33,8 @@ def add_side_legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any]) -> 
     """A legend to the right of the axes, where it covers no data."""
     place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
     ncols = -(-len(handles) // 24)
-    add_legend(
-        ax, handles, [wrap(label, 22) for label in labels], frameon=False, ncols=ncols, **place
-    )
+    labels = [wrap(label, 22) for label in labels]
+    add_legend(ax, handles, labels, frameon=False, ncols=ncols, **place)
 
 
 def wrap(label: Any, width: int) -> str:

@@ -65,23 +65,15 @@ def plot_curve(
         points = lines.groupby("position")
         mean, error = points["score"].mean(), points["score"].sem().fillna(0)
         (line,) = ax.plot(mean.index, mean, marker="o", markersize=4)
-        ax.fill_between(
-            mean.index, mean - error, mean + error, color=line.get_color(), alpha=0.2, lw=0
-        )
+        band = mean - error, mean + error
+        ax.fill_between(mean.index, *band, color=line.get_color(), alpha=0.2, lw=0)
         doubtful += list(mean[~points["converged"].all()].items())
         handles.append(line)
         details = (f"{names[name]} {value}" for name, value in zip(others, values, strict=True))
         labels.append(", ".join([str(model), *details]))
     if doubtful:
-        handles.append(
-            ax.scatter(
-                [p[0] for p in doubtful],
-                [p[1] for p in doubtful],
-                marker="x",
-                color="black",
-                zorder=3,
-            )
-        )
+        places, scores = zip(*doubtful, strict=True)
+        handles.append(ax.scatter(places, scores, marker="x", color="black", zorder=3))
         labels.append("a fit failed a check")
     ax.set_xlabel(names.get(x, x), **LITERAL)
     ax.set_ylabel(f"{metric} (higher is better)", **LITERAL)

@@ -60,9 +60,8 @@ def plot_effect_curve(
 
     shown = posterior.spec.shown[len(classes) == 2 :]
     ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
-    handles = (_draw_curves if numeric else _draw_levels)(
-        ax, values, bands[:, shown], colors[shown]
-    )
+    draw = _draw_curves if numeric else _draw_levels
+    handles = draw(ax, values, bands[:, shown], colors[shown])
     if numeric and posterior.joint.has_rows:
         _draw_ticks(ax, some_rows(posterior.rows.labeled().raw[:, j], _MOST_ROWS))
     if len(shown) > 1:

@@ -43,9 +43,8 @@ def plot_effects(
     curved = table["curved"].to_numpy().reshape(-1, len(others))
     names = [_name(line) for line in table.iloc[:: len(others)].itertuples()]
     clarity = np.abs(values[:, :, 0]) / np.maximum(values[:, :, 2] - values[:, :, 1], 1e-300)
-    order = np.argsort(-clarity.max(axis=1), kind="stable")[
-        : check_count("max_effects", max_effects)
-    ]
+    max_effects = check_count("max_effects", max_effects)
+    order = np.argsort(-clarity.max(axis=1), kind="stable")[:max_effects]
 
     pitch = max(0.15 + 0.1 * len(others), 0.36 * any("\n" in names[i] for i in order))
     ax = get_axes(ax, (8, max(1.2 + len(order) * pitch, 1 + 0.25 * len(others))))

@@ -45,13 +45,12 @@ def plot_screening(
     numeric = {c.name: j for j, c in enumerate(schema.columns) if c.scaler and not c.own}
     if columns is None:
         columns = [column.name for column in schema.columns if column.continuous]
-        columns = sorted(columns, key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=2))[
-            :_MOST
-        ]
+        columns.sort(key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=2))
+        columns = columns[:_MOST]
     if not len(columns) or not set(columns) <= set(numeric):
         raise ValueError(f"columns must be among the numeric {list(numeric)}, not {list(columns)}.")
 
-    across = min(len(columns), _PER_ROW)
+    classes, across = range(len(estimator.classes_)), min(len(columns), _PER_ROW)
     down = math.ceil(len(columns) / across)
     ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
     ax.set_axis_off()
@@ -60,13 +59,10 @@ def plot_screening(
     size = min(8.5, width / 16, height / 12)
     for i, name in enumerate(columns):
         left, bottom = i % across / across, 1 - (i // across + 1) / down
-        panel = ax.inset_axes(
-            (left + 0.1 / across, bottom + 0.12 / down, 0.85 / across, 0.66 / down)
-        )
+        corner = left + 0.1 / across, bottom + 0.12 / down
+        panel = ax.inset_axes((*corner, 0.85 / across, 0.66 / down))
         x = schema.columns[numeric[name]].scale(labeled.raw[:, numeric[name]])
-        _quantiles(
-            panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in range(len(estimator.classes_))]
-        )
+        _quantiles(panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in classes])
         verdict = verdicts[name]
         finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
         color = "firebrick" if verdict.block == "discriminative" else "black"
@@ -74,9 +70,7 @@ def plot_screening(
         title = f"{shown}\n{verdict.block}, {finding}"
         panel.set_title(title, fontsize=size, pad=size / 3, color=color, **LITERAL)
         panel.tick_params(labelsize=0.8 * size, length=size / 3, pad=size / 4)
-    handles = [
-        Line2D([], [], marker=".", ls="", color=f"C{k}") for k in range(len(estimator.classes_))
-    ]
+    handles = [Line2D([], [], marker=".", ls="", color=f"C{k}") for k in classes]
     title = "residual quantiles against normal quantiles"
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 5, "frameon": False}
     add_legend(ax, handles, estimator.classes_, title=title, title_fontsize="small", **place)

@@ -22,14 +22,10 @@ def check_chains(posterior: Posterior) -> Diagnosis:
     if dataset.sizes["class_"] == 2:  # one class mirrors the other
         p, dataset = p[:, :, 1], dataset.drop_vars(exempt, errors="ignore")
         mirrored = [name for name in ("intercept", "weights") if name in dataset]
-        dataset = dataset.assign(
-            {name: dataset[name].isel(class_=1, drop=True) for name in mirrored}
-        )
+        dataset = dataset.assign({n: dataset[n].isel(class_=1, drop=True) for n in mirrored})
     watched = {str(name): v.to_numpy() for name, v in dataset.items() if name not in exempt}
     # θ's weights are watched in full, and anything else that is large in part.
-    watched = {
-        name: v if name == "weights" else some_elements(v, 200) for name, v in watched.items()
-    }
+    watched = {n: v if n == "weights" else some_elements(v, 200) for n, v in watched.items()}
 
     stats = posterior.idata.children.get("sample_stats")
     attrs = {} if stats is None else stats.attrs
@@ -73,9 +69,8 @@ def relative_efficiency(posterior: Posterior) -> float:
 def feature_mixing(posterior: Posterior) -> tuple[float, float]:
     """R-hat and ESS over some elements of each of θ′'s variables."""
     names = [name for name in posterior.dataset if name in posterior.joint.of_features]
-    return mixing(
-        {str(name): some_elements(posterior.dataset[name].to_numpy(), 20) for name in names}
-    )[:2]
+    some = {str(name): some_elements(posterior.dataset[name].to_numpy(), 20) for name in names}
+    return mixing(some)[:2]
 
 
 def some_elements(values: np.ndarray, most: int) -> np.ndarray:

@@ -116,9 +116,7 @@ class Diagnosis(Printable):
         return "; ".join(what for what, _ in self._problems()) or "passed"
 
     def _warning(self) -> SamplingWarning:
-        found = " ".join(
-            f"{what[0].upper()}{what[1:]}. {advice}" for what, advice in self._problems()
-        )
+        found = " ".join(f"{w[0].upper()}{w[1:]}. {advice}" for w, advice in self._problems())
         return SamplingWarning(f"Do not trust this fit yet. {found} See diagnose().")
 
     def _headline(self) -> str:

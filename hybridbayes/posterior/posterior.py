@@ -252,9 +252,8 @@ def _probability_interval(odds: np.ndarray, prob: float) -> np.ndarray:
         # One partition is several times as fast as `np.quantile`, whose result this is.
         below = int(place)
         ordered.partition(below)
-        pair = np.stack(
-            [ordered[..., below], ordered[..., min(below + 1, len(odds) - 1) :].min(-1)]
-        )
+        above = ordered[..., min(below + 1, len(odds) - 1) :].min(-1)
+        pair = np.stack([ordered[..., below], above])
         pair = special.expit(np.concatenate([-pair, pair], axis=1)) if binary else pair
         bounds.append(pair[0] + (place - below) * (pair[1] - pair[0]))
     lower, upper = np.sort(bounds, axis=0)

@@ -40,9 +40,8 @@ def _draw_prior(model: pm.Model, n_draws: int, rng: np.random.Generator) -> dict
     kept: list[list[np.ndarray]] = []
     for _ in range(100):
         with building():
-            values = [
-                v[:n_draws] for v in pm.draw(variables, max(n_draws, 2), rng, mode=INTERPRETED)
-            ]
+            drawn = pm.draw(variables, max(n_draws, 2), rng, mode=INTERPRETED)
+        values = [value[:n_draws] for value in drawn]
         valid = ~np.isnan([np.zeros(n_draws), *inside(values)]).any(axis=0)
         kept.append([value[valid] for value in values])
         if sum(len(batch[0]) for batch in kept) >= n_draws:
@@ -90,19 +89,16 @@ def simulate(posterior: Posterior, rng: np.random.Generator) -> tuple[xr.Dataset
         if rows[0] is None:
             continue
         x = np.reshape(rows, (*shape, len(training.raw), family.d))
-        for j, (column, position) in enumerate(
-            zip(family.columns, spec.positions(family), strict=True)
-        ):
+        for j, (column, at) in enumerate(zip(family.columns, spec.positions(family), strict=True)):
             name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
             while name in simulated or name in _RESERVED:
                 name += "_"
-            values = (
-                column.scaler.backward(x[..., j]) if family.scaled and column.scaler else x[..., j]
-            )
+            scaler = column.scaler if family.scaled else None
+            values = scaler.backward(x[..., j]) if scaler else x[..., j]
             key = {"levels": [str(level) for level in column.levels]} if column.levels else {}
             values = values.astype(int) if family.discrete else values
             simulated[name] = xr.Variable(("chain", "draw", "row"), values, key)
-            observed[name] = xr.Variable("row", training.raw[:, position], key)
+            observed[name] = xr.Variable("row", training.raw[:, at], key)
 
     sizes = {"labeled_row": len(labeled.raw), "row": len(training.raw)}
     used = {dim for variable in observed.values() for dim in variable.dims}

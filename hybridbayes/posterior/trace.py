@@ -58,9 +58,8 @@ def with_rows(posterior: Posterior) -> Posterior:
     idata, rows, n_chains = posterior.idata, posterior.rows, posterior.dataset.sizes["chain"]
     pointwise = posterior.log_likelihood(rows.labeled()) * rows.labeled().times
     spread = -_CERTAIN * np.random.default_rng(0).random((len(pointwise), 1))
-    pointwise = np.where(pointwise > -_CERTAIN, spread, pointwise).reshape(
-        n_chains, -1, rows.n_labeled
-    )
+    pointwise = np.where(pointwise > -_CERTAIN, spread, pointwise)
+    pointwise = pointwise.reshape(n_chains, -1, rows.n_labeled)
 
     labeled = {"labeled_row": np.arange(rows.n_labeled)}
     coords = {dim: posterior.dataset[dim].to_numpy() for dim in ("chain", "draw")} | labeled
@@ -96,10 +95,8 @@ def _to_variable(level: pd.Index) -> xr.Variable:
 
 
 def _to_level(variable: xr.Variable) -> pd.Index:
-    level, zone = (
-        pd.Index(variable.values, name=variable.attrs.get("name")),
-        variable.attrs.get("zone"),
-    )
+    level = pd.Index(variable.values, name=variable.attrs.get("name"))
+    zone = variable.attrs.get("zone")
     return pd.DatetimeIndex(level, tz="UTC").tz_convert(zone) if zone else level
 
 

@@ -95,9 +95,8 @@ class Sample:
 
     def _row_masses(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, float]:
         """(resample, row) weights, which a group's rows share, and the rows in a typical group."""
-        units = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[
-            1
-        ]
+        units = rows if self.groups is None else self.groups[rows]
+        units = np.unique(units, return_inverse=True)[1]
         return self._masses(1, (size, units.max() + 1))[:, units], len(rows) / (units.max() + 1)
 
     def _masses(self, rows: float, shape: Any) -> np.ndarray:

@@ -44,9 +44,8 @@ class Scorer:
                 "precision. Pass a lower threshold."
             )
         edges = np.array([[0.999 * threshold], [threshold]])[np.setdiff1d([0, 1], scorer.picked)]
-        lacking = np.where(
-            np.arange(len(classes)) == positive, edges, (1 - edges) / (len(classes) - 1)
-        )
+        is_positive = np.arange(len(classes)) == positive
+        lacking = np.where(is_positive, edges, (1 - edges) / (len(classes) - 1))
         return replace(scorer, p=np.vstack([p, lacking]))
 
     @cached_property

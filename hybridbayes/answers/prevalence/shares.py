@@ -83,9 +83,8 @@ def _warn_if_contradicted(posterior: Posterior) -> None:
     rows = posterior.rows.take(some_of(posterior.rows.n_labeled, 2000))
     few = posterior.thin(300)
     logits = few.logits(rows.raw, "sample")
-    before, after = (
-        logsumexp_and_softmax(x)[1].mean(axis=0) for x in (logits, logits + few.evidence(rows))
-    )
+    before = logsumexp_and_softmax(logits)[1].mean(axis=0)
+    after = logsumexp_and_softmax(logits + few.evidence(rows))[1].mean(axis=0)
     gaps, n = np.abs((after - before).mean(axis=1)), rows.n_labeled
     gaps *= gaps > 3 * (after - before).std(axis=1) / np.sqrt(n) + 1 / n
     if gaps.max() > 0.05:

@@ -79,9 +79,8 @@ def _draw_shares(
             center, sd = (direction * residual).sum(axis=1) / length, noise / np.sqrt(length)
             low, high = -shares[:, gains], shares[:, loses]
             bounds = (low - center) / sd, (high + 1e-9 * sd - center) / sd
-            step = (center + sd * stats.truncnorm.ppf(rng.random(sd.shape), *bounds)).clip(
-                low, high
-            )
+            deviations = stats.truncnorm.ppf(rng.random(sd.shape), *bounds)
+            step = (center + sd * deviations).clip(low, high)
             shares[:, gains] += step
             shares[:, loses] -= step
             residual -= direction * step[:, None]

@@ -90,21 +90,11 @@ def _sweep(
     return first, second
 
 
-def _sweep_loop(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any) -> Any:
-    return _sweep(a, b, c, d, e, f, g)
-
-
 def _sweep_routine(table: int) -> int:
     """Five inputs, two cotangents that are empty on the way forward, and two outputs."""
-    first, second = _sweep(
-        matrix(table, 0),
-        matrix(table, 1),
-        matrix(table, 2),
-        index_matrix(table, 3),
-        index_matrix(table, 4),
-        matrix(table, 5),
-        matrix(table, 6),
-    )
+    precision, eta, x = matrix(table, 0), matrix(table, 1), matrix(table, 2)
+    holes, where = index_matrix(table, 3), index_matrix(table, 4)
+    first, second = _sweep(precision, eta, x, holes, where, matrix(table, 5), matrix(table, 6))
     store(table, 7, first)
     store(table, 8, second)
     return DONE
@@ -122,7 +112,7 @@ def marginalize_draws(*arrays: np.ndarray) -> Any:
 
 class _Sweep(Kernel):
     output_ndims = (2, 2)
-    loop = staticmethod(_sweep_loop)
+    loop = staticmethod(_sweep)
     routine = staticmethod(_sweep_routine)
 
     def idle(self, *inputs: np.ndarray) -> bool:

@@ -33,10 +33,6 @@ def _inverse_passes(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return inverse, np.full(1, invert_corner(inverse, len(inverse)))
 
 
-def _inverse_loop(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _inverse_passes(square)
-
-
 def _inverse_routine(table: int) -> int:
     inverse, log_det = _inverse_passes(matrix(table, 0))
     store(table, 1, inverse)
@@ -53,7 +49,7 @@ class _Invert(Kernel):
     gufunc_signature = "(m,m)->(m,m),(o)"
     gufunc_spec = (f"{__name__}.invert_draws", 1, 2)
     output_ndims = (2, 1)
-    loop = staticmethod(_inverse_loop)
+    loop = staticmethod(_inverse_passes)
     routine = staticmethod(_inverse_routine)
     numpy = staticmethod(invert_draws)
 

@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 
-from ..compiling import DONE, SOURCE, c_function, operands
+from ..compiling import DONE, FAST, SOURCE, c_function, operands
 
 
 class Kernel(Op):
@@ -63,4 +63,4 @@ def teach_pytensor() -> None:
 
     @register_funcify_and_cache_key(Kernel)
     def compile_kernel(op: Kernel, **kwargs: Any) -> tuple[Callable[..., Any], str]:
-        return numba_njit(op.loop), f"{type(op).__name__}_{SOURCE}"
+        return numba_njit(op.loop, **FAST), f"{type(op).__name__}_{SOURCE}"

@@ -8,7 +8,7 @@ import math
 import numba
 import numpy as np
 
-from ..compiling import DONE, OPERAND, doubles, fast, integers, matrix, singles
+from ..compiling import DONE, OPERAND, doubles, fast, integers, matrix, singles, summed
 from .kernel import run
 
 # exp(x) is 2ⁿ exp(r), where n is x / log 2 rounded, so that this series is exact to 1e-7.
@@ -92,7 +92,7 @@ def _summaries(table: int) -> int:
     for row in range(n_rows):
         _softmax_row(odds[row], shares, work[0], work[1])
         for k in range(n_classes):
-            found[row, k, 0] = _total(shares[k]) / n_draws
+            found[row, k, 0] = summed(shares[k], n_draws, 1) / n_draws
         if tail > 0:
             # Of two classes, the rarer one's bounds have more digits, and give the other's.
             rarer = int(found[row, 1, 0] < found[row, 0, 0])
@@ -104,14 +104,6 @@ def _summaries(table: int) -> int:
                 found[row, 1 - rarer, 1] = 1 - found[row, rarer, 2]
                 found[row, 1 - rarer, 2] = 1 - found[row, rarer, 1]
     return DONE
-
-
-@fast
-def _total(values: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(values)):
-        total += values[i]
-    return total
 
 
 def summarize(odds: np.ndarray, prob: float | None = None) -> np.ndarray:

@@ -65,10 +65,6 @@ def _logsumexp_passes(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return top, shares
 
 
-def _logsumexp_loop(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _logsumexp_passes(terms)
-
-
 def _logsumexp_routine(table: int) -> int:
     totals, shares = _logsumexp_passes(matrix(table, 0))
     store(table, 1, totals)
@@ -91,7 +87,7 @@ class LogSumExp(Kernel):
     gufunc_signature = "(k,n)->(n),(k,n)"
     gufunc_spec = (f"{__name__}.logsumexp_and_softmax", 1, 2)
     output_ndims = (1, 2)
-    loop = staticmethod(_logsumexp_loop)
+    loop = staticmethod(_logsumexp_passes)
     routine = staticmethod(_logsumexp_routine)
     numpy = staticmethod(logsumexp_and_softmax)
 
@@ -118,10 +114,6 @@ def tiled(design: np.ndarray) -> np.ndarray:
     """A (term, row) matrix as (tile, term, row), padded with zeros."""
     padded = np.pad(design, [(0, 0), (0, -design.shape[1] % _TILE)])
     return padded.reshape(len(design), padded.shape[1] // _TILE, _TILE).transpose(1, 0, 2)
-
-
-def _linear_loop(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _linear_passes(weights, np.ascontiguousarray(tiles))
 
 
 @fast
@@ -167,7 +159,7 @@ def _linear_numpy(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, n
 
 class _LinearLogSumExp(Kernel):
     output_ndims = (1, 2)
-    loop = staticmethod(_linear_loop)
+    loop = staticmethod(_linear_passes)
     routine = staticmethod(_linear_routine)
     numpy = staticmethod(_linear_numpy)
 

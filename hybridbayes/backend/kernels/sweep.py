@@ -24,10 +24,6 @@ def _sweep_passes(upper: np.ndarray, gains: np.ndarray, given: np.ndarray) -> np
     return pushes
 
 
-def _sweep_loop(upper: np.ndarray, gains: np.ndarray, given: np.ndarray) -> np.ndarray:
-    return _sweep_passes(upper, gains, given)
-
-
 def _sweep_routine(table: int) -> int:
     store(table, 3, _sweep_passes(matrix(table, 0), matrix(table, 1), matrix(table, 2)))
     return DONE
@@ -42,7 +38,7 @@ class Sweep(Kernel):
     """The r for which r = −(b + a ⊙ r) Uᵀ, from a strictly upper U, one line a, and lines b."""
 
     output_ndims = (2,)
-    loop = staticmethod(_sweep_loop)
+    loop = staticmethod(_sweep_passes)
     routine = staticmethod(_sweep_routine)
     numpy = staticmethod(_sweep_numpy)
 

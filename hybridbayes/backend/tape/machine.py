@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from ..compiling import DONE, call, doubles, fast, integers
+from ..compiling import DONE, call, doubles, integers, summed
 
 FLAG, HEADER = 4, 5
 MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
@@ -135,14 +135,6 @@ def _apply(code: int, a: float, b: float) -> float:
     return math.asinh(a)
 
 
-@fast
-def _total(a: Any, n: int, step: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += a[i * step]
-    return total
-
-
 @exact
 def _single(code: int, a: float, b: float, c: float) -> float:
     """Most instructions are on one number, and would spend their time on setting up loops."""
@@ -173,7 +165,7 @@ def _map(line: Any) -> None:
         out, a = doubles(line[5] + 8 * j * line[6]), doubles(line[8] + 8 * j * line[9])
         b, c = doubles(line[11] + 8 * j * line[12]), doubles(line[14] + 8 * j * line[15])
         if code == F.Add and o == 0 and line[5] == line[8]:
-            out[0] += _total(b, n, q)
+            out[0] += summed(b, n, q)
         elif code == F.Add:
             for i in range(n):
                 out[i * o] = a[i * p] + b[i * q]

@@ -165,17 +165,14 @@ class Tape:
         starts: dict[int, int] = {}
         free: dict[int, list[int]] = defaultdict(list)
         size = 0
-        order = [
-            (-2, [end.buffer for end in ends]),
-            *reversed(list(enumerate(s[0] for s in steps))),
-        ]
+        order = [(-2, [end.buffer for end in ends])]
+        order += [(i, list(used)) for i, (used, _) in enumerate(steps)][::-1]
         for position, buffers in order:
             rooms = {buffer: self._buffers[buffer].nbytes // 64 * 64 + 64 for buffer in buffers}
             for buffer, room in rooms.items():
                 if buffer not in starts:
-                    starts[buffer], size = (
-                        (free[room].pop(), size) if free[room] else (size, size + room)
-                    )
+                    size += 0 if free[room] else room
+                    starts[buffer] = free[room].pop() if free[room] else size - room
             for buffer, room in rooms.items():
                 if last[buffer] == position:
                     free[room].append(starts[buffer])

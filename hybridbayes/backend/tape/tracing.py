@@ -44,9 +44,8 @@ class Tracer:
             outputs = (rule and rule(self._tape, node, given)) or self._call_back(node, inputs)
         for variable, value in zip(node.outputs, outputs, strict=True):
             empty = not sparse.issparse(value) and not np.size(layout(value))
-            self._values[variable] = (
-                np.zeros(layout(value).shape, variable.dtype) if empty else value
-            )
+            value = np.zeros(layout(value).shape, variable.dtype) if empty else value
+            self._values[variable] = value
 
     def evaluate(
         self, nodes: Sequence[Apply], outputs: Sequence[Variable], point: Mapping[Variable, Any]

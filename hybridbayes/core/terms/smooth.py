@@ -1,6 +1,7 @@
 """The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -52,10 +53,8 @@ class Smooth(Term):
         geometry = Geometry.learn(self.spec.schema, raw, own=False)
         points = in_fixed_order(geometry.points(self.spec.schema, raw))
         landmarks = find_landmarks(points)
-        among, to_rows = (
-            squared_distances(landmarks, landmarks),
-            squared_distances(points, landmarks),
-        )
+        among = squared_distances(landmarks, landmarks)
+        to_rows = squared_distances(points, landmarks)
         reach = max(float(to_rows.mean()), 1e-12)
         found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
         variances = []
@@ -86,9 +85,7 @@ class Smooth(Term):
         for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
             distances = squared_distances(points[start : start + 512], known["landmarks"])
             parts.append(np.hstack(_shapes(distances, reach, projections)))
-        means: np.ndarray = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS]).astype(
-            dtype
-        )
+        means: Any = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS], dtype=dtype)
         return (np.vstack(parts) - means).T
 
 

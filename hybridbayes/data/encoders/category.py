@@ -117,9 +117,8 @@ class Grouping(Category):
             )
         values = _savable(cells.values) + [_NO_GROUP] * bool((cells.codes < 0).any())
         levels = _sorted({_spelling(value): value for value in values}.values())
-        return replace(
-            self, columns=(replace(self.columns[0], n_distinct=len(levels), levels=levels),)
-        )
+        column = replace(self.columns[0], n_distinct=len(levels), levels=levels)
+        return replace(self, columns=(column,))
 
     def describe(self) -> str:
         return f"{self.name} ({len(self.values)} with labels)"

@@ -147,9 +147,8 @@ def encode_labels(
 def warn_about_classes(y: Any, classes: np.ndarray, codes: np.ndarray, marker: Any) -> None:
     """Warn where a training y may mean other classes than it was read to have."""
     auto = isinstance(marker, str) and marker == "auto"
-    share = np.mean(
-        np.array([*map(is_minus_one, classes.tolist())])[codes.clip(0, len(classes) - 1)]
-    )
+    marked = np.array([*map(is_minus_one, classes.tolist())])
+    share = marked[codes.clip(0, len(classes) - 1)].mean()
     if auto and (codes >= 0).all() and share > _MOSTLY:
         warn(
             f"The label -1 counts as a class, and {share:.0%} of the rows have it. If it marks "
@@ -241,9 +240,8 @@ def is_minus_one(value: Any) -> bool:
 def _same(value: Any, marker: Any) -> bool:
     if value is None:
         return False
-    return bool(value == marker) or (
-        as_number(marker) is not None and as_number(value) == as_number(marker)
-    )
+    number = as_number(marker)
+    return bool(value == marker) or (number is not None and as_number(value) == number)
 
 
 def _refuse_ambiguous_minus_one(found: set[Any]) -> None:

@@ -30,12 +30,9 @@ def read_known(
     """
     if y is None:
         return np.zeros(n_rows, int), np.ones((1, 1, len(spec.classes)), bool)
-    marker = (
-        None if isinstance(unlabeled_value, str) and unlabeled_value == "auto" else unlabeled_value
-    )
-    raters = [
-        _read_rater(cells, spec.classes.tolist(), marker, strict) for cells in _columns(spec, y)
-    ]
+    auto = isinstance(unlabeled_value, str) and unlabeled_value == "auto"
+    marker, classes = None if auto else unlabeled_value, spec.classes.tolist()
+    raters = [_read_rater(cells, classes, marker, strict) for cells in _columns(spec, y)]
     check_pairing(X, y, n_rows, len(raters[0][0]))
     distinct, codes = np.unique([codes for codes, _ in raters], axis=1, return_inverse=True)
     answers = [allowed[given] for (_, allowed), given in zip(raters, distinct, strict=True)]

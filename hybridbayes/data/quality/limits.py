@@ -134,10 +134,8 @@ def _is_cluster(beyond: np.ndarray, counts: np.ndarray, edge: float, n_cells: in
         return False
     with np.errstate(over="ignore"):
         near = np.abs(beyond - beyond[0]) <= abs(beyond[0] - edge)
-    return bool(
-        (near.sum() >= 3 or beyond[0] == 0)
-        and counts[near].sum() >= max(5, _CLUSTER_SHARE * n_cells)
-    )
+    enough = counts[near].sum() >= max(5, _CLUSTER_SHARE * n_cells)
+    return bool(enough and (near.sum() >= 3 or beyond[0] == 0))
 
 
 def apart(x: np.ndarray, least: float) -> np.ndarray:
