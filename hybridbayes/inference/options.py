@@ -13,7 +13,7 @@ from ..data.options import check_count, check_fraction, check_seed
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 
-DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 400, 4, 0.9
+DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 200, 4, 0.9
 
 _INITS = ("mode", "dispersed")
 

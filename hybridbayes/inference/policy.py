@@ -10,7 +10,7 @@ from ..backend.blas import serial_blas
 from ..backend.density import compile_machine
 from ..core.joint import Joint
 from ..data.column import nearly_empty
-from ..posterior.convergence import check_chains
+from ..posterior.convergence import check_chains, check_predictions
 from ..posterior.diagnosis import MAX_APPROXIMATION_ERROR, MIN_ESS, Diagnosis
 from ..posterior.trace import with_rows
 from . import fast, nuts
@@ -107,6 +107,8 @@ def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: 
                 tried.append(f"{route}, {how}: {fit.diagnosis._verdict()}")
                 cost = steps.sum() * step_cost(joint, route)
                 needs = remedy(fit.diagnosis, steps.size, cost)
+                if needs and fit.diagnosis.ok:  # only the probabilities need a margin
+                    needs = remedy(check_predictions(posterior), steps.size, cost)
                 label = f"Sampling with {needs}"
                 if needs != "longer chains":
                     break

@@ -15,12 +15,10 @@ _MOST_FOR_EFFICIENCY = 600
 
 def check_chains(posterior: Posterior) -> Diagnosis:
     """R-hat, ESS and divergences, for all variables but θ′ and for some rows' probabilities."""
-    joint, dataset, raw = posterior.joint, posterior.dataset, posterior.rows.raw
+    joint, dataset = posterior.joint, posterior.dataset
     exempt = joint.of_features | joint.unwatched
-    p = posterior.probabilities(some_rows(raw, 40))
-    p = p.reshape(dataset.sizes["chain"], -1, *p.shape[1:])
     if dataset.sizes["class_"] == 2:  # one class mirrors the other
-        p, dataset = p[:, :, 1], dataset.drop_vars(exempt, errors="ignore")
+        dataset = dataset.drop_vars(exempt, errors="ignore")
         mirrored = [name for name in ("intercept", "weights") if name in dataset]
         dataset = dataset.assign({n: dataset[n].isel(class_=1, drop=True) for n in mirrored})
     watched = {str(name): v.to_numpy() for name, v in dataset.items() if name not in exempt}
@@ -35,7 +33,7 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         "init='dispersed'": attrs.get("init") == "dispersed",
         "target_accept=0.995": attrs.get("target_accept", 0) >= 0.995,
     }
-    rhat, ess, tail_ess = mixing(watched | {"": p})
+    rhat, ess, tail_ess = mixing(watched | {"": _predictions(posterior)})
     if not all(np.isfinite(values).all() for values in posterior.draws.values()):
         rhat = ess = tail_ess = np.nan
     return Diagnosis(
@@ -49,6 +47,17 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         mode_weights=tuple((counts / counts.sum()).tolist()),
         in_force=tuple(setting for setting, holds in settings.items() if holds),
     )
+
+
+def check_predictions(posterior: Posterior) -> Diagnosis:
+    """R-hat and ESS for those rows' probabilities alone."""
+    return Diagnosis(*mixing({"": _predictions(posterior)})[:2], divergences=0)
+
+
+def _predictions(posterior: Posterior) -> np.ndarray:
+    p = posterior.probabilities(some_rows(posterior.rows.raw, 40))
+    p = p.reshape(posterior.dataset.sizes["chain"], -1, *p.shape[1:])
+    return p[:, :, 1] if p.shape[2] == 2 else p
 
 
 def relative_efficiency(posterior: Posterior) -> float:

@@ -114,3 +114,15 @@ def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(tabl
 )
 def test_which_runs_get_each_remedy(numbers, n_draws, cost, expected):
     assert policy.remedy(Diagnosis(*numbers), n_draws, cost) == expected
+
+
+@pytest.mark.parametrize(
+    ("ess", "of_predictions", "strides"),
+    [(450, 900, "1"), (450, 450, "1248"), (90, 900, "18"), (150, 900, "148")],
+)
+def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatch):
+    monkeypatch.setattr(policy, "FULL_RUN", 0)
+    monkeypatch.setattr(policy, "check_chains", lambda _: Diagnosis(1.0, ess, 0))
+    monkeypatch.setattr(policy, "check_predictions", lambda _: Diagnosis(1.0, of_predictions, 0))
+    tried = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)._diagnosis.tried
+    assert "".join(run.removeprefix("fast, ")[0] for run in tried) == strides
