@@ -18,6 +18,7 @@ from ..posterior.posterior import Posterior, View
 # Past this many labels, leaving out one more changes nothing that matters.
 _MOST_PAIRED = 500
 _ROW_MOVE, _NEGLIGIBLE = 0.2, 0.02  # in a probability, and in the mean log loss
+_WILD = 2.0  # with a higher Pareto k one draw takes all the weight, so suppose twice the error
 _N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
 
 
@@ -89,7 +90,9 @@ class HeldOut:
         fitted = _Draws(posterior.probabilities(rows.raw, view), left_out.weights)
         held_out, flagged = cls(fitted, refitted, groups), left_out.doubtful.copy()
         flagged[list(refitted)] = False
-        if flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row):
+        if flagged.any() and held_out._could_matter(
+            flagged, rows.votes > 0, each_row, left_out.pareto_k
+        ):
             worst = np.flatnonzero(flagged)[np.argsort(-left_out.pareto_k[flagged])]
             names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
             warn(
@@ -100,12 +103,15 @@ class HeldOut:
             )
         return held_out
 
-    def _could_matter(self, flagged: np.ndarray, named: np.ndarray, each_row: bool) -> bool:
+    def _could_matter(
+        self, flagged: np.ndarray, named: np.ndarray, each_row: bool, k: np.ndarray
+    ) -> bool:
         """Suppose that hiding their labels should have moved these rows as far again."""
         seen = (self.fitted.p.mean(axis=0).T * named).sum(axis=1).clip(_TINY)
         hidden = (self.probabilities() * named).sum(axis=1).clip(_TINY)
         # A row that reweighting has overturned may as well have gone too far.
-        unsure = (np.abs(hidden - hidden**2 / seen) > _ROW_MOVE) | (seen - hidden > 0.5)
+        again = hidden * (hidden / seen) ** (1 + (k > _WILD))
+        unsure = (np.abs(hidden - again) > _ROW_MOVE) | (seen - hidden > 0.5)
         if each_row and unsure[flagged].any():
             return True
         half_interval = max(2 * np.log(hidden).std() / np.sqrt(len(hidden)), _NEGLIGIBLE)

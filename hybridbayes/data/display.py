@@ -3,8 +3,12 @@
 import html
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 type Section = tuple[str, Sequence[tuple[str, str]]]
+
+
+_WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 
 class Printable:
@@ -24,10 +28,8 @@ class Printable:
                 lines += ["", title]
                 for name, value in rows:
                     lead = f"  {name:<{width}}  "
-                    width = max(100 - len(lead), 40)
-                    parts = textwrap.wrap(
-                        value, width, break_long_words=False, break_on_hyphens=False
-                    )
+                    room = max(100 - len(lead), 40)
+                    parts = textwrap.wrap(value, room, **_WHOLE_WORDS)
                     lines.append(lead + ("\n" + " " * len(lead)).join(parts))
         return "\n".join(lines)
 

@@ -181,7 +181,7 @@ class Tape:
         entries = [*header, *(e for s in steps[::-1] for e in s[1]), 0]
         moves = np.array([isinstance(entry, _Place) for entry in entries])
         code = [starts[e.buffer] + e.offset if isinstance(e, _Place) else e for e in entries]
-        places = [(starts[end.buffer], end.view.shape) for end in ends[3:]]
+        places = [(starts[end.buffer] // 8, end.view.shape) for end in ends[3:]]
         return Linked(np.array(code, np.int64), moves, size, places, self.kept)
 
 
@@ -205,7 +205,7 @@ class Linked:
 
     def views(self, memory: np.ndarray) -> list[np.ndarray]:
         """Where a copy leaves its results beyond the value and the gradient."""
-        return [np.ndarray(shape, float, memory, start) for start, shape in self.places]
+        return [np.ndarray(shape, float, memory, 8 * start) for start, shape in self.places]
 
 
 def _loops(views: list[np.ndarray]) -> tuple[list[int], np.ndarray]:
