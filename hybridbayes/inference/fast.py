@@ -30,7 +30,7 @@ from .expansion import Expansion
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
-from .untangling import untangled
+from .untangling import Shifts, untangled
 
 _DIRECTIONS, _NUDGE = "z", 1e-3
 
@@ -100,7 +100,8 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         expansion.points(_NUDGE * np.vstack([0 * directions[0], directions]))
     )
     at = partial(joint.predictor.feature_logits, nudged)
-    terms.append(_Linearised(spec, expansion.level, expansion.slopes @ directions.T, at))
+    slopes = expansion.slopes @ directions.T
+    terms.append(_Linearised(spec, expansion.level, slopes, at))
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
         declared = declare_joint(spec, terms, joint.rows.labeled())
@@ -135,5 +136,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
 
     origin = target.flatten(first_guess(spec))
     problem = Problem(target.density, lambda _: origin, finish)
-    generative = declared.params.declared[_Linearised.name]["level"]
-    return untangled(problem, joint, target, declared, generative)
+    levels = np.vstack([expansion.level.ravel(), slopes.T]).reshape(-1, *expansion.level.shape)
+    with building():
+        shifts = Shifts(levels, pt.concatenate([constant([1.0]), model[_DIRECTIONS]]))
+    return untangled(problem, joint, target, declared, shifts)

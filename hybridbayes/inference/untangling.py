@@ -29,50 +29,70 @@ _TRUST = 0.7  # the share of the labels' curvature that holds away from the mode
 _LEAST_SCALE = 0.05  # what is switched off at the mode is still on in some draws
 
 
+class Shifts(NamedTuple):
+    """The generative logits, as `amounts` of some fixed (shift, contrast, labeled row) `levels`."""
+
+    levels: np.ndarray
+    amounts: Any
+
+
 class _Factor(NamedTuple):
-    """In its `order`, each weight's own precision, and what pulls it: later ones, ρ and labels."""
+    """In its `order`, each weight's precision, and its pull from later ones, shifts and labels."""
 
     order: np.ndarray
     information: np.ndarray
     upper: np.ndarray
-    by_rho: np.ndarray
+    by_shift: np.ndarray
     wanted: np.ndarray
 
 
 def untangled(
-    problem: Problem, joint: Joint, target: Target, declared: Declared, generative: Any = None
+    problem: Problem, joint: Joint, target: Target, declared: Declared, shifts: Shifts | None = None
 ) -> Problem:
-    """The same problem in those coordinates, if they pay. ρ multiplies the `generative` level."""
+    """The same problem in those coordinates, if they pay."""
     spec, labeled, params = joint.spec, joint.rows.labeled(), declared.params
     if not spec.smooth or spec.positives or spec.n_labeled < _MANY_LABELS:
         return problem
     terms = [term for term in params.terms if "scaled" in params.declared[term.name]]
     designs = [term.design(labeled.raw) for term in terms]
-    ends = np.cumsum([*map(len, designs)])
+    ends, n_contrasts = np.cumsum([*map(len, designs)]), len(spec.classes) - 1
     if ends[-1] > _MOST_WEIGHTS:
         return problem
 
-    scaled = [params.declared[term.name]["scaled"] for term in terms]
-    variables, scales, units = zip(*scaled, strict=True)
-    values = [target.model.rvs_to_values[variable] for variable in variables]
+    model, twin = target.model, params.declared.get("features", {}).get("twin")
+    variables, scales, units = zip(*(params.declared[t.name]["scaled"] for t in terms), strict=True)
+    values = [model.rvs_to_values[variable] for variable in variables]
     with building():
-        level = 0 * declared.logits[1:] if generative is None else generative
-        graphs = [params.tie.own * pt.concatenate(scales), pt.concatenate(units)]
-        graphs += [params.tie.generative, declared.logits, level]
-        scale, unit, rho, *rest = target.model.replace_rvs_by_values(graphs)
-        free, rng = pt.concatenate(values, axis=1), np.random.default_rng(0)
-        graphs = [scale, scale * unit * free, rho, *rest]
+        shifts = shifts or Shifts(np.zeros((1, n_contrasts, labeled.n_labeled)), constant([0.0]))
+        rho, scales = params.tie.generative, tuple(params.tie.own * scale for scale in scales)
+        graphs = [declared.logits, rho * shifts.amounts, rho * twin.scales if twin else rho]
+        logits, amounts, other, *rest = model.replace_rvs_by_values([*graphs, *scales, *units])
+        scales, units = rest[: len(terms)], rest[len(terms) :]
+        weights = [s * unit * value for s, unit, value in zip(scales, units, values, strict=True)]
+        if twin:  # β′ and ε act as one weight, and the labels say nothing of their difference
+            own, spare = scales[0], model.rvs_to_values[twin.variable]
+            scales[0], weights[0] = pt.sqrt(own**2 + other**2), weights[0] + other * spare
+        scale = pt.concatenate(scales)
+        graphs = [scale, pt.concatenate(weights, axis=1), amounts, logits]
+    rng = np.random.default_rng(0)
     mode = target.climb(rng.normal(problem.start(rng), 0.1), max_steps=150)[0]
-    factor = _factorise(np.vstack(designs), labeled.times, *target.evaluate(graphs, mode))
+    at_mode = target.evaluate(graphs, mode)
+    factor = _factorise(np.vstack(designs), labeled.times, shifts.levels, *at_mode)
 
     with building():
-        standard, log_jacobian = _standard_weights(factor, free, scale, rho)
-        parts = [
-            (standard / unit)[:, constant(part)]
-            for part in np.split(np.arange(ends[-1]), ends[:-1])
-        ]
-        log_jacobian = (log_jacobian - pt.log(unit).sum()) * constant(len(spec.classes) - 1.0)
-        density = target.changed(Change(dict(zip(values, parts, strict=True)), log_jacobian))
+        standard, log_left = _standardise(factor, pt.concatenate(values, axis=1), scale, amounts)
+        parts = [standard[:, constant(part)] for part in np.split(np.arange(ends[-1]), ends[:-1])]
+        moved = {}
+        if twin:
+            moved[spare] = (other * parts[0] + own * spare) / scales[0]
+            parts[0] = (own * parts[0] - other * spare) / scales[0]
+        moved |= {
+            value: part / unit for value, part, unit in zip(values, parts, units, strict=True)
+        }
+        log_jacobian = constant(1.0 * n_contrasts) * (
+            log_left - pt.log(pt.concatenate(units)).sum()
+        )
+        density = target.changed(Change(moved, log_jacobian))
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return problem.finish(density.extras_at(points)[0], stats)
@@ -81,9 +101,9 @@ def untangled(
     return Problem(density, lambda _: start, finish)
 
 
-def _factorise(design: np.ndarray, times: np.ndarray, *at_mode: np.ndarray) -> _Factor:
-    """From the weights' scales and values, ρ, the logits and the generative level, at the mode."""
-    usual, weights, rho, logits, level = at_mode
+def _factorise(design: np.ndarray, times: np.ndarray, levels: np.ndarray, *at_mode: Any) -> _Factor:
+    """From the weights' scales and values, the shifts' amounts and the logits, at the mode."""
+    usual, weights, amounts, logits = at_mode
     p, usual = special.softmax(logits, axis=0), np.hypot(usual, _LEAST_SCALE)
     curvature = _TRUST * times * (p * (1 - p)).sum(axis=0) / (len(p) - 1)
     # What can explain the most comes first, and makes way for all the rest.
@@ -92,15 +112,17 @@ def _factorise(design: np.ndarray, times: np.ndarray, *at_mode: np.ndarray) -> _
     root = linalg.cholesky(curvature * design @ design.T + np.eye(len(design)), lower=True)
     pivots = np.diag(root) / usual
     lower = np.tril(root, -1) * pivots / usual[:, None]
-    by_rho = linalg.solve_triangular(root, curvature * design @ level.T, lower=True).T * pivots
-    wanted = weights * pivots**2 + weights @ lower + rho * by_rho
-    return _Factor(order, (pivots**2 - usual**-2).clip(0), lower.T, by_rho, wanted)
+    by_shift = levels @ linalg.solve_triangular(root, curvature * design, lower=True).T * pivots
+    wanted = weights * pivots**2 + weights @ lower + np.tensordot(amounts, by_shift, 1)
+    information = (pivots**2 - usual**-2).clip(0)
+    return _Factor(order, information, lower.T, by_shift.reshape(len(levels), -1), wanted)
 
 
-def _standard_weights(factor: _Factor, free: Any, scale: Any, rho: Any) -> tuple[Any, Any]:
+def _standardise(factor: _Factor, free: Any, scale: Any, amounts: Any) -> tuple[Any, Any]:
     """The weights over their scales, from the new coordinates; and one contrast's log Jacobian."""
     there, back = constant(factor.order), constant(np.argsort(factor.order))
-    scale, pull = scale[there], constant(factor.wanted) - rho * constant(factor.by_rho)
+    scale, wanted = scale[there], constant(factor.wanted)
+    pull = wanted - (amounts @ constant(factor.by_shift)).reshape(wanted.shape)
     left = room(scale, factor.information)
     alone = left * (free[:, there] + left * scale * pull)
     pushes = Sweep()(constant(factor.upper), (left * scale)[None] ** 2, scale * alone)
