@@ -95,7 +95,14 @@ def main(part="mixed"):
     elif part == "tables":
         runs = gather(real, itertools.product(YARDSTICK, [1, 5], range(2)))
         print(with_errors(runs.groupby(["table", "rows / d"], sort=False)).to_string())
-        print(with_errors(runs.groupby(["rows / d", "table"]).mean().groupby("rows / d")))
+        means, claims = runs.groupby(["rows / d", "table"]).mean().groupby("rows / d"), {}
+        print(with_errors(means))
+        for multiple, losses in means:
+            behind = losses.JoDiG - losses[losses[MODELS[:2]].mean().idxmin()]
+            gap = f"{behind.mean():+.3f} ± {behind.sem():.3f}"
+            claim = f"{multiple} × d rows: ties or beats the better counterpart ({gap})"
+            claims[claim] = behind.mean() <= behind.sem()
+        conclude(claims)
     elif part == "gaussian":
         runs = gather(gaussian, itertools.product([24, 40, 100], range(100))).groupby("rows")
         print(with_errors(runs))

@@ -1,5 +1,6 @@
 """Noise columns, and many labels, columns or classes. Argument: "noise", "labels" or "size"."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -22,8 +23,8 @@ def noise(table, seed):
     return {"table": table, "cost": score(fit(X, data.y, **SHORT)[0], test, data.y_test) - clean}
 
 
-def thousand(table):
-    data = split(table, 1000, 0)
+def thousand(table, seed):
+    data = split(table, 1000, seed)
     shown = pd.notna(data.y)
     X = pd.get_dummies(pd.concat([data.X, data.X_test], ignore_index=True), dtype=float)
     peer = HistGradientBoostingClassifier(early_stopping=True, random_state=0)
@@ -44,26 +45,27 @@ def size():
         X, y = make_classification(
             rows, columns, n_informative=10, n_classes=classes, random_state=0
         )
-        clf, seconds = fit(X, np.where(np.arange(rows) < labels, y, None))
+        y = np.where(np.arange(rows) < labels, y, None)
+        clf, seconds = fit(X, y)
         claims[f"{name}: at most {limit} B ({seconds / unit:.1f})"] = seconds / unit <= limit
         claims[f"{name}: passes its checks ({clf._diagnosis.tried[-1]})"] = clf._diagnosis.ok
     conclude(claims)
 
 
+def labels():
+    long = [t for t in YARDSTICK | BROAD | FURTHER if 0.49 * len(load(t)[1]) >= 1000]
+    means = gather(thousand, itertools.product(long, range(3))).groupby("table").mean()
+    behind = means.ours - means.boosting
+    print(means.round(3), means.mean().round(3), sep="\n")
+    gap = f"{behind.mean():+.3f} ± {behind.sem():.3f}"
+    conclude({f"ties or beats boosting ({gap})": behind.mean() <= behind.sem()})
+
+
 def main(part="noise"):
-    if part == "size":
-        size()
-    long = (
-        [(t,) for t in YARDSTICK | BROAD | FURTHER if 0.49 * len(load(t)[1]) >= 1000]
-        if part == "labels"
-        else []
-    )
-    runs = gather(thousand, long) if long else gather(noise, [(t, 0) for t in YARDSTICK])
-    print(
-        with_mean := runs.set_index("table").round(3),
-        with_mean.agg(["mean", "sem"]).round(3),
-        sep="\n",
-    )
+    if part != "noise":
+        {"size": size, "labels": labels}[part]()
+    costs = gather(noise, [(t, 0) for t in YARDSTICK]).set_index("table")
+    print(costs.round(3), costs.agg(["mean", "sem"]).round(3), sep="\n")
 
 
 if __name__ == "__main__":
