@@ -75,6 +75,8 @@ def remedy(diagnosis: Diagnosis, n_draws: int, cost: float) -> str | None:
         return None
     if diagnosis.divergences:  # far out in heavy tails, a tuned step is now and then too long
         return "smaller steps" if diagnosis.divergences <= _SELDOM * n_draws else None
+    if diagnosis.min_ess * 2 * BUDGET < MIN_ESS * cost:  # the longest run allowed would fail too
+        return None
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
     return None if clear and (diagnosis.min_tail_ess or MIN_ESS) >= MIN_ESS else "longer chains"
 

@@ -225,7 +225,8 @@ def softmax(odds: np.ndarray) -> np.ndarray:
 
 
 def _log_softmax(odds: np.ndarray) -> np.ndarray:
-    return special.log_softmax(with_first(odds), axis=1)
+    total = np.logaddexp.reduce(odds, axis=1, initial=0, keepdims=True)
+    return np.concatenate([-total, odds - total], axis=1)
 
 
 def _odds(logits: np.ndarray) -> np.ndarray:

@@ -102,6 +102,8 @@ def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(tabl
         ((1.009, 900, 0), 4000, 1, "longer chains"),
         ((1.0, 900, 1), 4000, 1, "smaller steps"),
         ((1.02, 200, 4), 4000, 1, "smaller steps"),
+        ((1.0, 200, 0), 4000, 20, "longer chains"),
+        ((1.0, 140, 0), 4000, 20, None),
         ((1.0, 900, 0), 4000, 1, None),
         ((1.0, 900, 201), 4000, 1, None),
         ((1.5, 7, 0), 4000, 1, None),
