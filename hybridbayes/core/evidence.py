@@ -160,10 +160,14 @@ class Label(pm.Discrete):
         return log_label_probability(logits, evidence[:, label])
 
 
+class _SureLabelRV(_LabelRV):
+    """PyMC finds a density by its operation's class."""
+
+
 class SureLabel(Label):
     """The same where each label names one class, and is right."""
 
-    rv_op = type("_SureLabelRV", (_LabelRV,), {})()
+    rv_op = _SureLabelRV()
 
     def logp(label: Any, logits: Any, evidence: Any) -> Any:
         return log_label_probability(logits, evidence[:, label], sure=True)

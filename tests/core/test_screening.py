@@ -170,3 +170,13 @@ def test_too_few_rows_for_a_covariance_leave_the_default_block_to_the_regression
     assert hb.jodig_model(X[:9], y[:9]).partition.reason.str.startswith("too few rows").all()
     assert sides(10) == sides(9, coupling=1) == sides(9, labeled=8) == {"generative"}
     assert sides(9, blocks=[hb.Gaussian(range(8))]) == {"generative"}
+
+
+def test_classes_may_overlap_more_where_nothing_else_tempers_the_logits(X):
+    some = np.where(np.arange(200) < 100, Y, None)
+    tied, unlabeled, learned = (
+        hb.jodig_model(X, y, coupling=coupling).priors["gaussian_separation"].params
+        for y, coupling in [(Y, 1), (some, 1), (Y, "learn")]
+    )
+    assert tied == pytest.approx({"mu": np.log(1.5), "sigma": 0.8})
+    assert unlabeled == learned == pytest.approx({"mu": np.log(3), "sigma": 0.5})

@@ -63,9 +63,10 @@ class Features(Term):
             for family in self.spec.modelled
             for key, prior in family.default_priors(n_rows).items()
         }
-        for name in own if not (self.spec.has_own_weights or self.spec.n_unlabeled) else ():
-            if name.endswith("_separation") and own[name].name == "LogNormal":
-                own[name] = Prior("LogNormal", mu=own[name].params["mu"] + _NEARER, sigma=_DOUBT)
+        untempered = not (self.spec.has_own_weights or self.spec.n_unlabeled)
+        for name, prior in own.items():
+            if untempered and name.endswith("_separation") and prior.name == "LogNormal":
+                own[name] = Prior("LogNormal", mu=prior.params["mu"] + _NEARER, sigma=_DOUBT)
         return own
 
     def check_prior(self, name: str, prior: Prior) -> None:
