@@ -75,9 +75,8 @@ def _rows(posterior: Posterior, X: Any, weights: Any, most: int) -> tuple[np.nda
         if not len(frame):
             raise ValueError("X has no rows to average over.")
         some = some_of(len(frame), most)
-        return spec.schema.read(frame.iloc[some]), np.ones(
-            len(some)
-        ) if weights is None else weights[some]
+        weights = np.ones(len(frame)) if weights is None else weights
+        return spec.schema.read(frame.iloc[some]), weights[some]
     if not posterior.joint.has_rows:
         raise ValueError(
             "An effect is averaged over rows, and the fit was saved without its own. Pass X, or "

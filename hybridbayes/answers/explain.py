@@ -21,21 +21,15 @@ def explain(posterior: Posterior, X: Any) -> pd.DataFrame:
 
     Each order is also taken backwards, which is exact up to interactions of three columns.
     """
-    schema, raw, few = (
-        posterior.spec.schema,
-        posterior.spec.schema.read(X),
-        posterior.condensed(_N_DRAWS),
-    )
+    schema = posterior.spec.schema
+    raw, few = schema.read(X), posterior.condensed(_N_DRAWS)
     n, rng = len(schema.encoders), np.random.default_rng(0)
     owners = np.repeat(np.arange(n), [len(encoder.columns) for encoder in schema.encoders])
     ranks = np.array([rng.permutation(n) for _ in range(_N_ORDERS)])
     ranks = np.r_[ranks, n - 1 - ranks]
     taken = ranks[:, None, owners] < np.arange(n + 1)[:, None]  # (order, step, column)
-    classes = (
-        np.ones(len(raw), int)
-        if len(posterior.spec.classes) == 2
-        else posterior.mean(raw).argmax(axis=1)
-    )
+    binary = len(posterior.spec.classes) == 2
+    classes = np.ones(len(raw), int) if binary else posterior.mean(raw).argmax(axis=1)
     shares, base, typical = np.empty((len(raw), n)), np.empty(len(raw)), _typical(posterior.spec)
     step = max(1, _CELLS // taken.size)
     for rows in (slice(start, start + step) for start in range(0, len(raw), step)):
@@ -49,11 +43,8 @@ def explain(posterior: Posterior, X: Any) -> pd.DataFrame:
     # What the few draws miss is shared out by size.
     table = np.c_[shares, base]
     sizes = np.abs(table) + 1e-300
-    table += (
-        (_log_odds(posterior, raw, classes) - table.sum(axis=1))[:, None]
-        * sizes
-        / sizes.sum(axis=1)[:, None]
-    )
+    lacking = _log_odds(posterior, raw, classes) - table.sum(axis=1)
+    table += lacking[:, None] * sizes / sizes.sum(axis=1)[:, None]
     last = next(name for k in itertools.count() if (name := "base" + "_" * k) not in schema.names)
     frame = pd.DataFrame(
         table, as_frame(X).index, [*(encoder.name for encoder in schema.encoders), last]

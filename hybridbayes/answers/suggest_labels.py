@@ -59,10 +59,8 @@ def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
     search = kmeans(points, min(len(seen) + n, max(2 * n, 200)), n_init=3)
     centres = search.cluster_centers_
-    sizes, among = (
-        np.bincount(search.labels_, minlength=len(centres)),
-        squared_distances(centres, centres),
-    )
+    sizes = np.bincount(search.labels_, minlength=len(centres))
+    among = squared_distances(centres, centres)
     covered = np.unique(squared_distances(seen, centres).argmin(axis=1))
     gaps = among[covered].min(axis=0, initial=2 * among.max() + 1)
     for _ in range(n):

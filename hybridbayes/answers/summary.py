@@ -46,9 +46,8 @@ def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
     table = pd.DataFrame(lines, columns=names, dtype=object).astype({"column_sd": float})
     table[INTERVAL] = np.concatenate(values)
     curved, straight = _curved(posterior.thin(200)), np.zeros(len(others), dtype=bool)
-    table["curved"] = np.ravel(
-        [curved.get(m.j, straight) if m.sd > 0 else straight for m in moves]
-    ).astype(bool)
+    marks = [curved.get(m.j, straight) if m.sd > 0 else straight for m in moves]
+    table["curved"] = np.ravel(marks).astype(bool)
     return table.set_index("column")[[*names[1:4], *INTERVAL, *names[4:], "curved"]]
 
 
@@ -62,11 +61,8 @@ def _moves(posterior: Posterior) -> Iterator[_Move]:
             yield _Move(j, ends, end - start, column.name, None, column.reference, scaler.sd)
         elif not column.grouping:
             values, raw = encoder.comparisons()
-            shown = (
-                telling(posterior, encoder, raw)
-                if isinstance(encoder, Words)
-                else range(len(values))
-            )
+            is_text = isinstance(encoder, Words)
+            shown = telling(posterior, encoder, raw) if is_text else range(len(values))
             for i in shown:
                 yield _Move(j, raw[[0, i + 1]], 1, encoder.name, values[i], encoder.reference)
 

@@ -211,10 +211,8 @@ def _draft(
         raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
     blocks = check_blocks(options["blocks"])
     table = X if isinstance(X, Table) else read_table(X, options)
-    positives, counts = (
-        sampling == "positives",
-        read_weights(table.given, sample_weight, "sample_weight"),
-    )
+    positives = sampling == "positives"
+    counts = read_weights(table.given, sample_weight, "sample_weight")
     if positives and (counts is not None or options["label_noise"]):
         raise ValueError(
             "label_sampling='positives' takes no sample_weight or label_noise, since a positive "

@@ -187,10 +187,10 @@ class Questions:
             raise ValueError("Pass both X and y to score other rows, or neither.")
         if X is not None:
             truth = read_classes(posterior.spec, X, y, len(as_frame(X)), self.unlabeled_value)
-            sample, p = (
-                Sample(truth, read_units(X, groups), weights=read_weights(X, weights, "weights")),
-                predict.mean(posterior, X, None),
+            sample = Sample(
+                truth, read_units(X, groups), weights=read_weights(X, weights, "weights")
             )
+            p = predict.mean(posterior, X, None)
             return evaluate_on(
                 p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
             )

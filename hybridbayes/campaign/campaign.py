@@ -94,9 +94,8 @@ class Campaign:
     @property
     def asked_(self) -> pd.Series:
         """How each row that was asked for was chosen: "spread", "telling", "random" or "audit"."""
-        return pd.Series(np.array(_HOW)[self._asked], self._table.frame.index, name="asked")[
-            self._asked > 0
-        ]
+        how = pd.Series(np.array(_HOW)[self._asked], self._table.frame.index, name="asked")
+        return how[self._asked > 0]
 
     @property
     def estimator_(self) -> Classifier:
@@ -171,9 +170,8 @@ class Campaign:
         if self._frozen and self._audit:
             doubts = 1 - self._audit.p.max(axis=1)
             waiting = pd.isna(self._labels[self._audit.pool])
-            todo = (
-                waiting & (np.arange(len(doubts)) >= self._audit.cut(self._labels, 0.05, 0.95))
-            ).sum()
+            beyond = np.arange(len(doubts)) >= self._audit.cut(self._labels, 0.05, 0.95)
+            todo = (waiting & beyond).sum()
             error = float(doubts[waiting].sum() / max(waiting.sum(), 1))
             return replace(bare, expected_error=error, advice="audit", effort=float(todo))
         return appraise(bare, self._fit(quick=True)._posterior()) if len(bare.counts) > 1 else bare
@@ -200,15 +198,13 @@ class Campaign:
         last, prob = self._audit, check_fraction("prob", prob)
         earlier = last.earlier + int(pd.notna(self._labels[last.rows]).any()) if last else 0
         fit = self.estimator_ if last and earlier == last.earlier else self._fit(quick=False)
-        p = fit._posterior().mean(
-            fit._posterior().spec.schema.read(self._table.frame.iloc[pool], tame=None)
-        )
+        posterior = fit._posterior()
+        p = posterior.mean(posterior.spec.schema.read(self._table.frame.iloc[pool], tame=None))
         order, spent = np.argsort(-p.max(axis=1), kind="stable"), risk(prob, earlier)
-        n = (
-            plan(1 - p.max(axis=1), allowed, spent)[0]
-            if n is None
-            else min(check_count("n", n), len(pool))
-        )
+        if n is None:
+            n = plan(1 - p.max(axis=1), allowed, spent)[0]
+        else:
+            n = min(check_count("n", n), len(pool))
         if tolerated(len(pool), n, allowed, spent) < 0:
             least = 1 + int(
                 (
@@ -260,11 +256,8 @@ class Campaign:
                 labels, error, check_fraction("prob", prob)
             )
             rows = audit.pool[kept := kept & ~given[audit.pool]]
-            labels[rows], p[rows], source[rows] = (
-                audit.guesses[kept],
-                audit.p[kept].max(axis=1),
-                "model",
-            )
+            labels[rows], p[rows] = audit.guesses[kept], audit.p[kept].max(axis=1)
+            source[rows] = "model"
         return self._series(labels).to_frame().assign(probability=p, source=source)
 
     def evaluate(

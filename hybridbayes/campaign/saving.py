@@ -73,8 +73,8 @@ def read_campaign(
                     f"release's {CAMPAIGN_FORMAT}. Upgrade hybridbayes."
                 )
             state, has_fit = decode(saved["state"], block_types), _FIT in archive.namelist()
-            return state, load(
-                archive.extract(_FIT, folder), block_types=block_types
-            ) if has_fit else None
+            if not has_fit:
+                return state, None
+            return state, load(archive.extract(_FIT, folder), block_types=block_types)
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, json.JSONDecodeError) as error:
         raise ValueError(f"{path} is not a saved campaign, or it is damaged: {error}") from error

@@ -62,10 +62,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         matrix = sparse.csr_array(X)
         return pd.DataFrame({"counts": [SparseRow(matrix, i) for i in range(matrix.shape[0])]})
     if is_texts(X):
-        name, index = (
-            getattr(X, "name", None) or "text",
-            X.index if isinstance(X, pd.Series) else None,
-        )
+        name = getattr(X, "name", None) or "text"
+        index = X.index if isinstance(X, pd.Series) else None
         return pd.DataFrame({name: np.asarray(X, dtype=object)}, index)
     if hasattr(type(X), "collect"):
         raise TypeError(f"X is a {type(X).__name__}, which has no rows yet. Pass X.collect().")

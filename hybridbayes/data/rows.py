@@ -98,10 +98,8 @@ class Rows:
         """With the logits of texts' rival models worked out from these rows and labels alone."""
         if self.table is None:
             return self
-        raw, votes = (
-            self.raw.copy(),
-            np.pad(self.votes, [(0, len(self.raw) - self.n_labeled), (0, 0)]),
-        )
+        raw = self.raw.copy()
+        votes = np.pad(self.votes, [(0, len(self.raw) - self.n_labeled), (0, 0)])
         for encoder, place in schema.places.items():
             if any(part.rival for part in encoder.parts):
                 raw[:, place] = self.table.outputs(

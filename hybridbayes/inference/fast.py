@@ -74,9 +74,8 @@ def _sum_over_modes(declared: Declared, others: list[Alternative], weights: np.n
     first, tie = params.declared[_Linearised.name]["level"], params.tie.generative
     first = constant(contrasts(len(others[0].logits))) @ first
     theirs = constant(np.stack([other.logits for other in others], axis=1))
-    moved = ((logits - tie * first)[:, None] + tie * theirs).reshape(
-        (constant(len(others[0].logits)), -1)
-    )
+    moved = (logits - tie * first)[:, None] + tie * theirs
+    moved = moved.reshape((constant(len(others[0].logits)), -1))
     again = evidence[:, constant(np.tile(np.arange(others[0].logits.shape[1]), len(others)))]
     each = log_label_probability(moved, again, sure).reshape((constant(len(others)), -1))
     gains = (each - log_label_probability(logits, evidence, sure)) @ constant(weights)
@@ -105,9 +104,8 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
         declared = declare_joint(spec, terms, joint.rows.labeled())
-        chances = (
-            [_sum_over_modes(declared, others, label_weights(spec, joint.rows))] if others else []
-        )
+        weights = label_weights(spec, joint.rows)
+        chances = [_sum_over_modes(declared, others, weights)] if others else []
     target = Target(model, extras=chances)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:

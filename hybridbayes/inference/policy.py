@@ -48,7 +48,7 @@ def infer(joint: Joint, options: Options) -> Fit:
     return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(tried)))
 
 
-def _choose(joint: Joint, options: Options, run: Callable[[str], Fit], tried: list[str]) -> Fit:
+def _choose(joint: Joint, options: Options, run: Callable[..., Fit], tried: list[str]) -> Fit:
     """The policy, which docs/inference.md gives as a table."""
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
         return run("nuts")
@@ -57,7 +57,7 @@ def _choose(joint: Joint, options: Options, run: Callable[[str], Fit], tried: li
         fit = run("fast")
         poor = not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
         return run("nuts") if poor and affordable else fit
-    fit = run("nuts")
+    fit = run("nuts", share=0.5)
     if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
         return fit
     other = run("fast")  # NUTS often fails by wandering among clusterings that predict alike
@@ -89,8 +89,10 @@ def _suits_nuts(joint: Joint) -> bool:
     return short or any(nearly_empty(raw[:, j]) for j in columns)
 
 
-def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: str) -> Fit:
-    """One route, with its remedies."""
+def _run(
+    joint: Joint, options: Options, modes: Modes, tried: list[str], route: str, share: float = 1.0
+) -> Fit:
+    """One route, with the remedies that this share of the budget allows."""
     announce_if_long(joint, route, options)
     problem, label = ROUTES[route](joint, options, modes), "Sampling"
     least, low_rank = 1.0, not joint.spec.smooth  # over those weights it is slow, and gains little
@@ -107,7 +109,7 @@ def _run(joint: Joint, options: Options, modes: Modes, tried: list[str], route: 
                     f"{stride} × {options.draws} draws at target_accept {options.target_accept:.3g}"
                 )
                 tried.append(f"{route}, {how}: {fit.diagnosis._verdict()}")
-                cost = steps.sum() * step_cost(joint, route)
+                cost = steps.sum() * step_cost(joint, route) / share
                 needs = remedy(fit.diagnosis, steps.size, cost)
                 if needs and fit.diagnosis.ok:  # only the probabilities need a margin
                     needs = remedy(check_predictions(posterior), steps.size, cost)

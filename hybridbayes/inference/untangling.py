@@ -10,6 +10,7 @@ entries are taken once, at the mode. The change is exact, so a poor mode only co
 from typing import Any, NamedTuple
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 from scipy import linalg, special
@@ -19,7 +20,10 @@ from ..backend.graphs import building, constant
 from ..backend.kernels.sweep import Sweep
 from ..backend.target import Target
 from ..core.joint import Declared, Joint
+from ..core.parameters import Parameters
 from ..core.terms.amplitudes import room
+from ..core.terms.base import Term
+from ..core.terms.features import Features
 from ..posterior.posterior import Posterior
 from .options import Problem
 
@@ -46,6 +50,37 @@ class _Factor(NamedTuple):
     wanted: np.ndarray
 
 
+class _Weights:
+    """The `scaled` terms' weights side by side, as graphs of a model's value variables."""
+
+    def __init__(self, model: pm.Model, params: Parameters, terms: list[Term]) -> None:
+        free, scales, units = zip(*(params.declared[t.name]["scaled"] for t in terms), strict=True)
+        self.names, self.values = [v.name for v in free], [model.rvs_to_values[v] for v in free]
+        twin = params.declared.get(Features.name, {}).get("twin")
+        graphs = [*units, *(params.tie.own * scale for scale in scales)]
+        graphs.append(params.tie.generative * (twin.scales if twin else 1))
+        *graphs, other = model.replace_rvs_by_values(graphs)
+        self._units, own = graphs[: len(terms)], graphs[len(terms) :]
+        weights = list(map(pt.mul, own, self._units, self.values))
+        self._spare = model.rvs_to_values[twin.variable] if twin else None
+        if twin:  # β′ and ε act as one weight, and the labels say nothing of their difference
+            both = pt.sqrt(own[0] ** 2 + other**2)
+            self._turn = own[0] / both, other / both
+            own[0], weights[0] = both, weights[0] + other * self._spare
+        self.scales, self.weights = pt.concatenate(own), pt.concatenate(weights, axis=1)
+
+    def change(self, parts: list[Any], log_jacobian: Any) -> Change:
+        """The variables' values, from each term's weights over their scales."""
+        moved = {}
+        if self._spare is not None:
+            (cos, sin), (first, *rest) = self._turn, parts
+            moved[self._spare] = sin * first + cos * self._spare
+            parts = [cos * first - sin * self._spare, *rest]
+        moved |= zip(self.values, map(pt.true_div, parts, self._units), strict=True)
+        log_units = pt.log(pt.concatenate(self._units)).sum()
+        return Change(moved, self.weights.shape[0] * (log_jacobian - log_units))
+
+
 def untangled(
     problem: Problem, joint: Joint, target: Target, declared: Declared, shifts: Shifts | None = None
 ) -> Problem:
@@ -55,49 +90,29 @@ def untangled(
         return problem
     terms = [term for term in params.terms if "scaled" in params.declared[term.name]]
     designs = [term.design(labeled.raw) for term in terms]
-    ends, n_contrasts = np.cumsum([*map(len, designs)]), len(spec.classes) - 1
-    if ends[-1] > _MOST_WEIGHTS:
+    *ends, total = np.cumsum([*map(len, designs)])
+    if total > _MOST_WEIGHTS:
         return problem
 
-    model, twin = target.model, params.declared.get("features", {}).get("twin")
-    variables, scales, units = zip(*(params.declared[t.name]["scaled"] for t in terms), strict=True)
-    values = [model.rvs_to_values[variable] for variable in variables]
     with building():
-        shifts = shifts or Shifts(np.zeros((1, n_contrasts, labeled.n_labeled)), constant([0.0]))
-        rho, scales = params.tie.generative, tuple(params.tie.own * scale for scale in scales)
-        graphs = [declared.logits, rho * shifts.amounts, rho * twin.scales if twin else rho]
-        logits, amounts, other, *rest = model.replace_rvs_by_values([*graphs, *scales, *units])
-        scales, units = rest[: len(terms)], rest[len(terms) :]
-        weights = [s * unit * value for s, unit, value in zip(scales, units, values, strict=True)]
-        if twin:  # β′ and ε act as one weight, and the labels say nothing of their difference
-            own, spare = scales[0], model.rvs_to_values[twin.variable]
-            scales[0], weights[0] = pt.sqrt(own**2 + other**2), weights[0] + other * spare
-        scale = pt.concatenate(scales)
-        graphs = [scale, pt.concatenate(weights, axis=1), amounts, logits]
+        none = Shifts(np.zeros((1, len(spec.classes) - 1, labeled.n_labeled)), constant([0.0]))
+        (levels, amounts), own = shifts or none, _Weights(target.model, params, terms)
+        graphs = [params.tie.generative * amounts, declared.logits]
+        amounts, logits = target.model.replace_rvs_by_values(graphs)
     rng = np.random.default_rng(0)
     mode = target.climb(rng.normal(problem.start(rng), 0.1), max_steps=150)[0]
-    at_mode = target.evaluate(graphs, mode)
-    factor = _factorise(np.vstack(designs), labeled.times, shifts.levels, *at_mode)
-
+    at_mode = target.evaluate([own.scales, own.weights, amounts, logits], mode)
+    factor = _factorise(np.vstack(designs), labeled.times, levels, *at_mode)
     with building():
-        standard, log_left = _standardise(factor, pt.concatenate(values, axis=1), scale, amounts)
-        parts = [standard[:, constant(part)] for part in np.split(np.arange(ends[-1]), ends[:-1])]
-        moved = {}
-        if twin:
-            moved[spare] = (other * parts[0] + own * spare) / scales[0]
-            parts[0] = (own * parts[0] - other * spare) / scales[0]
-        moved |= {
-            value: part / unit for value, part, unit in zip(values, parts, units, strict=True)
-        }
-        log_jacobian = constant(1.0 * n_contrasts) * (
-            log_left - pt.log(pt.concatenate(units)).sum()
-        )
-        density = target.changed(Change(moved, log_jacobian))
+        free = pt.concatenate(own.values, axis=1)
+        standard, log_jacobian = _standardise(factor, free, own.scales, amounts)
+        parts = [standard[:, constant(part)] for part in np.split(np.arange(total), ends)]
+        density = target.changed(own.change(parts, log_jacobian))
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return problem.finish(density.extras_at(points)[0], stats)
 
-    start = mode * ~target.mask([variable.name for variable in variables])
+    start = mode * ~target.mask(own.names)
     return Problem(density, lambda _: start, finish)
 
 

@@ -50,10 +50,8 @@ def plot_explanation(
         wrap(f"{name} = {_short(one[name].iloc[0])}", 34) for name in shares.index[: len(sizes)]
     ]
     if rest := len(shares) - len(sizes):
-        sizes, names = (
-            [*sizes, shares.iloc[-rest:].sum()],
-            [*names, f"{rest} other column{'s' * (rest > 1)}"],
-        )
+        sizes = [*sizes, shares.iloc[-rest:].sum()]
+        names = [*names, f"{rest} other column{'s' * (rest > 1)}"]
     ax, ends = get_axes(ax, (7, 1.6 + 0.36 * len(sizes))), base + np.cumsum([0, *sizes])
     ax.use_sticky_edges = False  # which would hide the base under the frame
     ax.barh(

@@ -54,10 +54,8 @@ def prevalence(
         posterior, offsets = _shifted(posterior, raw, view, groups, rng)
     else:
         posterior, offsets = posterior.within_budget(len(raw)), None
-    evidence, order = (
-        _evidence(posterior, answers, y is not None),
-        np.argsort(groups, kind="stable"),
-    )
+    evidence = _evidence(posterior, answers, y is not None)
+    order = np.argsort(groups, kind="stable")
     sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
     tilt = rng.lognormal(0, sd, (posterior.n_draws, len(spec.classes), 1))
 

@@ -41,10 +41,8 @@ class Beliefs(Term):
         """Each belief's column, its two raw values, and its class."""
         schema, classes, stated = self.spec.schema, self.spec.classes.tolist(), []
         for belief in self.spec.beliefs:
-            encoder, k = (
-                schema.encoder(belief.column),
-                1 if belief.class_ is None else find(belief.class_, classes),
-            )
+            encoder = schema.encoder(belief.column)
+            k = 1 if belief.class_ is None else find(belief.class_, classes)
             stated.append(
                 (schema.places[encoder].start, encoder.settings(list(belief.values))[:, 0], k)
             )
@@ -65,13 +63,8 @@ class Beliefs(Term):
             if len(x := part[~np.isnan(part[:, j]), j]) >= 3 and not (
                 column.own or column.grouping
             ):
-                typical[i, j] = (
-                    stats.mode(x).mode
-                    if column.levels
-                    else x.mean().round()
-                    if column.whole
-                    else x.mean()
-                )
+                mean = x.mean().round() if column.whole else x.mean()
+                typical[i, j] = stats.mode(x).mode if column.levels else mean
         return {
             "typical": typical,
             "shares": np.array([len(part) for part in parts]) / sum(map(len, parts)),

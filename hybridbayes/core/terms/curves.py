@@ -56,19 +56,15 @@ class Curves(Term):
             x = np.sort(self.spec.schema.columns[j].scale(rows.raw[~np.isnan(rows.raw[:, j]), j]))
             runs = np.array_split(x, np.clip(len(x) // _FEWEST_ROWS, 1, _MOST_KNOTS))
             knots, places = np.unique([run.mean().round(9) for run in runs], return_inverse=True)
-            ranks = (
-                np.bincount(places, np.arange(len(runs)) + 0.5) / np.bincount(places) / len(runs)
-            )
+            middles = np.bincount(places, np.arange(len(runs)) + 0.5) / np.bincount(places)
+            ranks = middles / len(runs)
             found[f"knots {j}"] = np.array([knots, ranks])
         waves = self._waves(raw, found)
         variances = waves.var(axis=2)
         spreads = np.sqrt(variances.sum(axis=1, keepdims=True)).clip(0.3)
         moments = {"means": waves.mean(axis=2), "spreads": spreads}
-        return (
-            found
-            | moments
-            | {"information": information(self.spec, rows) * (variances / spreads**2).ravel()}
-        )
+        shares = (variances / spreads**2).ravel()
+        return found | moments | {"information": information(self.spec, rows) * shares}
 
     def _waves(self, raw: np.ndarray, known: Arrays) -> np.ndarray:
         """As (column, wave, row), and 0 for a missing cell."""
@@ -91,7 +87,6 @@ class Curves(Term):
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         known = self.constants
-        waves = (self._waves(raw, known) - known["means"][:, :, None]) / known["spreads"][
-            :, :, None
-        ]
+        means, spreads = known["means"][:, :, None], known["spreads"][:, :, None]
+        waves = (self._waves(raw, known) - means) / spreads
         return waves.reshape(known["means"].size, len(raw))

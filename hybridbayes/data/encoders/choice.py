@@ -67,13 +67,9 @@ def _guess(name: Hashable, series: pd.Series) -> str:
         return Category.kind
     cells.refuse_unsplit_rows()
     unique = n_levels > 0.9 * n_cells
-    return (
-        Words.kind
-        if _is_prose(cells.values, bool(n_levels > n_cells / 2))
-        else AN_ID
-        if unique
-        else Pooled.kind
-    )
+    if _is_prose(cells.values, bool(n_levels > n_cells / 2)):
+        return Words.kind
+    return AN_ID if unique else Pooled.kind
 
 
 def _is_prose(values: list[Any], varied: bool) -> bool:

@@ -48,11 +48,8 @@ class Date(Encoder):
             cells = cells.dt.tz_convert(self.state["zone"])
         if isinstance(cells.dtype, pd.PeriodDtype):
             cells = cells.dt.to_timestamp()
-        times = (
-            cells.dt.tz_localize(None)
-            if cells.dtype.kind == "M" and hasattr(cells.dtype, "unit")
-            else cells
-        )
+        is_time = cells.dtype.kind == "M" and hasattr(cells.dtype, "unit")
+        times = cells.dt.tz_localize(None) if is_time else cells
         if not (isinstance(times.dtype, np.dtype) and times.dtype.kind == "M"):
             times = self._parsed(cells)
         return (times.to_numpy("M8[ms]") - np.datetime64(0, "ms")) / np.timedelta64(1, "s")

@@ -55,11 +55,8 @@ class Number(Encoder):
         )
         if known.counts is not None:
             cells = cells.iloc[repeats(known.counts)[0]]
-        again = (
-            self.fit(self.name, cells, reading, real)
-            if len(real) or known.counts is not None
-            else self
-        )
+        refits = len(real) or known.counts is not None
+        again = self.fit(self.name, cells, reading, real) if refits else self
         return again if isinstance(again, Encoder) else self
 
     def encode(self, cells: pd.Series) -> np.ndarray:

@@ -56,10 +56,8 @@ def topic_model(topics: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.n
         return np.vstack([-(means.T * slopes).sum(axis=0) / 2, slopes])
 
     members = _clusters(votes, lambda m: design @ weights(m))
-    logits, labeled = (
-        design @ weights(members),
-        np.flatnonzero(votes.any(axis=1) & members.any(axis=1)),
-    )
+    logits = design @ weights(members)
+    labeled = np.flatnonzero(votes.any(axis=1) & members.any(axis=1))
     for fold in range(min(len(labeled), 10)):
         others = members.copy()
         others[labeled[fold::10]] = 0

@@ -75,7 +75,6 @@ def choose_words(name: Hashable, counts: Any) -> tuple[np.ndarray, np.ndarray]:
 def weigh(counts: Any, shares: np.ndarray) -> Any:
     """tf-idf with a log of the counts, and rows of length 1."""
     bags = sparse.csr_array(counts, dtype=float, copy=True)
-    bags.data = (np.minimum(bags.data, 1) + np.log(np.maximum(bags.data, 1))) * (
-        1 - np.log(shares)
-    )[bags.indices]
+    damped = np.minimum(bags.data, 1) + np.log(np.maximum(bags.data, 1))
+    bags.data = damped * (1 - np.log(shares))[bags.indices]
     return normalize(bags) if min(bags.shape) else bags
