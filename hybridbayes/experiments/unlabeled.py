@@ -113,6 +113,8 @@ def compare_unlabeled(
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
     priors = estimator._options()["priors"] or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
+    # Without unlabeled rows this default would be another, and could decide the verdict alone.
+    priors |= {name: p for name, p in full.spec.priors.items() if name.endswith("_separation")}
     labeled = full.rows.labeled().retaught(full.spec.schema)
     models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
     options = estimator._sampler_options()

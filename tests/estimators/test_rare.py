@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:JoDiG takes")
 X, Y, _ = blobs(300, gap=3)
 NEW, _, TRUTH = blobs(1000, gap=3, seed=1)  # the best accuracy is .93
 ROWS = np.arange(300)
+DRAWS = 1000  # 100 leave an ESS near 20, and move an accuracy by as much as is allowed below
 
 # A column that says nothing, and the value that few of its training rows have.
 RARE = {
@@ -30,14 +31,14 @@ RARE = {
 
 @cache
 def clean_score(kind):
-    return quick_fit(X, Y, kind).score(NEW, TRUTH)
+    return quick_fit(X, Y, kind, draws=DRAWS).score(NEW, TRUTH)
 
 
 @pytest.mark.parametrize("kind", [hb.HybridClassifier, hb.JoDiGClassifier])
 @pytest.mark.parametrize("name", RARE)
 def test_what_is_rare_neither_swamps_nor_gets_a_wide_effect(kind, name):
     column, value = RARE[name]
-    clf = quick_fit(X.assign(rare=column), Y, kind)
+    clf = quick_fit(X.assign(rare=column), Y, kind, draws=DRAWS)
     new = NEW.assign(rare=np.resize(value, 1000))
     assert clf.score(new, TRUTH) > clean_score(kind) - 0.05
     effects = clf.summary().filter(like="rare", axis=0)
