@@ -212,8 +212,9 @@ def _announce() -> None:
 
 
 def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
-    below = [k for subclass in kind.__subclasses__() for k in _kernels(subclass)]
-    return [kind] if "routine" in vars(kind) else below
+    if "routine" in vars(kind):
+        return [kind]
+    return [k for subclass in kind.__subclasses__() for k in _kernels(subclass)]
 
 
 def _derive(

@@ -3,12 +3,8 @@
 import html
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 type Section = tuple[str, Sequence[tuple[str, str]]]
-
-
-_WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 
 class Printable:
@@ -29,7 +25,9 @@ class Printable:
                 for name, value in rows:
                     lead = f"  {name:<{width}}  "
                     room = max(100 - len(lead), 40)
-                    parts = textwrap.wrap(value, room, **_WHOLE_WORDS)
+                    parts = textwrap.wrap(
+                        value, room, break_long_words=False, break_on_hyphens=False
+                    )
                     lines.append(lead + ("\n" + " " * len(lead)).join(parts))
         return "\n".join(lines)
 

@@ -73,8 +73,8 @@ def _distinct(joint: Joint, modes: Modes) -> list[tuple[Arrays | None, np.ndarra
     )
     found: list[tuple[Arrays | None, np.ndarray, float]] = []
     kept: list[np.ndarray] = []
+    n_rows = min(len(modes.rows.raw), SEARCHED_ROWS)
     for i, ours in enumerate(clusters):
-        n_rows = min(len(modes.rows.raw), SEARCHED_ROWS)
         weight = min(0, heights[i] - heights[0]) * _WEIGHED_ROWS / n_rows
         gaps = [
             np.abs(ours[naming(np.log(ours + 1e-300), p.T)] - p).sum(axis=0).mean() / 2

@@ -69,5 +69,6 @@ class Problem(NamedTuple):
 
         names = "draws", "tune", "chains", "target_accept", "progressbar"
         given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
-        given |= {"longest_stride": longest_stride, "low_rank": low_rank}
-        return Chains(self.density, jittered, **given)
+        return Chains(
+            self.density, jittered, longest_stride=longest_stride, low_rank=low_rank, **given
+        )

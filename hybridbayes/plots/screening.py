@@ -50,7 +50,8 @@ def plot_screening(
     if not len(columns) or not set(columns) <= set(numeric):
         raise ValueError(f"columns must be among the numeric {list(numeric)}, not {list(columns)}.")
 
-    classes, across = range(len(estimator.classes_)), min(len(columns), _PER_ROW)
+    classes = range(len(estimator.classes_))
+    across = min(len(columns), _PER_ROW)
     down = math.ceil(len(columns) / across)
     ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
     ax.set_axis_off()

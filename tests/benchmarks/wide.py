@@ -61,11 +61,13 @@ def labels():
     conclude({f"ties or beats boosting ({gap})": behind.mean() <= behind.sem()})
 
 
-def main(part="noise"):
-    if part != "noise":
-        {"size": size, "labels": labels}[part]()
+def noise_columns():
     costs = gather(noise, [(t, 0) for t in YARDSTICK]).set_index("table")
     print(costs.round(3), costs.agg(["mean", "sem"]).round(3), sep="\n")
+
+
+def main(part="noise"):
+    {"noise": noise_columns, "labels": labels, "size": size}[part]()
 
 
 if __name__ == "__main__":

@@ -170,9 +170,10 @@ class Tape:
         for position, buffers in order:
             rooms = {buffer: self._buffers[buffer].nbytes // 64 * 64 + 64 for buffer in buffers}
             for buffer, room in rooms.items():
-                if buffer not in starts:
-                    size += 0 if free[room] else room
-                    starts[buffer] = free[room].pop() if free[room] else size - room
+                if buffer not in starts and free[room]:
+                    starts[buffer] = free[room].pop()
+                elif buffer not in starts:
+                    starts[buffer], size = size, size + room
             for buffer, room in rooms.items():
                 if last[buffer] == position:
                     free[room].append(starts[buffer])

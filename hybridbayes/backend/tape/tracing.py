@@ -43,8 +43,8 @@ class Tracer:
             given = [v if isinstance(v, Live) else np.asarray(v) for v in inputs]
             outputs = (rule and rule(self._tape, node, given)) or self._call_back(node, inputs)
         for variable, value in zip(node.outputs, outputs, strict=True):
-            empty = not sparse.issparse(value) and not np.size(layout(value))
-            value = np.zeros(layout(value).shape, variable.dtype) if empty else value
+            if not sparse.issparse(value) and not np.size(layout(value)):
+                value = np.zeros(layout(value).shape, variable.dtype)
             self._values[variable] = value
 
     def evaluate(
