@@ -12,7 +12,8 @@ from ..data.rows import row_keys, too_empty
 from ..data.schema import Schema
 from ..posterior.posterior import Posterior
 
-_CANDIDATES, _TARGETS, _N_DRAWS = 1500, 300, 300
+_CANDIDATES, _TARGETS = 1500, 300
+_FEWEST_DRAWS, _PROBABILITIES = 300, 800_000  # a small pool affords more draws, and surer scores
 _NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
 
 
@@ -87,7 +88,8 @@ def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None)
         quota = n * float(place["share"])
     for turn in range(n):
         targets, flat = spread[:, :, :_TARGETS].reshape(len(p), -1), spread.reshape(len(p), -1)
-        scores = (targets @ targets.T @ flat * flat).sum(axis=0).reshape(mean.shape).sum(axis=0)
+        squares = np.linalg.multi_dot([targets, targets.T, flat]) * flat
+        scores = squares.sum(axis=0).reshape(mean.shape).sum(axis=0)
         due = turn % 2 == 0 and turn < 2 * quota and (remoteness[pool.penalty == 0] <= 1).any()
         best = pool.pick(-remoteness if due else scores)
         # Shrink the draws as that label would on average: an ensemble Kalman step.
@@ -103,5 +105,6 @@ def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays)
     if posterior.joint.has_rows:
         taken = posterior.rows.labeled().raw[posterior.rows.voted]
     pool = Pool(posterior.spec.schema, raw, taken, n)
-    pick_telling(pool, posterior.thin(_N_DRAWS).probabilities(pool.raw), n, place)
+    n_draws = max(_PROBABILITIES // (len(pool.raw) * len(posterior.spec.classes)), _FEWEST_DRAWS)
+    pick_telling(pool, posterior.thin(n_draws).probabilities(pool.raw), n, place)
     return pool.picks
