@@ -61,7 +61,10 @@ def leave_out(posterior: Posterior, groups: np.ndarray | None = None) -> LeftOut
                 "Leaving groups out needs the texts, which no saved fit holds. Fit again."
             )
         k[:] = np.inf  # a group's other labels are in its rows' logits, whatever the draw
-    return LeftOut(special.softmax(log_weights, axis=1)[rows].T, k[rows], ~(k <= limit)[rows])
+    doubtful = ~(k <= limit)
+    if groups is not None and doubtful.mean() > 0.5:
+        doubtful[:] = True  # the others passed by chance, and can share the same few refits
+    return LeftOut(special.softmax(log_weights, axis=1)[rows].T, k[rows], doubtful[rows])
 
 
 def refuse_additions(joint: Joint) -> None:
