@@ -115,9 +115,9 @@ def index_matrix(table: int, position: int) -> np.ndarray:
 @fast
 def store(table: int, position: int, values: np.ndarray) -> None:
     """Copy a result into a routine's operand."""
-    out = doubles(integers(table)[OPERAND * position])
-    for i in range(values.size):
-        out[i] = values.flat[i]
+    out, flat = doubles(integers(table)[OPERAND * position]), values.ravel()
+    for i in range(len(flat)):
+        out[i] = flat[i]
 
 
 @fast

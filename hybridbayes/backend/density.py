@@ -59,8 +59,8 @@ class Density:
     """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
 
     `extras` are computed along with it. A graph that cannot be traced, or whose tape disagrees
-    with PyTensor, is called back as a whole. A `change` is for many labels, so its tape is
-    checked in full precision and then made rough.
+    with PyTensor, is called back as a whole. A `rough` one is checked in full precision, and then
+    rounds its long matrices.
     """
 
     def __init__(
@@ -69,6 +69,7 @@ class Density:
         examples: Sequence[np.ndarray],
         extras: Sequence[Variable] = (),
         change: Change | None = None,
+        rough: bool = False,
     ) -> None:
         self.size = sum(example.size for example in examples)
         self.play, self.expand = compile_machine()
@@ -88,7 +89,7 @@ class Density:
                 trusted = False
             if not trusted:
                 self._call_back(graph, data, nearby)
-            elif change:
+            elif rough:
                 self._trace(graph, data, nearby, rough=True)
 
     def _split(self, flat: Any) -> list[Any]:

@@ -1,5 +1,7 @@
 """ArviZ's statistics of chains, safe in threads."""
 
+from functools import lru_cache
+
 import numpy as np
 from arviz_stats.base.array import BaseArray
 from scipy import fft, special
@@ -15,9 +17,16 @@ class _Stats(BaseArray):
 
     def _z_scale(self, ary: np.ndarray) -> np.ndarray:
         """ArviZ's normal scores of the ranks, by a quicker sort."""
-        _, places, counts = np.unique(ary, return_inverse=True, return_counts=True)
-        ranks = np.cumsum(counts) - (counts - 1) / 2
-        return special.ndtri((ranks - 3 / 8) / (ary.size + 1 / 4))[places]
+        order, scores = np.argsort(ary, axis=None), np.empty(ary.size)
+        ends = np.flatnonzero(np.diff(ary.take(order), prepend=np.nan, append=np.nan))
+        scores[order] = _normal_scores(ary.size)[ends[:-1] + ends[1:] - 1].repeat(np.diff(ends))
+        return scores.reshape(ary.shape)
+
+
+@lru_cache(4)
+def _normal_scores(n: int) -> np.ndarray:
+    """Of the ranks from 1 to n, in halves, since ties share their mean rank."""
+    return special.ndtri((np.arange(2, 2 * n + 1) / 2 - 3 / 8) / (n + 1 / 4))
 
 
 array_stats = _Stats()

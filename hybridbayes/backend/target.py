@@ -16,11 +16,15 @@ class Target:
     """A posterior that can be climbed and sampled.
 
     Free variables must have dims and transforms that keep their shape, unless they are named in
-    `foreign`. Those start where PyMC would start them.
+    `foreign`. Those start where PyMC would start them. `extras` and `rough` are as in `Density`.
     """
 
     def __init__(
-        self, model: pm.Model, foreign: Collection[str] = (), extras: Sequence[Variable] = ()
+        self,
+        model: pm.Model,
+        foreign: Collection[str] = (),
+        extras: Sequence[Variable] = (),
+        rough: bool = False,
     ) -> None:
         self.model = model
         given = _initial_values(model, foreign) if foreign else {}
@@ -33,7 +37,7 @@ class Target:
         }
         ends = np.cumsum([0, *(value.size for value in self._origin.values())])
         self._slices = {name: slice(*ends[i : i + 2]) for i, name in enumerate(self._origin)}
-        self.density = Density(model, list(self._origin.values()), extras)
+        self.density = Density(model, list(self._origin.values()), extras, rough=rough)
         with building():
             constrained = model.replace_rvs_by_values(model.free_RVs)
             self._constrain = Evaluator(constrained, model.value_vars)
@@ -41,7 +45,7 @@ class Target:
     def changed(self, change: Change) -> Density:
         """The density in other coordinates. Its extra is the same point in these."""
         flat = pt.concatenate([value.ravel() for value in self.model.value_vars])
-        return Density(self.model, list(self._origin.values()), [flat], change)
+        return Density(self.model, list(self._origin.values()), [flat], change, rough=True)
 
     def evaluate(self, outputs: Sequence[Variable], point: np.ndarray) -> list[np.ndarray]:
         """Graphs of the value variables, at one point."""

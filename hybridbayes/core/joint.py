@@ -22,7 +22,7 @@ from .terms.base import Term
 
 
 class Declared(NamedTuple):
-    """A model's parameters, and its labeled rows' logits and evidence, which may be `sure`."""
+    """A model's parameters, its labeled rows' logits, and the answers' evidence, maybe `sure`."""
 
     params: Parameters
     logits: Any
@@ -30,16 +30,21 @@ class Declared(NamedTuple):
     sure: bool
 
 
-def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
-    """Equation 5: the terms add equation 6 for every row, and here each label adds equation 4."""
+def declare_logits(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
+    """The priors, and equation 6 for every row, which the terms add."""
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
     level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
-    logits = in_sample[0].basis @ level
     evidence = log_evidence(params.confusion, constant(heard(spec, rows.answers)))
+    sure = params.confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
+    return Declared(params, in_sample[0].basis @ level, evidence, sure)
+
+
+def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:
+    """Equation 4 for each label, which completes equation 5."""
+    _, logits, evidence, sure = declared
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
-    sure = params.confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
     (SureLabel if sure else Label)("label", logits, evidence, observed=observed, dims="labeled_row")
     evidence, weights = evidence[:, constant(rows.labeled().labels)], label_weights(spec, rows)
     if (weights != 1).any():
@@ -47,7 +52,6 @@ def declare_joint(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
         pm.Potential("repeats", (constant(weights - 1) * each).sum())
     if spec.positives and spec.class_prior is not None:
         pin_share(spec, logits, weights)
-    return Declared(params, logits, evidence, sure)
 
 
 class Joint:
@@ -76,7 +80,8 @@ class Joint:
         rows = self.rows
         teach_pytensor()
         with building(), pm.Model(model=None) as model:
-            declared = declare_joint(self.spec, terms_of(self.spec), rows)
+            declared = declare_logits(self.spec, terms_of(self.spec), rows)
+            declare_labels(self.spec, declared, rows)
             of_features = add_reported(self.spec, declared.params, rows.raw)
         of_features |= self.predictor.of_features
         return model, frozenset(model.named_vars), of_features, declared

@@ -14,7 +14,8 @@ from ..data.subsets import some_rows
 from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 
-BUDGET = 25.0  # what any run but the first may cost
+BUDGET = 25.0  # what full NUTS may cost where the fast route would do
+ALLOWANCE = 40.0  # what all of a fit's runs together may cost, unless the first alone costs more
 _STEPS = 40  # leapfrog steps for a draw, typical of the default target_accept
 _LONG = 120.0
 
@@ -34,8 +35,9 @@ def feature_cost(joint: Joint, most_rows: int = 2**62) -> float:
 def step_cost(joint: Joint, route: str) -> float:
     """One leapfrog step of a route, with the sampler's own part."""
     own = joint.predictor.n_values - joint.predictor.n_feature_values
-    of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.2 * own)
-    return 1e-9 * (10_000 + 60 * own + of_labels) + (route == "nuts") * feature_cost(joint)
+    of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.12 * own)
+    of_features = feature_cost(joint) + 15e-6 * bool(joint.spec.modelled)
+    return 1e-9 * (10_000 + 35 * own + of_labels) + (route == "nuts") * of_features
 
 
 def run_cost(joint: Joint, route: str, options: Options) -> float:

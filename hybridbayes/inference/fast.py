@@ -10,13 +10,14 @@ import pytensor.tensor as pt
 import xarray as xr
 
 from ..backend.graphs import building, constant
+from ..backend.kernels.shifted import shifted_logsumexp
 from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
 from ..blocks.contrasts import contrasts
 from ..blocks.family import Arrays, Tensors
 from ..core.equations import log_label_probability
 from ..core.evidence import label_weights
-from ..core.joint import Declared, Joint, declare_joint
+from ..core.joint import Declared, Joint, declare_labels, declare_logits
 from ..core.spec import Spec
 from ..core.terms import terms_of
 from ..core.terms.base import Params, Term
@@ -30,7 +31,7 @@ from .expansion import Expansion
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
-from .untangling import Shifts, untangled
+from .untangling import Shifts, untangled, wants_low_rank
 
 _DIRECTIONS, _NUDGE = "z", 1e-3
 
@@ -68,20 +69,25 @@ class _Linearised(Term):
         return params["level"]
 
 
-def _sum_over_modes(declared: Declared, others: list[Alternative], weights: np.ndarray) -> Any:
-    """Add the other modes to the labels' likelihood, and return the log probability of each."""
+def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]) -> Any:
+    """Add the labels' likelihood, summed over the modes. Return the log probability of each."""
     params, logits, evidence, sure = declared
+    evidence, times = evidence[:, constant(rows.labels)], constant(label_weights(spec, rows))
     first, tie = params.declared[_Linearised.name]["level"], params.tie.generative
-    first = constant(contrasts(len(others[0].logits))) @ first
-    theirs = constant(np.stack([other.logits for other in others], axis=1))
-    moved = (logits - tie * first)[:, None] + tie * theirs
-    moved = moved.reshape((constant(len(others[0].logits)), -1))
-    again = evidence[:, constant(np.tile(np.arange(others[0].logits.shape[1]), len(others)))]
-    each = log_label_probability(moved, again, sure).reshape((constant(len(others)), -1))
-    gains = (each - log_label_probability(logits, evidence, sure)) @ constant(weights)
-    gains += constant([other.weight for other in others])
-    gains = pt.concatenate([constant([0.0]), gains])
-    return gains - pm.Potential("modes", logsumexp(gains[:, None]).sum())
+    rest = logits - constant(contrasts(len(spec.classes))) @ (tie * first)
+    theirs = np.array([other.logits for other in others])
+    total = partial(
+        shifted_logsumexp, factor=tie, shifts=constant(np.hstack(list(theirs))), times=times
+    )
+    if sure:  # the labeled classes' logits then enter as they are
+        votes = (evidence >= 0) * times
+        given = (rest * votes).sum() + tie * (constant(theirs) * votes).sum(axis=(1, 2))
+    else:
+        given = total(rest + evidence)
+    of_others = given - total(rest) + constant([other.weight for other in others])
+    of_first = (log_label_probability(logits, evidence, sure) * times).sum()
+    each = pt.concatenate([of_first[None], of_others])
+    return each - pm.Potential("modes", logsumexp(each[:, None]).sum())
 
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
@@ -103,10 +109,12 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     terms.append(_Linearised(spec, expansion.level, slopes, at))
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
-        declared = declare_joint(spec, terms, joint.rows.labeled())
-        weights = label_weights(spec, joint.rows)
-        chances = [_sum_over_modes(declared, others, weights)] if others else []
-    target = Target(model, extras=chances)
+        labeled = joint.rows.labeled()
+        declared = declare_logits(spec, terms, labeled)
+        chances = [_sum_over_modes(spec, declared, labeled, others)] if others else []
+        if not others:
+            declare_labels(spec, declared, labeled)
+    target = Target(model, extras=chances, rough=True)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
@@ -133,7 +141,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         return from_draws(joint, free | features, options.chains, stats)
 
     origin = target.flatten(first_guess(spec))
-    problem = Problem(target.density, lambda _: origin, finish)
+    problem = Problem(target.density, lambda _: origin, finish, wants_low_rank(spec))
     levels = np.vstack([expansion.level.ravel(), slopes.T]).reshape(-1, *expansion.level.shape)
     with building():
         shifts = Shifts(levels, pt.concatenate([constant([1.0]), model[_DIRECTIONS]]))

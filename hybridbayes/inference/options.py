@@ -59,8 +59,9 @@ class Problem(NamedTuple):
     density: Density
     start: Callable[[np.random.Generator], np.ndarray]
     finish: Callable[[np.ndarray, xr.Dataset], Posterior]
+    low_rank: bool = False  # whether a metric of low rank repays its cost
 
-    def chains(self, options: Options, longest_stride: int, low_rank: bool) -> Chains:
+    def chains(self, options: Options, longest_stride: int) -> Chains:
         """Each starts a little apart, since nutpie cannot start where a gradient is exactly 0."""
 
         def jittered(seed: int) -> np.ndarray:
@@ -70,5 +71,5 @@ class Problem(NamedTuple):
         names = "draws", "tune", "chains", "target_accept", "progressbar"
         given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
         return Chains(
-            self.density, jittered, longest_stride=longest_stride, low_rank=low_rank, **given
+            self.density, jittered, longest_stride=longest_stride, low_rank=self.low_rank, **given
         )

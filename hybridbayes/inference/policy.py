@@ -1,10 +1,10 @@
 """Which route a fit takes, and which remedies it tries, within one budget."""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+import xarray as xr
 
 from ..backend.blas import serial_blas
 from ..backend.density import compile_machine
@@ -14,9 +14,9 @@ from ..posterior.convergence import check_chains, check_predictions
 from ..posterior.diagnosis import MAX_APPROXIMATION_ERROR, MIN_ESS, Diagnosis
 from ..posterior.trace import with_rows
 from . import fast, nuts
-from .cost import BUDGET, announce_if_long, refuse_what_cannot_fit, run_cost, step_cost
+from .cost import ALLOWANCE, BUDGET, announce_if_long, refuse_what_cannot_fit, run_cost, step_cost
 from .modes import Modes
-from .options import Fit, Options
+from .options import Fit, Options, Problem
 
 # By the name that `inference=` takes.
 ROUTES = {"fast": fast.pose, "nuts": nuts.pose}
@@ -24,11 +24,12 @@ FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remed
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
-_STRIDES, _RERUNS = (1, 2, 4, 8), 2
+_LONGEST, _RERUNS = 16, 2  # the most times that chains are lengthened, and that they start again
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
+_AIMED_ESS = 650  # with fewer, the largest of many R-hats often fails by chance
 # A higher R-hat means separate modes, and more divergences a fault that the user should hear of.
-_NARROW_RHAT, _SELDOM = 1.1, 0.05
+_NARROW_RHAT, _SELDOM = 1.2, 0.05
 
 
 @serial_blas()
@@ -38,18 +39,18 @@ def infer(joint: Joint, options: Options) -> Fit:
         raise ValueError(
             f"inference must be one of {('auto', *ROUTES)}, not {options.inference!r}."
         )
-    options, tried = options.checked(), list[str]()
+    options = options.checked()
     refuse_what_cannot_fit(joint, options)
     compile_machine(announce=options.progressbar)
-    run = partial(_run, joint, options, Modes(joint.spec, joint.rows), tried)
-    auto = options.inference == "auto"
-    fit = _choose(joint, options, run, tried) if auto else run(options.inference)
-    with_rows(fit.posterior).idata["sample_stats"].attrs["tried"] = "\n".join(tried)
-    return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(tried)))
+    runs = _Runs(joint, options)
+    fit = _choose(runs) if options.inference == "auto" else runs.run(options.inference)
+    with_rows(fit.posterior).idata["sample_stats"].attrs["tried"] = "\n".join(runs.tried)
+    return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(runs.tried)))
 
 
-def _choose(joint: Joint, options: Options, run: Callable[..., Fit], tried: list[str]) -> Fit:
+def _choose(runs: "_Runs") -> Fit:
     """The policy, which docs/inference.md gives as a table."""
+    joint, options, run = runs.joint, runs.options, runs.run
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
         return run("nuts")
     affordable = run_cost(joint, "nuts", Options()) <= BUDGET
@@ -65,20 +66,27 @@ def _choose(joint: Joint, options: Options, run: Callable[..., Fit], tried: list
     gap = np.abs(p - q).sum(axis=1).mean() / 2
     swap = other.diagnosis.ok and gap <= _ALIKE
     kept = "the fast draws in place of NUTS's" if swap else "NUTS's draws"
-    tried.append(f"kept {kept}; their probabilities differ by {gap:.3f}")
+    runs.tried.append(f"kept {kept}; their probabilities differ by {gap:.3f}")
     return other if swap else fit
 
 
-def remedy(diagnosis: Diagnosis, n_draws: int, cost: float) -> str | None:
-    """What may turn a run of this cost into a clear pass."""
-    if n_draws < FULL_RUN or cost > BUDGET or not diagnosis.max_rhat < _NARROW_RHAT:
+def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
+    """What may turn a run into a clear pass, if `spare` times its cost is left to spend."""
+    if n_draws < FULL_RUN or not diagnosis.max_rhat < _NARROW_RHAT:
         return None
     if diagnosis.divergences:  # far out in heavy tails, a tuned step is now and then too long
-        return "smaller steps" if diagnosis.divergences <= _SELDOM * n_draws else None
-    if diagnosis.min_ess * 2 * BUDGET < MIN_ESS * cost:  # the longest run allowed would fail too
+        seldom = diagnosis.divergences <= _SELDOM * n_draws
+        return "smaller steps" if seldom and spare > 1 else None
+    if diagnosis.min_ess * (1 + spare) < MIN_ESS * 0.75:  # the longest run allowed would fail too
         return None
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
     return None if clear and (diagnosis.min_tail_ess or MIN_ESS) >= MIN_ESS else "longer chains"
+
+
+def _wanted(stride: int, diagnosis: Diagnosis) -> int:
+    """Checks take time too, so skip the lengths that would probably fail."""
+    ess = min(diagnosis.min_ess, diagnosis.min_tail_ess or np.inf)
+    return math.ceil(stride * max(_AIMED_ESS / ess, 1.4))
 
 
 def _suits_nuts(joint: Joint) -> bool:
@@ -89,37 +97,44 @@ def _suits_nuts(joint: Joint) -> bool:
     return short or any(nearly_empty(raw[:, j]) for j in columns)
 
 
-def _run(
-    joint: Joint, options: Options, modes: Modes, tried: list[str], route: str, share: float = 1.0
-) -> Fit:
-    """One route, with the remedies that this share of the budget allows."""
-    announce_if_long(joint, route, options)
-    problem, label = ROUTES[route](joint, options, modes), "Sampling"
-    least, low_rank = 1.0, not joint.spec.smooth  # over those weights it is slow, and gains little
-    for _ in range(1 + _RERUNS):
-        with problem.chains(options, _STRIDES[-1], low_rank) as chains:
-            for stride in _STRIDES:
-                if stride < least:
-                    continue
-                points, stats = chains.run(stride, label)
-                stats.attrs |= {"init": options.init, "inference": route}
-                posterior = problem.finish(points.reshape(-1, points.shape[-1]), stats)
-                fit, steps = Fit(posterior, check_chains(posterior)), stats["n_steps"].to_numpy()
-                how = (
-                    f"{stride} × {options.draws} draws at target_accept {options.target_accept:.3g}"
-                )
-                tried.append(f"{route}, {how}: {fit.diagnosis._verdict()}")
-                cost = steps.sum() * step_cost(joint, route) / share
-                needs = remedy(fit.diagnosis, steps.size, cost)
-                if needs and fit.diagnosis.ok:  # only the probabilities need a margin
-                    needs = remedy(check_predictions(posterior), steps.size, cost)
-                label = f"Sampling with {needs}"
-                if needs != "longer chains":
-                    break
-                # Checks take time too, so skip lengths that could not pass, within the budget.
-                times = min(MIN_ESS / fit.diagnosis.min_ess, BUDGET / cost)
-                least = min(stride * times, _STRIDES[-1])
-        if needs != "smaller steps":
-            break
-        options = replace(options, target_accept=(2 + options.target_accept) / 3)
-    return fit
+class _Runs:
+    """A fit's runs, what was `tried` in them, and what is left of the allowance."""
+
+    def __init__(self, joint: Joint, options: Options) -> None:
+        self.joint, self.options, self.tried = joint, options, list[str]()
+        self._modes, self._left = Modes(joint.spec, joint.rows), ALLOWANCE
+
+    def run(self, route: str, share: float = 1.0) -> Fit:
+        """One route, with the remedies that this share of what is left allows."""
+        options, kept, stride = self.options, (1 - share) * self._left, 1
+        announce_if_long(self.joint, route, options)
+        problem, label = ROUTES[route](self.joint, options, self._modes), "Sampling"
+        for _ in range(1 + _RERUNS):
+            with problem.chains(options, _LONGEST) as chains:
+                paid = 0.0
+                while True:
+                    fit = self._check(problem, *chains.run(stride, label), route)
+                    steps = fit.posterior.idata["sample_stats"]["n_steps"].to_numpy()
+                    cost = steps.sum() * step_cost(self.joint, route)
+                    self._left, paid = self._left - (cost - paid), cost
+                    spare = (self._left - kept) / cost
+                    needs = remedy(fit.diagnosis, steps.size, spare)
+                    if needs and fit.diagnosis.ok:  # only the probabilities need a margin
+                        needs = remedy(check_predictions(fit.posterior), steps.size, spare)
+                    label = f"Sampling with {needs}"
+                    longest = min(int(stride * (1 + spare)), _LONGEST)
+                    if needs != "longer chains" or longest <= stride:
+                        break
+                    stride = min(_wanted(stride, fit.diagnosis), longest)
+            if needs != "smaller steps":
+                break
+            options = replace(options, target_accept=(2 + options.target_accept) / 3)
+        return fit
+
+    def _check(self, problem: Problem, points: np.ndarray, stats: xr.Dataset, route: str) -> Fit:
+        stats.attrs |= {"init": self.options.init, "inference": route}
+        posterior = problem.finish(points.reshape(-1, points.shape[-1]), stats)
+        diagnosis, target = check_chains(posterior), stats.attrs["target_accept"]
+        how = f"{stats.attrs['stride']} × {self.options.draws} draws at target_accept {target:.3g}"
+        self.tried.append(f"{route}, {how}: {diagnosis._verdict()}")
+        return Fit(posterior, diagnosis)

@@ -21,6 +21,7 @@ from ..backend.kernels.sweep import Sweep
 from ..backend.target import Target
 from ..core.joint import Declared, Joint
 from ..core.parameters import Parameters
+from ..core.spec import Spec
 from ..core.terms.amplitudes import room
 from ..core.terms.base import Term
 from ..core.terms.features import Features
@@ -79,6 +80,11 @@ class _Weights:
         moved |= zip(self.values, map(pt.true_div, parts, self._units), strict=True)
         log_units = pt.log(pt.concatenate(self._units)).sum()
         return Change(moved, self.weights.shape[0] * (log_jacobian - log_units))
+
+
+def wants_low_rank(spec: Spec) -> bool:
+    """In plain coordinates. Over a smooth part's weights it is slow, and pays only at a ridge."""
+    return not spec.smooth or spec.n_labeled >= _MANY_LABELS
 
 
 def untangled(

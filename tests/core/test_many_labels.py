@@ -38,7 +38,9 @@ def test_the_density_differs_only_by_the_jacobian(monkeypatch):
 
 def test_the_units_of_normal_weights_leave_their_prior_alone():
     with pm.Model(coords={"contrast": [0], "entry": range(3)}):
-        term = SimpleNamespace(constants={"information": [50.0, 5, 50]}, basis=np.eye(1))
+        term = SimpleNamespace(
+            constants={"information": [50.0, 5, 50]}, from_contrasts=lambda w: {"weights": w}
+        )
         weights = declare_weights(term, "w", "entry", constant([0.1, 1, 10]))["weights"]
     drawn = pm.draw(weights, 4000, random_seed=0, mode=INTERPRETED)
     np.testing.assert_allclose(drawn.std(axis=0)[0], [0.1, 1, 10], rtol=0.05)

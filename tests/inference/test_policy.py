@@ -72,9 +72,11 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
         assert len(caught) == 1
         assert ("longer chains" in capsys.readouterr().err) == (full_run == 400)
     short, long = runs
-    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 8]
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 16]
     assert long["posterior"].sizes == short["posterior"].sizes
-    np.testing.assert_allclose(long["posterior"]["rho"][:, :12], short["posterior"]["rho"][:, 7::8])
+    np.testing.assert_allclose(
+        long["posterior"]["rho"][:, :6], short["posterior"]["rho"][:, 15::16]
+    )
 
 
 def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(table, monkeypatch):
@@ -95,36 +97,53 @@ def test_a_rare_divergence_gets_two_runs_with_smaller_steps_and_still_warns(tabl
 
 
 @pytest.mark.parametrize(
-    ("numbers", "n_draws", "cost", "expected"),
+    ("numbers", "n_draws", "spare", "expected"),
     [
-        ((1.02, 900, 0), 4000, 1, "longer chains"),
-        ((1.0, 200, 0), 4000, 1, "longer chains"),
-        ((1.009, 900, 0), 4000, 1, "longer chains"),
-        ((1.0, 900, 1), 4000, 1, "smaller steps"),
-        ((1.02, 200, 4), 4000, 1, "smaller steps"),
+        ((1.02, 900, 0), 4000, 20, "longer chains"),
         ((1.0, 200, 0), 4000, 20, "longer chains"),
-        ((1.0, 140, 0), 4000, 20, None),
-        ((1.0, 900, 0), 4000, 1, None),
-        ((1.0, 900, 201), 4000, 1, None),
-        ((1.5, 7, 0), 4000, 1, None),
-        ((1.5, 7, 1), 4000, 1, None),
-        ((1.02, 900, 0), 2000, 1, None),
-        ((1.0, 900, 1), 2000, 1, None),
-        ((1.02, 900, 0), 4000, 1000, None),
-        ((1.0, 900, 1), 4000, 1000, None),
+        ((1.009, 900, 0), 4000, 20, "longer chains"),
+        ((1.0, 900, 1), 4000, 20, "smaller steps"),
+        ((1.02, 200, 4), 4000, 20, "smaller steps"),
+        ((1.0, 200, 0), 4000, 1, "longer chains"),
+        ((1.0, 140, 0), 4000, 1, None),
+        ((1.0, 900, 0), 4000, 20, None),
+        ((1.0, 900, 201), 4000, 20, None),
+        ((1.5, 30, 0), 4000, 20, None),
+        ((1.5, 30, 1), 4000, 20, None),
+        ((1.02, 900, 0), 2000, 20, None),
+        ((1.0, 900, 1), 2000, 20, None),
+        ((1.02, 900, 0), 4000, -0.9, None),
+        ((1.0, 900, 1), 4000, 0.5, None),
     ],
 )
-def test_which_runs_get_each_remedy(numbers, n_draws, cost, expected):
-    assert policy.remedy(Diagnosis(*numbers), n_draws, cost) == expected
+def test_which_runs_get_each_remedy(numbers, n_draws, spare, expected):
+    assert policy.remedy(Diagnosis(*numbers), n_draws, spare) == expected
+
+
+def strides_tried(table, monkeypatch, ess, of_predictions=900):
+    monkeypatch.setattr(policy, "FULL_RUN", 0)
+    monkeypatch.setattr(policy, "check_chains", lambda _: Diagnosis(1.0, ess, 0))
+    monkeypatch.setattr(policy, "check_predictions", lambda _: Diagnosis(1.0, of_predictions, 0))
+    clf = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)
+    return clf, [int(run.split()[1]) for run in clf._diagnosis.tried]
 
 
 @pytest.mark.parametrize(
     ("ess", "of_predictions", "strides"),
-    [(450, 900, "1"), (450, 450, "1248"), (90, 900, "18"), (150, 900, "148")],
+    [
+        (450, 900, [1]),
+        (450, 450, [1, 2, 3, 5, 8, 12, 16]),
+        (90, 900, [1, 8, 16]),
+        (150, 900, [1, 5, 16]),
+    ],
 )
 def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatch):
-    monkeypatch.setattr(policy, "FULL_RUN", 0)
-    monkeypatch.setattr(policy, "check_chains", lambda _: Diagnosis(1.0, ess, 0))
-    monkeypatch.setattr(policy, "check_predictions", lambda _: Diagnosis(1.0, of_predictions, 0))
-    tried = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)._diagnosis.tried
-    assert "".join(run.removeprefix("fast, ")[0] for run in tried) == strides
+    assert strides_tried(table, monkeypatch, ess, of_predictions)[1] == strides
+
+
+def test_chains_go_on_as_far_as_the_allowance_and_no_further(table, monkeypatch):
+    monkeypatch.setattr(policy, "step_cost", lambda *_: 1.0)
+    monkeypatch.setattr(policy, "ALLOWANCE", 4000)
+    clf, strides = strides_tried(table, monkeypatch, 390)
+    assert 1 < strides[-1] < 16
+    assert clf.idata_["sample_stats"]["n_steps"].sum() == pytest.approx(4000, rel=0.25)

@@ -45,7 +45,8 @@ def _log(x: float) -> float:
 
 
 @fast
-def _logsumexp_passes(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def logsumexp_passes(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`logsumexp_and_softmax` of a (class, row) array, for compiled loops."""
     n_classes, n_rows = terms.shape
     top, total = np.full(n_rows, -np.inf), np.zeros(n_rows)
     shares = np.empty((n_classes, n_rows))
@@ -66,7 +67,7 @@ def _logsumexp_passes(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _logsumexp_routine(table: int) -> int:
-    totals, shares = _logsumexp_passes(matrix(table, 0))
+    totals, shares = logsumexp_passes(matrix(table, 0))
     store(table, 1, totals)
     store(table, 2, shares)
     return DONE
@@ -87,7 +88,7 @@ class LogSumExp(Kernel):
     gufunc_signature = "(k,n)->(n),(k,n)"
     gufunc_spec = (f"{__name__}.logsumexp_and_softmax", 1, 2)
     output_ndims = (1, 2)
-    loop = staticmethod(_logsumexp_passes)
+    loop = staticmethod(logsumexp_passes)
     routine = staticmethod(_logsumexp_routine)
     numpy = staticmethod(logsumexp_and_softmax)
 
@@ -129,7 +130,7 @@ def _linear_passes(weights: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, 
                 weight = weights[k, j] - weights[0, j]
                 for i in range(n_rows):
                     terms[k, i] += weight * tiles[t, j, i]
-        totals, shares = _logsumexp_passes(terms)
+        totals, shares = logsumexp_passes(terms)
         for i in range(n_rows):
             total += totals[i] * tiles[t, 0, i]
         for j in range(n_terms):

@@ -6,8 +6,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
+from pytensor.tensor.random.op import RandomVariable
 
 from ...backend.graphs import constant
+from ...backend.kernels.weights import Weights
 from ...data.geometry import Geometry, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior, declare
@@ -63,8 +65,37 @@ def room(scales: Any, information: np.ndarray) -> Any:
     return 1 / pt.sqrt(1 + constant(information) * scales**2)
 
 
+class _RoomyRV(RandomVariable):
+    name = "roomy"
+    signature = "(k,n),(a,n),(a,n)->(k,n)"
+    dtype = "float64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, zeros: Any, scales: Any, information: Any, size: Any) -> np.ndarray:
+        sds = zeros + np.sqrt(1 + information * scales**2)
+        return sds * rng.normal(size=sds.shape if size is None else (*size, *sds.shape[-2:]))
+
+
+class _Roomy(pm.Continuous):
+    """Normal, with an sd of 1 / `room`. Its density comes with the weights, at no further cost."""
+
+    rv_op = _RoomyRV()
+
+    @classmethod
+    def dist(cls, zeros: Any, scales: Any, information: Any, **kwargs: Any) -> Any:
+        return super().dist([zeros, scales, information], **kwargs)
+
+    def support_point(rv: Any, size: Any, zeros: Any, scales: Any, information: Any) -> Any:
+        return zeros
+
+    def logp(value: Any, zeros: Any, scales: Any, information: Any) -> Any:
+        return Weights()(value, scales, information)[1].sum()
+
+
 def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
     """A term's normal weights with these sds. The variable is in units of their `room`."""
-    unit = room(scales, term.constants["information"])
-    free = pm.Normal(name, 0, 1 / unit, dims=("contrast", dim))
-    return {"weights": term.basis @ (scales * unit * free), "scaled": Scaled(free, scales, unit)}
+    zeros = np.zeros([len(pm.modelcontext(None).coords[axis]) for axis in ("contrast", dim)])
+    lines = scales[None], constant(zeros[:1] + term.constants["information"])
+    free = _Roomy(name, constant(zeros), *lines, dims=("contrast", dim))
+    scaled = Scaled(free, scales, room(scales, term.constants["information"]))
+    return term.from_contrasts(Weights()(free, *lines)[0]) | {"scaled": scaled}

@@ -31,7 +31,8 @@ class Term:
 
     `declare` returns ``{"weights": ...}`` of shape (class, entry), and `design` is (entry, row).
     Their product is the term's logits. A term that is no such product for some rows overrides
-    the methods from `encode` on. It may also return how its weights are ``"scaled"``.
+    the methods from `encode` on. It may also return how its weights are ``"scaled"``, and their
+    ``"contrasts"``, which an order of the classes then shrinks.
     """
 
     name: ClassVar[str]
@@ -59,6 +60,10 @@ class Term:
     def basis(self) -> Any:
         """Hᵀ, which turns contrasts into values for the classes."""
         return constant(contrasts(len(self.spec.classes)))
+
+    def from_contrasts(self, contrasts: Any) -> Params:
+        """What `declare` returns for (contrast, entry) weights."""
+        return {"contrasts": contrasts, "weights": self.basis @ contrasts}
 
     def default_priors(self) -> dict[str, Prior]:
         """The priors that users may replace."""
@@ -102,7 +107,7 @@ class Term:
         """The labeled rows' logits, in contrasts. Any other factor of q is added here too."""
         encoded = constants(self.encode(rows.labeled().raw))
         if "design" in encoded:  # there is one contrast fewer than classes to multiply
-            return (self.basis.T @ params["weights"]) @ encoded["design"]
+            return params.get("contrasts", self.basis.T @ params["weights"]) @ encoded["design"]
         return self.basis.T @ self.logits(params, encoded)
 
     def irregular(self, raw: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ...backend.graphs import constant
+from ...blocks.contrasts import contrasts
 from ...data.encoders.base import Encoder
 from ...priors import Prior, check_prior
 from ..coupling import declare_share
@@ -62,12 +63,12 @@ class Encoded(Term):
                 self.spec.priors["relevance"], "relevance", ("encoded_column",)
             )
             sizes *= relevance[constant([j for j, _ in parts])]
-        free = self.basis @ pm.Normal("part_weights", dims=("contrast", "output"))
-        fixed = constant(np.tile(np.eye(k), rival.sum() // k))  # a rival's logits count as they are
+        free = pm.Normal("part_weights", dims=("contrast", "output"))
+        # A rival's logits count as they are.
+        fixed = constant(np.tile(contrasts(k).T, rival.sum() // k))
         order = constant(np.argsort(np.argsort(rival, kind="stable")))
-        return {
-            "weights": pt.concatenate([free, fixed], axis=1)[:, order] * sizes[constant(owners)]
-        }
+        weights = pt.concatenate([free, fixed], axis=1)[:, order] * sizes[constant(owners)]
+        return self.from_contrasts(weights)
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return np.nan_to_num(raw[:, [column.own for column in self.spec.schema.columns]]).T

@@ -58,7 +58,7 @@ class Linear(Term):
         scales = self._declare_scales()
         unit = room(scales, self.constants["information"] * bool(self.spec.weight_nu))
         epsilon = self._declare_epsilon(unit)
-        return {"weights": self.basis @ (scales * epsilon), "scaled": Scaled(epsilon, scales, unit)}
+        return self.from_contrasts(scales * epsilon) | {"scaled": Scaled(epsilon, scales, unit)}
 
     def _declare_epsilon(self, step: Any) -> Any:
         spec, dims = self.spec, ("contrast", "term")

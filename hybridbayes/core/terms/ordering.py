@@ -7,9 +7,11 @@ import numpy as np
 import pytensor.tensor as pt
 
 from ...backend.graphs import constant
+from ...blocks.contrasts import contrasts
 from ...priors import Prior, check_prior
 from ..coupling import declare_share
 from .base import Params, Term
+from .linear import Linear
 
 
 class Ordering(Term):
@@ -38,15 +40,16 @@ class Ordering(Term):
 
     def settle(self, params: Any) -> None:
         k, disorder = len(self.spec.order), params.declared[self.name]["disorder"]
-        steps = np.argsort(self.spec.order) - (k - 1) / 2
+        steps = np.argsort(self.spec.order) @ contrasts(k)
         steady = constant(np.outer(steps, steps) / (steps @ steps))
         # The steady step gains the variance that the rest lose.
         gain = pt.sqrt(constant(k - 1.0) - constant(k - 2.0) * disorder**2)
-        shrink = gain * steady + disorder * (constant(np.eye(k)) - steady)
-        for name in {"linear", "smooth", "curves", "encoded"} & set(params.declared):
-            weights, free = params.declared[name]["weights"], int(name == "linear")  # the intercept
-            parts = [weights[:, :free], shrink @ weights[:, free:]]
-            params.declared[name]["weights"] = pt.concatenate(parts, axis=1) if free else parts[1]
+        shrink = gain * steady + disorder * (constant(np.eye(k - 1)) - steady)
+        for name, own in params.declared.items():
+            if (weights := own.get("contrasts")) is not None:
+                kept = int(name == Linear.name)  # the intercept
+                parts = [weights[:, :kept], shrink @ weights[:, kept:]]
+                own |= self.from_contrasts(pt.concatenate(parts, axis=1) if kept else parts[1])
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return np.zeros((1, len(raw)))
