@@ -105,11 +105,11 @@ def test_with_many_labels_the_ends_are_scikit_learns(coupling, peer):
     assert np.abs(clf.predict_proba(X) - peer.fit(X, y).predict_proba(X)).mean() < 0.004
 
 
-def losses(make, couplings, seeds):
+def losses(make, couplings, seeds, **options):
     results, rhos = [], []
     for seed in seeds:
         X, y, truth = make(seed)
-        fits = [quick_fit(X, y, coupling=coupling, draws=200) for coupling in couplings]
+        fits = [quick_fit(X, y, coupling=coupling, draws=200, **options) for coupling in couplings]
         X, _, truth = make(seed + 100)
         results.append([log_loss(clf.predict_proba(X), clf.classes_, truth) for clf in fits])
         rhos.append(float(fits[0].idata_["posterior"]["rho"].mean()))
@@ -118,11 +118,14 @@ def losses(make, couplings, seeds):
 
 @pytest.mark.slow
 def test_unlabeled_rows_help_where_the_model_is_right():
-    # The bound on ρ is for this prior. The default leans further to 0, and gives about 0.6.
+    def make(seed):
+        return blobs(1000, 5, 10, gap=4, seed=seed)
+
     couplings = [hb.Prior("Beta", alpha=0.2, beta=0.7), "learn", 0]
-    rho, *learned, at_0 = losses(lambda s: blobs(1000, 5, 10, gap=4, seed=s), couplings, range(4))
-    assert rho > 0.6
+    _, *learned, at_0 = losses(make, couplings, range(4))
     assert max(learned) < at_0 - 0.05
+    # The bound on ρ is for this prior, and without patches, which find the same two clusters.
+    assert losses(make, couplings[:1], range(4), smooth=False)[0] > 0.6
 
 
 @pytest.mark.slow

@@ -268,13 +268,20 @@ def _describe(rival: tuple[float, float] | None, diagnosis: Diagnosis) -> Note |
 
 
 def _logit_shares(posterior: Posterior) -> tuple[tuple[str, float], ...]:
-    """Each term's sd over the rows, of its posterior mean, as a share of the sum of those."""
-    few, raw = posterior.thin(200), posterior.rows.raw
-    raw, spreads = some_rows(raw, 500), {}
+    """Each term's sd over the rows, of its posterior mean, as a share of the sum of those.
+
+    Patches can draw a straight boundary too. So what the smooth part only adds to the linear
+    part's own logits counts as linear, and the rest says how much they bend.
+    """
+    few, raw, logits = posterior.thin(200), some_rows(posterior.rows.raw, 500), {}
     for term in posterior.joint.predictor.terms:
         if term.in_sample:
-            logits = few.logits(raw, (term.name,)).mean(axis=0)
-            spread = np.sqrt((logits - logits.mean(axis=0)).var(axis=1).sum())
-            spreads[_PARTS.get(term.name, term.name)] = float(spread)
+            mean = few.logits(raw, (term.name,)).mean(axis=0)
+            logits[term.name] = mean - mean.mean(axis=0) - mean.mean(axis=1)[:, None] + mean.mean()
+    if "smooth" in logits:
+        linear = logits["linear"]
+        along = linear * np.vdot(logits["smooth"], linear) / max(np.vdot(linear, linear), 1e-30)
+        logits |= {"linear": linear + along, "smooth": logits["smooth"] - along}
+    spreads = {_PARTS.get(name, name): float(np.linalg.norm(v)) for name, v in logits.items()}
     total = sum(spreads.values()) or 1.0
     return tuple(sorted(((name, s / total) for name, s in spreads.items()), key=lambda p: -p[1]))

@@ -17,7 +17,7 @@ from .subsets import some_rows
 SCALED, IS_MISSING, STANDARDIZED = -1, -2, -3
 _FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
 # A landmark is the mean of at least this many rows, so that a saved fit holds no row.
-_FEWEST_ROWS = 3
+FEWEST_ROWS = 3
 _MOST_LANDMARKS, _MOST_ROWS = 500, 6000
 # The mean absolute value of an ordinary standardised column is 0.7 to 1.
 _RARE, _ORDINARY = 0.3, 0.6
@@ -70,6 +70,13 @@ class Geometry(NamedTuple):
     def among(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """The one whose fields are among these saved arrays."""
         return cls(*(arrays[name] for name in cls._fields))
+
+    def unpowered(self) -> Self:
+        """With the columns' own skew, more of their tails, and one coordinate for two levels."""
+        takes = np.where(self.takes == SCALED, STANDARDIZED, self.takes)
+        of_two = np.bincount(self.source)[self.source] == 2
+        stretch = self.stretch * np.where(of_two, np.sqrt(2) * (takes == 1), 1)
+        return self._replace(takes=takes, stretch=stretch, farthest=1.6 * self.farthest)
 
     def points(self, schema: Schema, raw: np.ndarray, missing: float = 0.0) -> np.ndarray:
         """As (row, coordinate)."""
@@ -129,22 +136,22 @@ def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def in_fixed_order(points: np.ndarray) -> np.ndarray:
     """Some of the points, chosen alike whatever the order of the rows and columns."""
-    size = np.abs(points)
+    size = np.abs(filled := np.nan_to_num(points))
     keys = np.array([size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)])
     some = np.lexsort(keys)[np.linspace(0, len(size) - 1, min(len(size), _MOST_ROWS)).astype(int)]
-    return points[some[np.lexsort([*points[some].round(6).T, *keys[:, some]])]]
+    return points[some[np.lexsort([*filled[some].round(6).T, *keys[:, some]])]]
 
 
 def find_landmarks(points: np.ndarray) -> np.ndarray:
     """Means of a few rows each, spread as the rows are."""
     # Predicting costs in proportion to the landmarks, and few columns need fewer of them.
     most = min(_MOST_LANDMARKS, 150 + 10 * points.shape[1])
-    search = kmeans(points, int(np.clip(len(points) // _FEWEST_ROWS, 1, most)))
+    search = kmeans(points, int(np.clip(len(points) // FEWEST_ROWS, 1, most)))
     landmarks = []
     for k, distances in enumerate(squared_distances(search.cluster_centers_, points)):
         members = np.flatnonzero(search.labels_ == k)
-        if len(members) < _FEWEST_ROWS:
-            members = np.sort(np.argsort(distances.round(9), kind="stable")[:_FEWEST_ROWS])
+        if len(members) < FEWEST_ROWS:
+            members = np.sort(np.argsort(distances.round(9), kind="stable")[:FEWEST_ROWS])
         landmarks.append(points[members].mean(axis=0))
     first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
     return np.array(landmarks)[np.sort(first)]

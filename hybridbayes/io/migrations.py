@@ -165,4 +165,8 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=(), mode_weights=())
 
 
-_STEPS = _from_1, _from_2, _from_3  # the step from version n is at n − 1
+def _from_4(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """Its smooth part had no patches. `Smooth` takes the kernels that it finds, so all stays."""
+
+
+_STEPS = _from_1, _from_2, _from_3, _from_4  # the step from version n is at n − 1

@@ -28,10 +28,10 @@ def shapes(model):
     return term, dict(zip(KERNELS, np.split(term.design(model._joint.rows.raw), ends), strict=True))
 
 
-def test_each_kernels_shapes_are_centred_with_a_total_variance_of_1(table):
-    for values in shapes(hb.hybrid_model(*table[:2]))[1].values():
+def test_each_kernels_shapes_are_centred_with_their_stated_spread(table):
+    for kernel, values in shapes(hb.hybrid_model(*table[:2]))[1].items():
         np.testing.assert_allclose(values.mean(axis=1), 0, atol=1e-9)
-        assert values.var(axis=1).sum() == pytest.approx(1)
+        assert values.var(axis=1).sum() == pytest.approx(KERNELS[kernel] ** 2)
 
 
 @pytest.mark.parametrize(("kernel", "sharpness"), [("broad", 1), ("narrow", 4)])
@@ -41,7 +41,7 @@ def test_the_shapes_reproduce_scikit_learns_kernel(kernel, sharpness):
     gamma = sharpness / float(term.constants["reach"])
     center = np.eye(400) - 1 / 400
     expected = center @ rbf_kernel(standardize(model._joint.rows.raw), gamma=gamma) @ center
-    ours = values[kernel].T @ values[kernel]
+    ours = values[kernel].T @ values[kernel] / KERNELS[kernel] ** 2
     expected /= expected.diagonal().mean()
     assert np.linalg.norm(ours - expected) < 0.01 * np.linalg.norm(expected)
 
@@ -57,8 +57,8 @@ def test_no_landmark_is_a_row_even_for_a_row_far_from_the_rest():
 def test_the_sampler_sees_the_amplitudes_own_prior():
     model = hb.hybrid_model(*blobs()[:2])
     logp, prior = model.pymc.logp(model.pymc["amplitude"], sum=False)[0], model.priors["amplitude"]
-    roots = np.linspace(-1.5, 1.5, 21)
-    logs = [at(model, [logp], {"amplitude": three})[0] for three in roots.reshape(-1, 3)]
+    roots = np.linspace(-1.5, 1.5, 28)
+    logs = [at(model, [logp], {"amplitude": four})[0] for four in roots.reshape(-1, 4)]
     expected = stats.gamma(prior.params["alpha"], scale=1 / prior.params["beta"]).cdf(1.5**2)
     assert integrate.simpson(np.exp(logs).ravel(), x=roots) == pytest.approx(expected, rel=1e-4)
 

@@ -95,6 +95,24 @@ def test_format_4_opens_for_ever():
     assert clf.diagnose().max_rhat == expected["max_rhat"]
 
 
+def test_format_5_opens_for_ever():
+    """Never write this fixture again. It has patches, missing cells and three classes."""
+    clf = hb.load(FIXTURES / "format_5.nc")
+    expected = json.loads((FIXTURES / "format_5.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-6)
+    assert clf.diagnose().max_rhat == expected["max_rhat"]
+
+
+def test_a_smooth_part_without_patches_is_the_same_when_saved_again(tmp_path):
+    X = pd.DataFrame(json.loads((FIXTURES / "format_4.json").read_text())["rows"])
+    (clf := hb.load(FIXTURES / "format_4.nc")).save(tmp_path / "fit.nc")
+    assert "patches" not in clf.idata_["posterior"]["kernel"]
+    np.testing.assert_array_equal(
+        hb.load(tmp_path / "fit.nc").predict_proba(X), clf.predict_proba(X)
+    )
+
+
 def test_campaign_format_1_opens_for_ever():
     """Never write this fixture again. It has a "cannot say" and an audit."""
     expected = json.loads((FIXTURES / "campaign_1.json").read_text())

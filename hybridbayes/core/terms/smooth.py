@@ -9,13 +9,16 @@ import pymc as pm
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
 from ...data.geometry import Geometry, find_landmarks, in_fixed_order, squared_distances
+from ...data.patches import find_patches, memberships
 from ...data.rows import Rows
 from ...priors import Prior
 from .amplitudes import declare_amplitude, declare_weights, information
 from .base import Params, Term
 
-KERNELS = ("broad", "narrow", "clusters")
+# The standard deviation of each kernel's sum of shapes, at an amplitude of 1.
+KERNELS = {"broad": 1.0, "narrow": 0.5, "clusters": 1.0, "patches": 1.6}
 _N_SHAPES = 40  # of each kernel
+_BLOCK = 512  # so many rows stay in the cache
 # Each landmark is linked to so many others, and each row is placed by so many landmarks.
 _N_LINKS, _N_NEIGHBOURS = 4, 6
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
@@ -24,9 +27,9 @@ _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.65)
 
 
 class Smooth(Term):
-    """Each kernel's leading eigenfunctions, with a total variance of 1 and one amplitude.
+    """Each kernel's leading eigenfunctions, with one amplitude.
 
-    They are found on landmarks, and reach any row through its similarity to those.
+    They reach any row through its similarity to some landmarks, or its membership of some patches.
     """
 
     name = "smooth"
@@ -50,42 +53,61 @@ class Smooth(Term):
         return found | {"information": information(self.spec, rows) * found["variances"]}
 
     def _find_shapes(self, raw: np.ndarray) -> Arrays:
-        geometry = Geometry.learn(self.spec.schema, raw, own=False)
-        points = in_fixed_order(geometry.points(self.spec.schema, raw))
+        schema = self.spec.schema
+        geometry = Geometry.learn(schema, raw, own=False)
+        points = in_fixed_order(geometry.points(schema, raw))
         landmarks = find_landmarks(points)
         among = squared_distances(landmarks, landmarks)
         to_rows = squared_distances(points, landmarks)
         reach = max(float(to_rows.mean()), 1e-12)
+        projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
+        values = _shapes(to_rows, reach, projections)
+
+        skewed = in_fixed_order(geometry.unpowered().points(schema, raw, np.nan))
+        densities, mixture = find_patches(skewed)
+        shares = memberships(skewed, densities, mixture)
+        projections.append(_principal_axes(shares))
+        values.append(shares @ projections[-1])
+
         found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
         variances = []
-        projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
-        for kernel, projection, shapes in zip(
-            KERNELS, projections, _shapes(to_rows, reach, projections), strict=True
-        ):
+        for kernel, projection, shapes in zip(KERNELS, projections, values, strict=True):
             spread = np.sqrt(shapes.var(axis=0).sum())
-            scale = 1 / spread if spread > 1e-9 else 0.0
+            scale = KERNELS[kernel] / spread if spread > 1e-9 else 0.0
             found |= {kernel: scale * projection, f"{kernel}_mean": scale * shapes.mean(axis=0)}
             variances.append(scale**2 * shapes.var(axis=0))
-        return found | {"variances": np.concatenate(variances)}
+        found["variances"] = np.concatenate(variances)
+        return found | {"densities": densities, "mixture": mixture}
+
+    @property
+    def _kernels(self) -> list[str]:
+        """A fit of saved format 3 or 4 has no patches."""
+        return [kernel for kernel in KERNELS if kernel in self.constants]
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        sizes = [self.constants[kernel].shape[1] for kernel in KERNELS]
-        pm.modelcontext(None).add_coords({"kernel": KERNELS, "bend": range(sum(sizes))})
+        sizes = [self.constants[kernel].shape[1] for kernel in self._kernels]
+        pm.modelcontext(None).add_coords({"kernel": self._kernels, "bend": range(sum(sizes))})
         amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
-        owners = constant(np.repeat(np.arange(len(KERNELS)), sizes))
+        owners = constant(np.repeat(np.arange(len(sizes)), sizes))
         return declare_weights(self, "bends", "bend", amplitude[owners])
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.rough_design(raw, float)
 
     def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
-        known, parts = self.constants, []
-        points, reach = Geometry.among(known).points(self.spec.schema, raw), float(known["reach"])
-        projections: list[np.ndarray] = [known[kernel].astype(dtype, "C") for kernel in KERNELS]
-        for start in range(0, max(len(points), 1), 512):  # so many stay in the cache
-            distances = squared_distances(points[start : start + 512], known["landmarks"])
-            parts.append(np.hstack(_shapes(distances, reach, projections)))
-        means: Any = np.concatenate([known[f"{kernel}_mean"] for kernel in KERNELS], dtype=dtype)
+        known, geometry, parts = self.constants, Geometry.among(self.constants), []
+        points, reach = geometry.points(self.spec.schema, raw), float(known["reach"])
+        skewed = geometry.unpowered().points(self.spec.schema, raw, np.nan)
+        projections: list[np.ndarray] = [known[name].astype(dtype, "C") for name in self._kernels]
+        for start in range(0, max(len(points), 1), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            distances = squared_distances(points[rows], known["landmarks"])
+            shapes = _shapes(distances, reach, projections[:3])
+            if "patches" in known:
+                shares = memberships(skewed[rows], known["densities"], known["mixture"], dtype)
+                shapes.append(shares @ projections[3])
+            parts.append(np.hstack(shapes))
+        means: Any = np.concatenate([known[f"{name}_mean"] for name in self._kernels], dtype=dtype)
         return (np.vstack(parts) - means).T
 
 
@@ -124,6 +146,13 @@ def _leading(kernel: np.ndarray) -> np.ndarray:
     values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in np.linalg.eigh(kernel))
     kept = values > 1e-4 * values[0]
     return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def _principal_axes(values: np.ndarray) -> np.ndarray:
+    """The leading ones of (row, patch) values."""
+    found = np.linalg.eigh(np.cov(values.T, bias=True))
+    variances, axes = (part[..., : -_N_SHAPES - 1 : -1] for part in found)
+    return axes[:, variances >= 1e-4 * variances[0] - 1e-20]
 
 
 def _slow_modes(distances: np.ndarray) -> np.ndarray:
