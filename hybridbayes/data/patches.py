@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
 from .geometry import FEWEST_ROWS, squared_distances
+from .subsets import some_rows
 
 _SIZES = (2, 3, 4, 5, 6, 8, 12) * 3  # one mixture is a matter of chance, and their average is not
 _MOST_ROWS, _STEPS = 2000, 15
@@ -23,18 +24,18 @@ def find_patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     All mixtures take their EM steps together, which is many times as fast as one by one, and a
     missing cell is integrated out.
     """
-    points = points[:: -(-len(points) // _MOST_ROWS)]
+    points = some_rows(points, _MOST_ROWS)
     filled, seed = np.nan_to_num(points), np.random.RandomState(0)
     unusual = (np.abs(filled - np.median(filled, axis=0)) > 1e-9).sum(axis=0)
     used = np.r_[True, np.tile(unusual >= max(_RARE_ROWS, _RARE_SHARE * len(points)), 3)]
-    statistics = _statistics(points)
+    statistics, overall = _statistics(points), filled.var(axis=0)
     sizes, members = np.minimum(_SIZES, max(len(points) // FEWEST_ROWS, 1)), []
     for size in sizes:
         centres = kmeans_plusplus(filled, size, random_state=seed, n_local_trials=1)[0]
         members.append(np.eye(size)[:, squared_distances(filled, centres).round(9).argmin(axis=1)])
     shares, mixture = np.vstack(members), np.repeat(np.arange(len(sizes)), sizes)
     for _ in range(_STEPS):
-        weights = used * _log_densities(shares @ statistics.T, filled.var(axis=0))
+        weights = used * _log_densities(shares @ statistics.T, overall)
         shares = _shares(weights @ statistics, mixture)
     return weights, mixture
 

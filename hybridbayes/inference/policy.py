@@ -1,12 +1,14 @@
 """Which route a fit takes, and which remedies it tries, within one budget."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import xarray as xr
 
 from ..backend.blas import serial_blas
+from ..backend.chains import Chains
 from ..backend.density import compile_machine
 from ..core.joint import Joint
 from ..data.column import nearly_empty
@@ -111,30 +113,40 @@ class _Runs:
         problem, label = ROUTES[route](self.joint, options, self._modes), "Sampling"
         for _ in range(1 + _RERUNS):
             with problem.chains(options, _LONGEST) as chains:
-                paid = 0.0
-                while True:
-                    fit = self._check(problem, *chains.run(stride, label), route)
-                    steps = fit.posterior.idata["sample_stats"]["n_steps"].to_numpy()
-                    cost = steps.sum() * step_cost(self.joint, route)
-                    self._left, paid = self._left - (cost - paid), cost
-                    spare = (self._left - kept) / cost
-                    needs = remedy(fit.diagnosis, steps.size, spare)
-                    if needs and fit.diagnosis.ok:  # only the probabilities need a margin
-                        needs = remedy(check_predictions(fit.posterior), steps.size, spare)
-                    label = f"Sampling with {needs}"
-                    longest = min(int(stride * (1 + spare)), _LONGEST)
-                    if needs != "longer chains" or longest <= stride:
-                        break
-                    stride = min(_wanted(stride, fit.diagnosis), longest)
+                run = partial(self._check, problem, chains, route)
+                fit, needs = self._lengthen(run, stride, label, kept)
             if needs != "smaller steps":
                 break
+            stride = fit.posterior.idata["sample_stats"].attrs["stride"]
+            label = f"Sampling with {needs}"
             options = replace(options, target_accept=(2 + options.target_accept) / 3)
         return fit
 
-    def _check(self, problem: Problem, points: np.ndarray, stats: xr.Dataset, route: str) -> Fit:
+    def _lengthen(
+        self, run: Callable[[int, str], Fit], stride: int, label: str, kept: float
+    ) -> tuple[Fit, str | None]:
+        """The same chains for as long as that may help, and the remedy that they then need."""
+        before = self._left
+        while True:
+            fit = run(stride, label)
+            stats = fit.posterior.idata["sample_stats"]
+            steps = stats["n_steps"].to_numpy()
+            cost = steps.sum() * step_cost(self.joint, stats.attrs["inference"])
+            self._left = before - cost
+            spare = (self._left - kept) / cost
+            needs = remedy(fit.diagnosis, steps.size, spare)
+            if needs and fit.diagnosis.ok:  # only the probabilities need a margin
+                needs = remedy(check_predictions(fit.posterior), steps.size, spare)
+            longest = min(int(stride * (1 + spare)), _LONGEST)
+            if needs != "longer chains" or longest <= stride:
+                return fit, needs
+            stride, label = min(_wanted(stride, fit.diagnosis), longest), f"Sampling with {needs}"
+
+    def _check(self, problem: Problem, chains: Chains, route: str, stride: int, label: str) -> Fit:
+        points, stats = chains.run(stride, label)
         stats.attrs |= {"init": self.options.init, "inference": route}
         posterior = problem.finish(points.reshape(-1, points.shape[-1]), stats)
         diagnosis, target = check_chains(posterior), stats.attrs["target_accept"]
-        how = f"{stats.attrs['stride']} × {self.options.draws} draws at target_accept {target:.3g}"
+        how = f"{stride} × {self.options.draws} draws at target_accept {target:.3g}"
         self.tried.append(f"{route}, {how}: {diagnosis._verdict()}")
         return Fit(posterior, diagnosis)

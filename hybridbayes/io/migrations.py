@@ -169,4 +169,8 @@ def _from_4(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     """Its smooth part had no patches. `Smooth` takes the kernels that it finds, so all stays."""
 
 
-_STEPS = _from_1, _from_2, _from_3, _from_4  # the step from version n is at n − 1
+def _from_5(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """It had no `signal`. That is declared only where it has a prior, so all stays."""
+
+
+_STEPS = _from_1, _from_2, _from_3, _from_4, _from_5  # the step from version n is at n − 1

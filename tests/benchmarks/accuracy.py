@@ -46,7 +46,6 @@ def measure(table, n, seed, **options):
         "ess": checks.min_ess,
         "divergences": checks.divergences,
         "error": checks.approximation_error,
-        "runs": len(checks.tried),
         "stride": clf.idata_["sample_stats"].attrs["stride"],
         "time in B": seconds / unit,
     }

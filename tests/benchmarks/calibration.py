@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import xarray as xr
-from scipy import stats
+from scipy import special, stats
 
 import hybridbayes as hb
 from hybridbayes.blocks.contrasts import contrasts
@@ -32,6 +32,7 @@ def bent_logits(spec, true, raw):
         (smooth, of_kernels, true.bends.values),
         (curves, of_curves.repeat(spec.waves), true.waves.values),
     ):
+        scales = scales * special.expit(true.signal.item())
         weights = scales * drawn / np.sqrt(1 + term.constants["information"] * scales**2)
         total += contrasts(2) @ weights @ term.design(raw)
     return np.sqrt(1 - true.rho.item() ** 2) * total.T
@@ -70,7 +71,7 @@ def run(coupling, seed):
         values |= {f"weight {j}": draws.weights[0, :, 0, j] for j in range(2)}
         if "rho" in draws:
             values |= {"rho": draws.rho[0], "amplitude": draws.amplitude[0, :, 0]}
-            values["relevance"] = draws.curve_relevance[0, :, 0]
+            values |= {"relevance": draws.curve_relevance[0, :, 0], "signal": draws.signal[0]}
         return values
 
     truth, drawn = (

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy import integrate, stats
 from scipy.spatial import distance
 from sklearn.datasets import make_moons
@@ -36,7 +37,7 @@ def test_each_kernels_shapes_are_centred_with_their_stated_spread(table):
 
 @pytest.mark.parametrize(("kernel", "sharpness"), [("broad", 1), ("narrow", 4)])
 def test_the_shapes_reproduce_scikit_learns_kernel(kernel, sharpness):
-    model = hb.hybrid_model(*moons(10)[:2], scaling="standardize")
+    model = hb.hybrid_model(*moons(200)[:2], scaling="standardize")
     term, values = shapes(model)
     gamma = sharpness / float(term.constants["reach"])
     center = np.eye(400) - 1 / 400
@@ -44,6 +45,34 @@ def test_the_shapes_reproduce_scikit_learns_kernel(kernel, sharpness):
     ours = values[kernel].T @ values[kernel] / KERNELS[kernel] ** 2
     expected /= expected.diagonal().mean()
     assert np.linalg.norm(ours - expected) < 0.01 * np.linalg.norm(expected)
+
+
+def test_few_labels_get_the_larger_half_of_the_shapes():
+    few, many = (shapes(hb.hybrid_model(*blobs(400, 6, n)[:2]))[1] for n in (20, 200))
+    for kernel in KERNELS:
+        assert (len(few[kernel]), len(many[kernel])) == (20, 40)
+        larger = many[kernel][many[kernel].var(axis=1) > np.median(many[kernel].var(axis=1))]
+        larger *= KERNELS[kernel] / np.sqrt(larger.var(axis=1).sum())
+        np.testing.assert_allclose(few[kernel], larger, atol=1e-9)
+
+
+def test_the_signal_scales_all_but_the_intercept():
+    X, y, _ = blobs(80)
+    model = hb.hybrid_model(X, y, coupling=0, smooth=True)
+    prior = model.sample_prior_predictive(20, random_seed=0)["prior"].to_dataset()
+    mute = prior.assign(signal=prior["signal"] * 0 - 40)
+    p = model.predict_proba_draws(xr.DataTree.from_dict({"posterior": mute}), X).to_numpy()[0]
+    assert np.ptp(p, axis=1).max() < 1e-6 < 0.3 < np.ptp(p[..., 0], axis=0).min()
+
+
+def test_labels_that_the_columns_say_nothing_of_get_nearer_their_shares():
+    X, rng = blobs(300, 6)[0], np.random.default_rng(0)
+    y = np.where(
+        np.arange(300) < 24, rng.permuted(np.arange(300).reshape(-1, 3) % 3, axis=1).ravel(), None
+    )
+    always = {"signal": hb.Prior("Normal", mu=20, sigma=1)}
+    default, other = (quick_fit(X, y, priors=priors).predict_proba(X) for priors in (None, always))
+    assert np.abs(default - 1 / 3).mean() < np.abs(other - 1 / 3).mean()
 
 
 def test_no_landmark_is_a_row_even_for_a_row_far_from_the_rest():

@@ -69,6 +69,7 @@ def test_the_names_for_arviz_leave_out_the_samplers_own(fitted):
         "intercept",
         "weights",
         "rho",
+        "signal",
         "amplitude",
         "curve_amplitude",
         "curve_relevance",

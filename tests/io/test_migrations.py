@@ -95,10 +95,12 @@ def test_format_4_opens_for_ever():
     assert clf.diagnose().max_rhat == expected["max_rhat"]
 
 
-def test_format_5_opens_for_ever():
-    """Never write this fixture again. It has patches, missing cells and three classes."""
-    clf = hb.load(FIXTURES / "format_5.nc")
-    expected = json.loads((FIXTURES / "format_5.json").read_text())
+@pytest.mark.parametrize("version", [5, 6])
+def test_later_formats_open_for_ever(version):
+    """Never write these fixtures again. They have patches, missing cells and three classes."""
+    clf = hb.load(FIXTURES / f"format_{version}.nc")
+    expected = json.loads((FIXTURES / f"format_{version}.json").read_text())
+    assert ("signal" in clf.idata_["posterior"]) == (version == 6)
     X = pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(clf.predict_proba(X), expected["probabilities"], rtol=1e-6)
     assert clf.diagnose().max_rhat == expected["max_rhat"]

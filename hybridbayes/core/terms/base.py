@@ -106,9 +106,11 @@ class Term:
     def observe(self, params: Params, rows: Rows) -> Any:
         """The labeled rows' logits, in contrasts. Any other factor of q is added here too."""
         encoded = constants(self.encode(rows.labeled().raw))
-        if "design" in encoded:  # there is one contrast fewer than classes to multiply
-            return params.get("contrasts", self.basis.T @ params["weights"]) @ encoded["design"]
-        return self.basis.T @ self.logits(params, encoded)
+        if "design" not in encoded:
+            return self.basis.T @ self.logits(params, encoded)
+        # There is one contrast fewer than classes to multiply.
+        fewer = params["contrasts"] if "contrasts" in params else self.basis.T @ params["weights"]
+        return fewer @ encoded["design"]
 
     def irregular(self, raw: np.ndarray) -> np.ndarray:
         """The rows whose logits are not the weights times the design."""

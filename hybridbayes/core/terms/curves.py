@@ -14,10 +14,11 @@ from ...data.subsets import some_rows
 from ...priors import Prior
 from .amplitudes import declare_amplitude, declare_weights, information
 from .base import Params, Term
+from .linear import Linear
 
 _MOST_WAVES, _FEWEST_WAVES, _MOST_WEIGHTS = 5, 3, 600
 _MOST_KNOTS, _FEWEST_ROWS = 32, 3  # a knot is the mean of a few rows, so that no row is saved
-_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.5)
+_AMPLITUDE, _RELEVANCE = Prior("Gamma", alpha=0.5, beta=0.4), Prior("Gamma", alpha=0.5, beta=0.5)
 
 
 def n_waves(schema: Schema, n_classes: int) -> int:
@@ -48,7 +49,7 @@ class Curves(Term):
         return [j for j, c in enumerate(self.spec.schema.columns) if c.continuous and not c.own]
 
     def default_priors(self) -> dict[str, Prior]:
-        return dict.fromkeys(["curve_amplitude", "curve_relevance"], _AMPLITUDE)
+        return {"curve_amplitude": _AMPLITUDE, "curve_relevance": _RELEVANCE}
 
     def calibrate(self, rows: Rows) -> Arrays:
         raw, found = some_rows(rows.in_order(), 20_000), {}
@@ -81,6 +82,7 @@ class Curves(Term):
         owners = np.repeat(np.arange(len(names)), self.spec.waves)
         pm.modelcontext(None).add_coords({"curve": names, "wave": range(len(owners))})
         shared = declare_amplitude(self.spec.priors["curve_amplitude"], "curve_amplitude")
+        shared *= earlier[Linear.name]["signal"]
         own = declare_amplitude(self.spec.priors["curve_relevance"], "curve_relevance", "curve")
         sizes = (shared * constant((3 * len(names)) ** -0.5) * own)[constant(owners)]
         return declare_weights(self, "waves", "wave", sizes)

@@ -9,7 +9,7 @@ import pymc as pm
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
 from ...data.rows import Rows
-from ...priors import Prior, declare
+from ...priors import Prior, check_prior, declare
 from ..coupling import Distance
 from .amplitudes import information, room
 from .base import Params, Scaled, Term
@@ -21,11 +21,15 @@ WEIGHT_NU = 4.0
 _INTERCEPT_SCALE = 2.0
 # The scale of all of a table's weights together, in logits, and the doubt about it in logs. A
 # smooth part takes some, so that adding one does not make the prior surer of each row's class.
-_ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.35, 1.3)
+_ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.45, 1.3)
+# The log odds of a factor on the linear and smooth parts together. Each may be next to 0 by itself,
+# but all would seldom be at once, as they should where the columns say nothing. The factor stops
+# at 1, since one that could grow would trade off with their own sizes, and mix slowly.
+_SIGNAL = Prior("Normal", mu=1.5, sigma=4)
 
 
 class Linear(Term):
-    """Under a `Distance`, σ is the only scale."""
+    """Under a `Distance`, σ is the only scale. It also declares the smooth part's `signal`."""
 
     name = "linear"
     in_weights = True
@@ -43,7 +47,11 @@ class Linear(Term):
             return {}
         spread, doubt = _WITH_SMOOTH if self.spec.smooth else _ALONE
         scale = spread * narrowing(prior_factors(self.spec.families))
-        return {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=doubt)}
+        own = {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=doubt)}
+        return own | ({"signal": _SIGNAL} if self.spec.smooth else {})
+
+    def check_prior(self, name: str, prior: Prior) -> None:
+        check_prior(prior, name, lower=-np.inf if name == "signal" else 0)
 
     def calibrate(self, rows: Rows) -> Arrays:
         factors = prior_factors(self.spec.families)
@@ -55,10 +63,13 @@ class Linear(Term):
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("term", ["intercept", *self.spec.statistic_names])
-        scales = self._declare_scales()
+        prior = self.spec.priors.get("signal")
+        signal = pm.math.sigmoid(declare(prior, "signal")) if prior else 1.0
+        scales = self._declare_scales(signal)
         unit = room(scales, self.constants["information"] * bool(self.spec.weight_nu))
         epsilon = self._declare_epsilon(unit)
-        return self.from_contrasts(scales * epsilon) | {"scaled": Scaled(epsilon, scales, unit)}
+        scaled = Scaled(epsilon, scales, unit)
+        return self.from_contrasts(scales * epsilon) | {"scaled": scaled, "signal": signal}
 
     def _declare_epsilon(self, step: Any) -> Any:
         spec, dims = self.spec, ("contrast", "term")
@@ -68,7 +79,7 @@ class Linear(Term):
         nu = constant(spec.weight_nu)
         return HeavyTailed("epsilon", center, nu, step, dims=dims, default_transform=ShortTails())
 
-    def _declare_scales(self) -> Any:
+    def _declare_scales(self, signal: Any) -> Any:
         """S for each entry of T: fixed for the intercept, and learned for each block and order."""
         spec, factors = self.spec, self.constants["factors"]
         if "weight_scale" not in spec.priors:
@@ -78,7 +89,7 @@ class Linear(Term):
         ]
         distinct = list(dict.fromkeys(groups))
         pm.modelcontext(None).add_coord("weight_group", distinct)
-        scales = declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
+        scales = signal * declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
         owners = constant([0, *map(distinct.index, groups)])
         fixed = constant(np.r_[_INTERCEPT_SCALE, 0 * factors])
         return scales[owners] * constant(np.r_[0.0, factors]) + fixed

@@ -14,16 +14,18 @@ from ...data.rows import Rows
 from ...priors import Prior
 from .amplitudes import declare_amplitude, declare_weights, information
 from .base import Params, Term
+from .linear import Linear
 
 # The standard deviation of each kernel's sum of shapes, at an amplitude of 1.
 KERNELS = {"broad": 1.0, "narrow": 0.5, "clusters": 1.0, "patches": 1.6}
-_N_SHAPES = 40  # of each kernel
+# Of each kernel. Few labels cannot tell the finer ones, which would only slow the chains.
+_FEWEST_SHAPES, _MOST_SHAPES, _LABELS_PER_SHAPE = 20, 40, 5
 _BLOCK = 512  # so many rows stay in the cache
 # Each landmark is linked to so many others, and each row is placed by so many landmarks.
 _N_LINKS, _N_NEIGHBOURS = 4, 6
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
-_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.65)
+_AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.5)
 
 
 class Smooth(Term):
@@ -49,10 +51,18 @@ class Smooth(Term):
         key = self.name, self.spec.schema.features, len(rows.raw)
         if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
             rows.memo[key] = self._find_shapes(rows.in_order())
-        found = rows.memo[key]
-        return found | {"information": information(self.spec, rows) * found["variances"]}
+        (shared, kernels), variances = rows.memo[key], []
+        found, count = dict(shared), max(self.spec.n_labeled // _LABELS_PER_SHAPE, _FEWEST_SHAPES)
+        for name, (projection, mean, variance) in zip(KERNELS, kernels, strict=True):
+            kept = np.sort(np.argsort(-variance.round(12), kind="stable")[:count])
+            spread = np.sqrt(variance[kept].sum())
+            scale = KERNELS[name] / spread if spread > 1e-9 else 0.0
+            found |= {name: scale * projection[:, kept], f"{name}_mean": scale * mean[kept]}
+            variances.append(scale**2 * variance[kept])
+        return found | {"information": information(self.spec, rows) * np.concatenate(variances)}
 
-    def _find_shapes(self, raw: np.ndarray) -> Arrays:
+    def _find_shapes(self, raw: np.ndarray) -> tuple[Arrays, list[Any]]:
+        """What places a row, and each kernel's projection with its shapes' means and variances."""
         schema = self.spec.schema
         geometry = Geometry.learn(schema, raw, own=False)
         points = in_fixed_order(geometry.points(schema, raw))
@@ -70,14 +80,9 @@ class Smooth(Term):
         values.append(shares @ projections[-1])
 
         found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
-        variances = []
-        for kernel, projection, shapes in zip(KERNELS, projections, values, strict=True):
-            spread = np.sqrt(shapes.var(axis=0).sum())
-            scale = KERNELS[kernel] / spread if spread > 1e-9 else 0.0
-            found |= {kernel: scale * projection, f"{kernel}_mean": scale * shapes.mean(axis=0)}
-            variances.append(scale**2 * shapes.var(axis=0))
-        found["variances"] = np.concatenate(variances)
-        return found | {"densities": densities, "mixture": mixture}
+        found |= {"densities": densities, "mixture": mixture}
+        pairs = zip(projections, values, strict=True)
+        return found, [(projection, v.mean(axis=0), v.var(axis=0)) for projection, v in pairs]
 
     @property
     def _kernels(self) -> list[str]:
@@ -88,6 +93,7 @@ class Smooth(Term):
         sizes = [self.constants[kernel].shape[1] for kernel in self._kernels]
         pm.modelcontext(None).add_coords({"kernel": self._kernels, "bend": range(sum(sizes))})
         amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
+        amplitude *= earlier[Linear.name]["signal"]
         owners = constant(np.repeat(np.arange(len(sizes)), sizes))
         return declare_weights(self, "bends", "bend", amplitude[owners])
 
@@ -141,17 +147,22 @@ def _shapes(distances: np.ndarray, reach: float, projections: list[np.ndarray]) 
     return [*shapes, (weights.astype(slow.dtype)[:, None] @ slow[which])[:, 0]]
 
 
+def _spectrum(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The leading eigenvalues and eigenvectors, from the largest."""
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:_MOST_SHAPES], vectors[:, ::-1][:, :_MOST_SHAPES]
+
+
 def _leading(kernel: np.ndarray) -> np.ndarray:
     """Nyström's projection on a kernel's leading eigenfunctions, which keep their decay."""
-    values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in np.linalg.eigh(kernel))
+    values, vectors = _spectrum(kernel)
     kept = values > 1e-4 * values[0]
     return vectors[:, kept] / np.sqrt(values[kept])
 
 
 def _principal_axes(values: np.ndarray) -> np.ndarray:
     """The leading ones of (row, patch) values."""
-    found = np.linalg.eigh(np.cov(values.T, bias=True))
-    variances, axes = (part[..., : -_N_SHAPES - 1 : -1] for part in found)
+    variances, axes = _spectrum(np.cov(values.T, bias=True))
     return axes[:, variances >= 1e-4 * variances[0] - 1e-20]
 
 
@@ -161,6 +172,5 @@ def _slow_modes(distances: np.ndarray) -> np.ndarray:
     links = distances <= np.sort(distances, axis=1)[:, [rank]] + 1e-9
     links = (1.0 * links + links.T) * (1 - np.eye(len(links)))
     root = np.sqrt(np.maximum(links.sum(axis=1), 1))[:, None]
-    found = np.linalg.eigh(links / root / root.T)
-    values, vectors = (part[..., : -_N_SHAPES - 1 : -1] for part in found)
+    values, vectors = _spectrum(links / root / root.T)
     return vectors / root / (1.01 - values) ** 0.75
