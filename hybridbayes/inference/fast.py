@@ -31,7 +31,7 @@ from .expansion import Expansion
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
-from .untangling import Shifts, untangled, wants_low_rank
+from .untangling import Shifts, tangled_terms, untangled, wants_low_rank
 
 _DIRECTIONS, _NUDGE = "z", 1e-3
 
@@ -114,7 +114,8 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         chances = [_sum_over_modes(spec, declared, labeled, others)] if others else []
         if not others:
             declare_labels(spec, declared, labeled)
-    target = Target(model, extras=chances, rough=True)
+    # A target that will be untangled is only climbed, and rounding would lead the climb astray.
+    target = Target(model, extras=chances, rough=not tangled_terms(joint, declared.params))
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         free, rng = target.unflatten(points), np.random.default_rng(options.random_state)

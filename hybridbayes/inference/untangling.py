@@ -87,19 +87,25 @@ def wants_low_rank(spec: Spec) -> bool:
     return not spec.smooth or spec.n_labeled >= _MANY_LABELS
 
 
+def tangled_terms(joint: Joint, params: Parameters) -> list[Term]:
+    """Those whose weights get the new coordinates, or none if that would not pay."""
+    spec = joint.spec
+    if not spec.smooth or spec.positives or spec.n_labeled < _MANY_LABELS:
+        return []
+    terms = [term for term in params.terms if "scaled" in params.declared[term.name]]
+    n_weights = sum(len(term.design(joint.rows.raw[:1])) for term in terms)
+    return terms if n_weights <= _MOST_WEIGHTS else []
+
+
 def untangled(
     problem: Problem, joint: Joint, target: Target, declared: Declared, shifts: Shifts | None = None
 ) -> Problem:
     """The same problem in those coordinates, if they pay."""
     spec, labeled, params = joint.spec, joint.rows.labeled(), declared.params
-    if not spec.smooth or spec.positives or spec.n_labeled < _MANY_LABELS:
+    if not (terms := tangled_terms(joint, params)):
         return problem
-    terms = [term for term in params.terms if "scaled" in params.declared[term.name]]
     designs = [term.design(labeled.raw) for term in terms]
     *ends, total = np.cumsum([*map(len, designs)])
-    if total > _MOST_WEIGHTS:
-        return problem
-
     with building():
         none = Shifts(np.zeros((1, len(spec.classes) - 1, labeled.n_labeled)), constant([0.0]))
         (levels, amounts), own = shifts or none, _Weights(target.model, params, terms)
