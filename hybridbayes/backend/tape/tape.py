@@ -14,7 +14,7 @@ from ..compiling import c_function, operands
 from . import packed
 from .machine import CALL, GEMM, GEMV, MAP, F
 
-_LONG, _FEW_LINES = 2**11, 16  # with more lines to multiply, BLAS makes better use of each entry
+_LONG, _FEW_LINES = 2**9, 16  # with more lines to multiply, BLAS makes better use of each entry
 
 
 @dataclass(frozen=True, eq=False)
