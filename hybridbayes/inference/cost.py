@@ -15,7 +15,7 @@ from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 
 BUDGET = 25.0  # what full NUTS may cost where the fast route would do
-ALLOWANCE = 40.0  # about what all of a fit's runs may cost, unless the first alone costs more
+ALLOWANCE = 36.0  # about what all of a fit's runs may cost, unless the first alone costs more
 _STEPS = 40  # leapfrog steps for a draw, typical of the default target_accept
 _LONG = 120.0
 
@@ -37,7 +37,7 @@ def step_cost(joint: Joint, route: str) -> float:
     own = joint.predictor.n_values - joint.predictor.n_feature_values
     of_labels = joint.rows.n_labeled * (20 * len(joint.spec.classes) + 0.12 * own)
     of_features = feature_cost(joint) + 15e-6 * bool(joint.spec.modelled)
-    return 1e-9 * (13_000 + 35 * own + of_labels) + (route == "nuts") * of_features
+    return 1e-9 * (14_000 + 20 * own + of_labels) + (route == "nuts") * of_features
 
 
 def run_cost(joint: Joint, route: str, options: Options) -> float:

@@ -86,9 +86,9 @@ def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
 
 
 def _wanted(stride: int, diagnosis: Diagnosis) -> int:
-    """Checks take time too, so skip the lengths that would probably fail."""
+    """The length that should pass. A low ESS is a rough guess, so it is trusted only so far."""
     ess = min(diagnosis.min_ess, diagnosis.min_tail_ess or np.inf)
-    return math.ceil(stride * max(_AIMED_ESS / ess, 1.4))
+    return math.ceil(stride * min(_AIMED_ESS / ess, 4))
 
 
 def _suits_nuts(joint: Joint) -> bool:
@@ -118,7 +118,7 @@ class _Runs:
             if needs != "smaller steps":
                 break
             stride = fit.posterior.idata["sample_stats"].attrs["stride"]
-            label = f"Sampling with {needs}"
+            stride, label = min(_wanted(stride, fit.diagnosis), stride), f"Sampling with {needs}"
             options = replace(options, target_accept=(2 + options.target_accept) / 3)
         return fit
 
@@ -140,7 +140,8 @@ class _Runs:
             longest = min(int(stride * (1 + spare)), _LONGEST)
             if needs != "longer chains" or longest <= stride:
                 return fit, needs
-            stride, label = min(_wanted(stride, fit.diagnosis), longest), f"Sampling with {needs}"
+            wanted = max(_wanted(stride, fit.diagnosis), math.ceil(1.4 * stride))
+            stride, label = min(wanted, longest), f"Sampling with {needs}"
 
     def _check(self, problem: Problem, chains: Chains, route: str, stride: int, label: str) -> Fit:
         points, stats = chains.run(stride, label)

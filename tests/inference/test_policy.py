@@ -133,12 +133,21 @@ def strides_tried(table, monkeypatch, ess, of_predictions=900):
     [
         (450, 900, [1]),
         (450, 450, [1, 2, 3, 5, 8, 12, 16]),
-        (90, 900, [1, 8, 16]),
-        (150, 900, [1, 5, 16]),
+        (90, 900, [1, 4, 16]),
+        (250, 900, [1, 3, 8, 16]),
     ],
 )
 def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatch):
     assert strides_tried(table, monkeypatch, ess, of_predictions)[1] == strides
+
+
+@pytest.mark.parametrize(("ess", "stride"), [(300, 4), (1300, 2), (3000, 1)])
+def test_smaller_steps_start_at_the_length_that_was_needed(ess, stride, table, monkeypatch):
+    found = iter([Diagnosis(1.0, 90, 0), Diagnosis(1.0, ess, 1), Diagnosis(1.0, 900, 0)])
+    monkeypatch.setattr(policy, "FULL_RUN", 0)
+    monkeypatch.setattr(policy, "check_chains", lambda _: next(found))
+    clf = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)
+    assert [int(run.split()[1]) for run in clf._diagnosis.tried] == [1, 4, stride]
 
 
 def test_chains_go_on_as_far_as_the_allowance_and_no_further(table, monkeypatch):
