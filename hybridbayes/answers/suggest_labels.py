@@ -13,7 +13,7 @@ from ..data.schema import Schema
 from ..posterior.posterior import Posterior
 
 _CANDIDATES, _TARGETS = 1500, 300
-_FEWEST_DRAWS, _PROBABILITIES = 300, 800_000  # a small pool affords more draws, and surer scores
+_PROBABILITIES = 800_000  # a small pool affords more draws, and surer scores
 _NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
 
 
@@ -55,8 +55,7 @@ class Pool:
 
 def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     """Typical rows of the clusters that the `taken` rows leave bare. It needs no label."""
-    geometry = Geometry.learn(pool.schema, pool.raw)
-    geometry = geometry._replace(farthest=1.6 * geometry.farthest)  # a rare class may lie far out
+    geometry = Geometry.learn(pool.schema, pool.raw).with_tails()  # a rare class may lie far out
     points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
     search = kmeans(points, min(len(seen) + n, max(2 * n, 200)), n_init=3)
     centres = search.cluster_centers_
@@ -105,6 +104,6 @@ def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays)
     if posterior.joint.has_rows:
         taken = posterior.rows.labeled().raw[posterior.rows.voted]
     pool = Pool(posterior.spec.schema, raw, taken, n)
-    n_draws = max(_PROBABILITIES // (len(pool.raw) * len(posterior.spec.classes)), _FEWEST_DRAWS)
-    pick_telling(pool, posterior.thin(n_draws).probabilities(pool.raw), n, place)
+    few = posterior.within_budget(len(pool.raw), _PROBABILITIES)
+    pick_telling(pool, few.probabilities(pool.raw), n, place)
     return pool.picks

@@ -71,12 +71,16 @@ class Geometry(NamedTuple):
         """The one whose fields are among these saved arrays."""
         return cls(*(arrays[name] for name in cls._fields))
 
+    def with_tails(self) -> Self:
+        """With more of each column's extremes."""
+        return self._replace(farthest=1.6 * self.farthest)
+
     def unpowered(self) -> Self:
         """With the columns' own skew, more of their tails, and one coordinate for two levels."""
         takes = np.where(self.takes == SCALED, STANDARDIZED, self.takes)
         of_two = np.bincount(self.source)[self.source] == 2
         stretch = self.stretch * np.where(of_two, np.sqrt(2) * (takes == 1), 1)
-        return self._replace(takes=takes, stretch=stretch, farthest=1.6 * self.farthest)
+        return self.with_tails()._replace(takes=takes, stretch=stretch)
 
     def points(self, schema: Schema, raw: np.ndarray, missing: float = 0.0) -> np.ndarray:
         """As (row, coordinate)."""

@@ -70,7 +70,10 @@ class _Linearised(Term):
 
 
 def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]) -> Any:
-    """Add the labels' likelihood, summed over the modes. Return the log probability of each."""
+    """Add the labels' likelihood, summed over the modes. Return the log probability of each.
+
+    It stands in for `declare_labels`, whose other factors rule out any `alternatives`.
+    """
     params, logits, evidence, sure = declared
     evidence, times = evidence[:, constant(rows.labels)], constant(label_weights(spec, rows))
     first, tie = params.declared[_Linearised.name]["level"], params.tie.generative

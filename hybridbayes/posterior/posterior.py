@@ -71,9 +71,9 @@ class Posterior:
         some = self.dataset.isel(chain=[chain], draw=np.flatnonzero(kept[chain]))
         return type(self)(self.joint, xr.DataTree.from_dict({"posterior": some}))
 
-    def within_budget(self, n_rows: int) -> Self:
-        """As many draws as give 20 million probabilities, but a few hundred at the least."""
-        return self.thin(max(300, int(2e7 / max(n_rows * len(self.spec.classes), 1))))
+    def within_budget(self, n_rows: int, budget: float = 2e7) -> Self:
+        """As many draws as give so many probabilities, but a few hundred at the least."""
+        return self.thin(max(300, int(budget / max(n_rows * len(self.spec.classes), 1))))
 
     def batches(self, n_rows: int) -> Iterator[slice]:
         """Runs of rows whose probabilities under every draw take little memory."""

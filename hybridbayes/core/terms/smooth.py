@@ -101,20 +101,24 @@ class Smooth(Term):
         return self.rough_design(raw, float)
 
     def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
-        known, geometry, parts = self.constants, Geometry.among(self.constants), []
-        points, reach = geometry.points(self.spec.schema, raw), float(known["reach"])
-        skewed = geometry.unpowered().points(self.spec.schema, raw, np.nan)
-        projections: list[np.ndarray] = [known[name].astype(dtype, "C") for name in self._kernels]
-        for start in range(0, max(len(points), 1), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            distances = squared_distances(points[rows], known["landmarks"])
-            shapes = _shapes(distances, reach, projections[:3])
-            if "patches" in known:
-                shares = memberships(skewed[rows], known["densities"], known["mixture"], dtype)
-                shapes.append(shares @ projections[3])
-            parts.append(np.hstack(shapes))
+        known, schema, geometry = self.constants, self.spec.schema, Geometry.among(self.constants)
+        projections: Arrays = {name: known[name].astype(dtype, "C") for name in self._kernels}
+        of_patches, reach = projections.pop("patches", None), float(known["reach"])
+        parts = [
+            _shapes(squared_distances(points, known["landmarks"]), reach, [*projections.values()])
+            for points in _blocks(geometry.points(schema, raw))
+        ]
+        if of_patches is not None:
+            skewed = _blocks(geometry.unpowered().points(schema, raw, np.nan))
+            for shapes, points in zip(parts, skewed, strict=True):
+                shares = memberships(points, known["densities"], known["mixture"], dtype)
+                shapes.append(shares @ of_patches)
         means: Any = np.concatenate([known[f"{name}_mean"] for name in self._kernels], dtype=dtype)
-        return (np.vstack(parts) - means).T
+        return (np.block(parts) - means).T
+
+
+def _blocks(points: np.ndarray) -> list[np.ndarray]:
+    return np.split(points, range(_BLOCK, len(points), _BLOCK))
 
 
 def _bells(distances: np.ndarray, reach: float) -> Iterator[np.ndarray]:
