@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -199,17 +199,13 @@ def _close(found: Any, expected: Any) -> bool:
 
 def compile_machine(announce: bool = False) -> tuple[Any, Any]:
     """Compile all that any model needs, unless the disk cache has it."""
+    first = not c_function.cache_info().currsize  # an earlier fit may have compiled in silence
     expand = c_function(machine.copy, machine.COPY)
-    if announce and not expand.cache_hits:
-        _announce()
+    if announce and first and not expand.cache_hits:
+        print("Compiling, once on this machine. Later fits of any model reuse it.", file=sys.stderr)
     for routine in [kind.routine for kind in _kernels(Kernel)] + [packed.weigh, packed.project]:
         c_function(routine)
     return c_function(machine.play, machine.PLAY), expand
-
-
-@cache
-def _announce() -> None:
-    print("Compiling, once on this machine. Later fits of any model reuse it.", file=sys.stderr)
 
 
 def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:

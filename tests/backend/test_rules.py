@@ -35,9 +35,7 @@ FUNCTIONS = {
     "GammaLn": special.gammaln,
     "Log1mexp": lambda a: np.where(a < -1, np.log1p(-np.exp(a)), np.log(-np.expm1(a))),
 }
-VALUES = np.r_[
-    -np.geomspace(1.1e-9, 21.5, 12), 0, 0.249, 1, np.geomspace(1e-9, 300, 15), 26, np.nan
-]
+VALUES = np.r_[-np.geomspace(1.1e-9, 21.5, 12), 0, 1, np.geomspace(1e-9, 300, 15), 26, np.nan]
 
 
 @pytest.mark.parametrize("name", F.__members__)

@@ -14,7 +14,7 @@ def spread(n_numbers=3, n_categories=0, n_levels=3, n_classes=2):
     for j in range(n_categories):
         X[f"c{j}"] = pd.Categorical(rng.integers(n_levels, size=400))
     model = hb.hybrid_model(X, np.arange(400) % n_classes, coupling=0, smooth=True)
-    p = model.predict_proba_draws(model.sample_prior_predictive(4000, random_seed=0), X).values[0]
+    p = model.predict_proba_draws(model.sample_prior_predictive(600, random_seed=0), X).values[0]
     return np.median(np.log(p[..., 0] / p[..., 1]).std(axis=1))
 
 

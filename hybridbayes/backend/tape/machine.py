@@ -41,10 +41,6 @@ NOT_FINITE = 3
 PLAY = "int64(uint64, CPointer(float64), CPointer(float64), CPointer(float64), voidptr)"
 COPY = "int64(uint64, uint64, CPointer(float64), CPointer(float64), voidptr)"
 
-# Heavy-tailed weights need these mostly near 0, where a series is faster than C's, and as exact.
-_NEAR_0 = 0.25
-_SINH, _COSH = (tuple(1 / math.factorial(n) for n in range(top, -1, -2)) for top in (11, 12))
-
 exact = register_jitable(error_model="numpy")
 
 
@@ -66,14 +62,6 @@ def _erfcx(x: float) -> float:
         return math.exp(x * x) * math.erfc(x)
     r = 0.5 / (x * x)
     return (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / x / math.sqrt(math.pi)
-
-
-@exact
-def _even_series(x: float, coefficients: tuple[float, ...]) -> float:
-    total = 0.0
-    for coefficient in coefficients:
-        total = total * (x * x) + coefficient
-    return total
 
 
 @exact
@@ -117,9 +105,9 @@ def _apply(code: int, a: float, b: float) -> float:
     if code == F.Expm1:
         return math.expm1(a)
     if code == F.Sinh:
-        return a * _even_series(a, _SINH) if abs(a) < _NEAR_0 else math.sinh(a)
+        return math.sinh(a)
     if code == F.Cosh:
-        return _even_series(a, _COSH) if abs(a) < _NEAR_0 else math.cosh(a)
+        return math.cosh(a)
     if code == F.Tanh:
         return math.tanh(a)
     if code == F.GammaLn:
