@@ -6,7 +6,6 @@ import re
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from scipy.special import logit
 
 import hybridbayes as hb
 
@@ -28,7 +27,9 @@ def test_shares_sum_to_the_mean_log_odds(classes):
     clf = quick_fit(X, y, blocks=[hb.Group("site")])
     table, p = clf.explain(X[:9]), clf.predict_proba_draws(X[:9]).values.reshape(200, 9, -1)
     k = 1 if len(classes) == 2 else p.mean(axis=0).argmax(axis=1)
-    np.testing.assert_allclose(table.sum(axis=1), logit(p[:, range(9), k]).mean(axis=0), rtol=1e-5)
+    others = (p * (1 - np.eye(len(classes))[k])).sum(axis=2)  # 1 − p can round to 0
+    log_odds = np.log(p[:, range(9), k] / others)
+    np.testing.assert_allclose(table.sum(axis=1), log_odds.mean(axis=0), rtol=1e-5)
     assert list(table) == [*X, "base_"]
     ax = hb.plot_explanation(clf, X, 4, max_columns=2)
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(table.loc[4].iloc[:-1].sum())
