@@ -18,7 +18,7 @@ from .linear import Linear
 
 _MOST_WAVES, _FEWEST_WAVES, _MOST_WEIGHTS = 5, 3, 600
 _MOST_KNOTS, _FEWEST_ROWS = 32, 3  # a knot is the mean of a few rows, so that no row is saved
-_AMPLITUDE, _RELEVANCE = Prior("Gamma", alpha=0.5, beta=0.4), Prior("Gamma", alpha=0.5, beta=0.5)
+_RELEVANCE = Prior("Gamma", alpha=0.5, beta=0.5)
 
 
 def n_waves(schema: Schema, n_classes: int) -> int:
@@ -49,7 +49,10 @@ class Curves(Term):
         return [j for j, c in enumerate(self.spec.schema.columns) if c.continuous and not c.own]
 
     def default_priors(self) -> dict[str, Prior]:
-        return {"curve_amplitude": _AMPLITUDE, "curve_relevance": _RELEVANCE}
+        # At one mean square, the median size of a sum of d such curves is about d / (d + 2).
+        d = max(len(self._positions), 8)
+        amplitude = Prior("Gamma", alpha=0.5, beta=round(0.5 * d / (d + 2), 3))
+        return {"curve_amplitude": amplitude, "curve_relevance": _RELEVANCE}
 
     def calibrate(self, rows: Rows) -> Arrays:
         raw, found = some_rows(rows.in_order(), 20_000), {}
