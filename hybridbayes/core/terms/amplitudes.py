@@ -45,17 +45,18 @@ def information(spec: Spec, rows: Rows) -> float:
     """About what the labels add to the precision of a weight on a standardised column.
 
     Labels that are easily separated add little, so it goes by how often a row's nearest neighbour
-    has another class. It is taken low, since too much slows the chains, and lower where few labels
-    are so confused, since the logits can then grow until none of them counts.
+    has another class. It is taken low, since too much slows the chains, and lower for few labels.
+    A smooth part's logits can grow until only those confused labels count, so it goes by them.
     """
-    some = rows.shortened(0, 500)
+    some, n = rows.shortened(0, 500), spec.n_labeled
     points = Geometry.plain(spec.schema).points(spec.schema, some.raw).clip(-3, 3)
     distances = squared_distances(points, points).round(6)
     np.fill_diagonal(distances, np.inf)
     nearest = distances == distances.min(axis=1, keepdims=True)
     mixed = (nearest * (some.labels[:, None] != some.labels)).sum(axis=1) / nearest.sum(axis=1)
-    confused = mixed.mean() * spec.n_labeled
-    return max(confused**2 / (confused + 125) / 2 / (len(spec.classes) - 1), _LEAST_INFORMATION)
+    enough = 125 / max(mixed.mean(), 1e-9) if spec.smooth else 250
+    each = mixed.mean() / 2 / (len(spec.classes) - 1)
+    return max(each * n**2 / (n + enough), _LEAST_INFORMATION)
 
 
 def room(scales: Any, information: np.ndarray) -> Any:
