@@ -65,6 +65,16 @@ def test_the_signal_scales_all_but_the_intercept():
     assert np.ptp(p, axis=1).max() < 1e-6 < 0.3 < np.ptp(p[..., 0], axis=0).min()
 
 
+@pytest.mark.parametrize(("n_labeled", "held"), [(399, False), (400, True)])
+def test_many_labels_hold_the_signal_at_1(n_labeled, held):
+    X = blobs(450)[0]
+    y = np.where(np.arange(450) < n_labeled, np.arange(450) % 2, None)
+    prior = hb.hybrid_model(X, y, coupling=0, smooth=True).sample_prior_predictive(
+        50, random_seed=0
+    )
+    assert (prior["prior"]["signal"] > 10).all().item() == held
+
+
 def test_labels_that_the_columns_say_nothing_of_get_nearer_their_shares():
     X, rng = blobs(300, 6)[0], np.random.default_rng(0)
     y = np.where(

@@ -26,6 +26,9 @@ _ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.45, 1.3)
 # but all would seldom be at once, as they should where the columns say nothing. The factor stops
 # at 1, since one that could grow would trade off with their own sizes, and mix slowly.
 _SIGNAL = Prior("Normal", mu=1.5, sigma=4)
+# Many labels pin its product with each size, and NUTS diverges on that ridge. They can switch each
+# part off without it, so it is held at 1.
+_MANY_LABELS, _FULL_SIGNAL = 400, Prior("Normal", mu=20, sigma=1)
 
 
 class Linear(Term):
@@ -48,7 +51,8 @@ class Linear(Term):
         spread, doubt = _WITH_SMOOTH if self.spec.smooth else _ALONE
         scale = spread * narrowing(prior_factors(self.spec.families))
         own = {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=doubt)}
-        return own | ({"signal": _SIGNAL} if self.spec.smooth else {})
+        signal = _SIGNAL if self.spec.n_labeled < _MANY_LABELS else _FULL_SIGNAL
+        return own | ({"signal": signal} if self.spec.smooth else {})
 
     def check_prior(self, name: str, prior: Prior) -> None:
         check_prior(prior, name, lower=-np.inf if name == "signal" else 0)
