@@ -71,9 +71,9 @@ class Model(Printable):
     ) -> xr.DataTree:
         """Draw from the posterior, and warn once if the result fails a check.
 
-        A run of 4,000 draws or more whose R-hat or ESS is near its limit goes on to up to eight
-        times its length, unless the table is large, and is thinned to the `draws` asked for. If a
-        few of its draws diverged, it is made once more with smaller steps.
+        A run of 4,000 draws or more whose R-hat or ESS is near its limit goes on for longer,
+        unless the table is large, and is thinned to the `draws` asked for. If a few of its draws
+        diverged, chains start again with smaller steps.
 
         Parameters
         ----------

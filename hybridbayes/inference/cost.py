@@ -40,6 +40,11 @@ def step_cost(joint: Joint, route: str) -> float:
     return 1e-9 * (14_000 + 20 * own + of_labels) + (route == "nuts") * of_features
 
 
+def check_cost(joint: Joint) -> float:
+    """One check of the chains, which watches each class's weights and probabilities."""
+    return 0.4 * len(joint.spec.classes)
+
+
 def run_cost(joint: Joint, route: str, options: Options) -> float:
     """A whole run. The fast route first takes a gradient for each of θ′'s values, and climbs."""
     steps = options.chains * (options.tune + options.draws) * _STEPS

@@ -1,14 +1,12 @@
 """Which route a fit takes, and which remedies it tries, within one budget."""
 
 import math
-from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..backend.blas import serial_blas
-from ..backend.chains import Chains
 from ..backend.density import compile_machine
 from ..core.joint import Joint
 from ..data.column import nearly_empty
@@ -16,9 +14,17 @@ from ..posterior.convergence import check_chains, check_predictions
 from ..posterior.diagnosis import MAX_APPROXIMATION_ERROR, MIN_ESS, Diagnosis
 from ..posterior.trace import with_rows
 from . import fast, nuts
-from .cost import ALLOWANCE, BUDGET, announce_if_long, refuse_what_cannot_fit, run_cost, step_cost
+from .cost import (
+    ALLOWANCE,
+    BUDGET,
+    announce_if_long,
+    check_cost,
+    refuse_what_cannot_fit,
+    run_cost,
+    step_cost,
+)
 from .modes import Modes
-from .options import Fit, Options, Problem
+from .options import Fit, Options
 
 # By the name that `inference=` takes.
 ROUTES = {"fast": fast.pose, "nuts": nuts.pose}
@@ -26,7 +32,8 @@ FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remed
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
-_LONGEST, _RERUNS = 16, 2  # the most times that chains are lengthened, and that they start again
+_LONGEST, _RERUNS = 32, 2  # the most times that chains are lengthened, and that some start again
+_LEAST_GROWTH, _MOST_GROWTH = 1.4, 4  # at once, since a low ESS is only a rough guess
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
 _AIMED_ESS = 650  # with fewer, the largest of many R-hats often fails by chance
@@ -44,32 +51,36 @@ def infer(joint: Joint, options: Options) -> Fit:
     options = options.checked()
     refuse_what_cannot_fit(joint, options)
     compile_machine(announce=options.progressbar)
-    runs = _Runs(joint, options)
-    fit = _choose(runs) if options.inference == "auto" else runs.run(options.inference)
+    with _Runs(joint, options) as runs:
+        route = options.inference
+        fit = _choose(runs) if route == "auto" else _Run(runs, route).mended()
     with_rows(fit.posterior).idata["sample_stats"].attrs["tried"] = "\n".join(runs.tried)
     return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(runs.tried)))
 
 
 def _choose(runs: "_Runs") -> Fit:
     """The policy, which docs/inference.md gives as a table."""
-    joint, options, run = runs.joint, runs.options, runs.run
+    joint, options = runs.joint, runs.options
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
-        return run("nuts")
+        return _Run(runs, "nuts").mended()
     affordable = run_cost(joint, "nuts", Options()) <= BUDGET
     if not (affordable and _suits_nuts(joint)):
-        fit = run("fast")
-        poor = not (fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
-        return run("nuts") if poor and affordable else fit
-    fit = run("nuts", share=0.5)
+        quick = _Run(runs, "fast")
+        if not (quick.poor and affordable):
+            quick.mended()
+        return _Run(runs, "nuts").mended() if quick.poor and affordable else quick.fit
+    full = _Run(runs, "nuts")
+    fit = full.mended(kept=ALLOWANCE * 2 / 3)
     if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
         return fit
-    other = run("fast")  # NUTS often fails by wandering among clusterings that predict alike
+    quick = _Run(runs, "fast")  # NUTS often fails by wandering among clusterings that predict alike
+    other = quick.fit if quick.poor else quick.mended()
     p, q = (each.posterior.mean(joint.rows.raw) for each in (fit, other))
     gap = np.abs(p - q).sum(axis=1).mean() / 2
     swap = other.diagnosis.ok and gap <= _ALIKE
     kept = "the fast draws in place of NUTS's" if swap else "NUTS's draws"
     runs.tried.append(f"kept {kept}; their probabilities differ by {gap:.3f}")
-    return other if swap else fit
+    return other if swap else full.mended()
 
 
 def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
@@ -86,9 +97,9 @@ def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
 
 
 def _wanted(stride: int, diagnosis: Diagnosis) -> int:
-    """The length that should pass. A low ESS is a rough guess, so it is trusted only so far."""
+    """The length that should pass."""
     ess = min(diagnosis.min_ess, diagnosis.min_tail_ess or np.inf)
-    return math.ceil(stride * min(_AIMED_ESS / ess, 4))
+    return math.ceil(stride * min(_AIMED_ESS / ess, _MOST_GROWTH))
 
 
 def _suits_nuts(joint: Joint) -> bool:
@@ -99,55 +110,69 @@ def _suits_nuts(joint: Joint) -> bool:
     return short or any(nearly_empty(raw[:, j]) for j in columns)
 
 
-class _Runs:
-    """A fit's runs, what was `tried` in them, and what is left of the allowance."""
+class _Runs(ExitStack):
+    """A fit's runs, what was `tried` in them, and what is `left` of the allowance."""
 
     def __init__(self, joint: Joint, options: Options) -> None:
+        super().__init__()
         self.joint, self.options, self.tried = joint, options, list[str]()
-        self._modes, self._left = Modes(joint.spec, joint.rows), ALLOWANCE
+        self.modes, self.left = Modes(joint.spec, joint.rows), ALLOWANCE
 
-    def run(self, route: str, share: float = 1.0) -> Fit:
-        """One route, with the remedies that this share of what is left allows."""
-        options, kept, stride = self.options, (1 - share) * self._left, 1
-        announce_if_long(self.joint, route, options)
-        problem, label = ROUTES[route](self.joint, options, self._modes), "Sampling"
-        for _ in range(1 + _RERUNS):
-            with problem.chains(options, _LONGEST) as chains:
-                run = partial(self._check, problem, chains, route)
-                fit, needs = self._lengthen(run, stride, label, kept)
-            if needs != "smaller steps":
-                break
-            stride = fit.posterior.idata["sample_stats"].attrs["stride"]
-            stride, label = min(_wanted(stride, fit.diagnosis), stride), f"Sampling with {needs}"
-            options = replace(options, target_accept=(2 + options.target_accept) / 3)
-        return fit
 
-    def _lengthen(
-        self, run: Callable[[int, str], Fit], stride: int, label: str, kept: float
-    ) -> tuple[Fit, str | None]:
-        """The same chains for as long as that may help, and the remedy that they then need."""
-        before = self._left
-        while True:
-            fit = run(stride, label)
-            stats = fit.posterior.idata["sample_stats"]
-            steps = stats["n_steps"].to_numpy()
-            cost = steps.sum() * step_cost(self.joint, stats.attrs["inference"])
-            self._left = before - cost
-            spare = (self._left - kept) / cost
-            needs = remedy(fit.diagnosis, steps.size, spare)
-            if needs and fit.diagnosis.ok:  # only the probabilities need a margin
-                needs = remedy(check_predictions(fit.posterior), steps.size, spare)
-            longest = min(int(stride * (1 + spare)), _LONGEST)
-            if needs != "longer chains" or longest <= stride:
-                return fit, needs
-            wanted = max(_wanted(stride, fit.diagnosis), math.ceil(1.4 * stride))
-            stride, label = min(wanted, longest), f"Sampling with {needs}"
+class _Run:
+    """One route's chains and their latest `fit`. They can go on until the `_Runs` are closed."""
 
-    def _check(self, problem: Problem, chains: Chains, route: str, stride: int, label: str) -> Fit:
-        points, stats = chains.run(stride, label)
-        stats.attrs |= {"init": self.options.init, "inference": route}
-        posterior = problem.finish(points.reshape(-1, points.shape[-1]), stats)
-        diagnosis, target = check_chains(posterior), stats.attrs["target_accept"]
-        how = f"{stride} × {self.options.draws} draws at target_accept {target:.3g}"
-        self.tried.append(f"{route}, {how}: {diagnosis._verdict()}")
-        return Fit(posterior, diagnosis)
+    def __init__(self, runs: _Runs, route: str) -> None:
+        announce_if_long(runs.joint, route, runs.options)
+        self._runs, self._route, self._stride, self._reruns = runs, route, 1, 0
+        self._problem = ROUTES[route](runs.joint, runs.options, runs.modes)
+        self._chains = runs.enter_context(self._problem.chains(runs.options, _LONGEST))
+        self._costs = np.zeros(runs.options.chains)
+        self._sample("Sampling")
+
+    @property
+    def poor(self) -> bool:
+        """Whether it rests on an approximation that no remedy would mend."""
+        return not (self.fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
+
+    def mended(self, kept: float = 0.0) -> Fit:
+        """The fit after the remedies that may help, and that leave so much of the allowance."""
+        while needs := self._prepare(self._runs.left - kept):
+            self._sample(f"Sampling with {needs}")
+        return self.fit
+
+    def _prepare(self, left: float) -> str | None:
+        """Set the chains for their next remedy, if there is one."""
+        (posterior, diagnosis), stride, whole = self.fit, self._stride, self._costs.sum()
+        diverging = posterior.idata["sample_stats"]["diverging"].to_numpy()
+        # Long chains that never diverged have been tested more than a whole first run.
+        again = np.flatnonzero(diverging.any(axis=1) | (stride == 1))
+        # A lone chain leaves a processor idle.
+        lost = max(self._costs[again].sum(), whole / 2) if diagnosis.divergences else 0.0
+        needs = remedy(diagnosis, diverging.size, left / (lost or whole))
+        if needs and diagnosis.ok:  # only the probabilities need a margin
+            needs = remedy(check_predictions(posterior), diverging.size, left / whole)
+        if not needs:
+            return None
+        longest = min(int(stride * (1 + (left - lost) / whole)), _LONGEST)
+        if needs == "smaller steps" and self._reruns < _RERUNS:
+            self._chains.shorten_steps(again)
+            self._costs[again], self._reruns, least = 0, self._reruns + 1, stride
+        elif needs == "longer chains" and longest > stride:
+            least = math.ceil(_LEAST_GROWTH * stride)
+        else:
+            return None
+        self._stride = min(max(_wanted(stride, diagnosis), least), longest)
+        return needs
+
+    def _sample(self, label: str) -> None:
+        runs, route = self._runs, self._route
+        points, stats = self._chains.run(self._stride, label)
+        stats.attrs |= {"init": runs.options.init, "inference": route}
+        posterior = self._problem.finish(points.reshape(-1, points.shape[-1]), stats)
+        self.fit, target = Fit(posterior, check_chains(posterior)), stats.attrs["target_accept"]
+        how = f"{self._stride} × {runs.options.draws} draws at target_accept {target:.3g}"
+        runs.tried.append(f"{route}, {how}: {self.fit.diagnosis._verdict()}")
+        costs = stats["n_steps"].to_numpy().sum(axis=1) * step_cost(runs.joint, route)
+        runs.left -= (costs - self._costs).sum() + check_cost(runs.joint)
+        self._costs = costs

@@ -21,14 +21,13 @@ from ..backend.kernels.sweep import Sweep
 from ..backend.target import Target
 from ..core.joint import Declared, Joint
 from ..core.parameters import Parameters
-from ..core.spec import Spec
+from ..core.spec import MANY_LABELS, Spec
 from ..core.terms.amplitudes import room
 from ..core.terms.base import Term
 from ..core.terms.features import Features
 from ..posterior.posterior import Posterior
 from .options import Problem
 
-_MANY_LABELS = 400  # with fewer, the ridge is too wide to repay the work
 _MOST_WEIGHTS = 1000  # of one contrast, since the work grows as their square
 _TRUST = 0.7  # the share of the labels' curvature that holds away from the mode
 _LEAST_SCALE = 0.05  # what is switched off at the mode is still on in some draws
@@ -84,13 +83,13 @@ class _Weights:
 
 def wants_low_rank(spec: Spec) -> bool:
     """In plain coordinates. Over a smooth part's weights it is slow, and pays only at a ridge."""
-    return not spec.smooth or spec.n_labeled >= _MANY_LABELS
+    return not spec.smooth or spec.n_labeled >= MANY_LABELS
 
 
 def tangled_terms(joint: Joint, params: Parameters) -> list[Term]:
     """Those whose weights get the new coordinates, or none if that would not pay."""
     spec = joint.spec
-    if not spec.smooth or spec.positives or spec.n_labeled < _MANY_LABELS:
+    if not spec.smooth or spec.positives or spec.n_labeled < MANY_LABELS:
         return []
     terms = [term for term in params.terms if "scaled" in params.declared[term.name]]
     n_weights = sum(len(term.design(joint.rows.raw[:1])) for term in terms)

@@ -72,10 +72,10 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
         assert len(caught) == 1
         assert ("longer chains" in capsys.readouterr().err) == (full_run == 400)
     short, long = runs
-    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 16]
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 32]
     assert long["posterior"].sizes == short["posterior"].sizes
     np.testing.assert_allclose(
-        long["posterior"]["rho"][:, :6], short["posterior"]["rho"][:, 15::16]
+        long["posterior"]["rho"][:, :3], short["posterior"]["rho"][:, 31::32]
     )
 
 
@@ -132,27 +132,53 @@ def strides_tried(table, monkeypatch, ess, of_predictions=900):
     ("ess", "of_predictions", "strides"),
     [
         (450, 900, [1]),
-        (450, 450, [1, 2, 3, 5, 8, 12, 16]),
-        (90, 900, [1, 4, 16]),
-        (250, 900, [1, 3, 8, 16]),
+        (450, 450, [1, 2, 3, 5, 8, 12, 18, 26, 32]),
+        (90, 900, [1, 4, 16, 32]),
+        (250, 900, [1, 3, 8, 21, 32]),
     ],
 )
 def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatch):
     assert strides_tried(table, monkeypatch, ess, of_predictions)[1] == strides
 
 
-@pytest.mark.parametrize(("ess", "stride"), [(300, 4), (1300, 2), (3000, 1)])
-def test_smaller_steps_start_at_the_length_that_was_needed(ess, stride, table, monkeypatch):
-    found = iter([Diagnosis(1.0, 90, 0), Diagnosis(1.0, ess, 1), Diagnosis(1.0, 900, 0)])
+@pytest.mark.parametrize(
+    ("before", "ess", "stride", "again"),
+    [([], 300, 3, [0, 1]), ([90], 300, 9, [1]), ([90], 1300, 4, [1])],
+)
+def test_which_chains_start_again_and_how_long(before, ess, stride, again, table, monkeypatch):
+    runs, sizes = [], [*before, ess, 900]
+
+    def second_chain_diverges_once(posterior):
+        runs.append(stats := posterior.idata["sample_stats"])
+        stats["diverging"].data[:] = [[False], [len(runs) == len(before) + 1]]
+        return Diagnosis(1.0, sizes[len(runs) - 1], int(stats["diverging"].any()))
+
     monkeypatch.setattr(policy, "FULL_RUN", 0)
-    monkeypatch.setattr(policy, "check_chains", lambda _: next(found))
-    clf = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)
-    assert [int(run.split()[1]) for run in clf._diagnosis.tried] == [1, 4, stride]
+    monkeypatch.setattr(policy, "check_chains", second_chain_diverges_once)
+    quick_fit(*table[:2], smooth=False, inference="fast", draws=20, chains=2)
+    old, new = (run["step_size"].mean("draw") for run in runs[-2:])
+    assert runs[-1].attrs["stride"] == stride
+    assert np.flatnonzero(new < 0.9 * old).tolist() == again
+
+
+def test_a_poor_approximation_gets_no_remedy_and_nuts_then_goes_on(monkeypatch):
+    def check(posterior):
+        route = posterior.idata["sample_stats"].attrs["inference"]
+        return Diagnosis(1.0, 350, 0, approximation_error=0.2 if route == "fast" else None)
+
+    monkeypatch.setattr(policy, "FULL_RUN", 0)
+    monkeypatch.setattr(policy, "check_chains", check)
+    monkeypatch.setattr(policy, "step_cost", lambda *_: 1e-9)
+    monkeypatch.setattr(policy, "check_cost", lambda _: policy.ALLOWANCE / 4.5)
+    tried = quick_fit(*blobs(60, 2, 20, gap=5)[:2], draws=20)._diagnosis.tried
+    assert [run[:7] for run in tried] == [
+        *("nuts, 1", "nuts, 2", "fast, 1", "kept NU", "nuts, 4", "nuts, 8")
+    ]
 
 
 def test_chains_go_on_as_far_as_the_allowance_and_no_further(table, monkeypatch):
     monkeypatch.setattr(policy, "step_cost", lambda *_: 1.0)
     monkeypatch.setattr(policy, "ALLOWANCE", 4000)
     clf, strides = strides_tried(table, monkeypatch, 390)
-    assert 1 < strides[-1] < 16
+    assert 1 < strides[-1] < 32
     assert clf.idata_["sample_stats"]["n_steps"].sum() == pytest.approx(4000, rel=0.25)

@@ -23,7 +23,7 @@ def curved(n, n_classes=2, seed=0):
 def densities(joint, monkeypatch):
     found, modes = [], Modes(joint.spec, joint.rows)
     for fewest in 10**9, 0:
-        monkeypatch.setattr(untangling, "_MANY_LABELS", fewest)
+        monkeypatch.setattr(untangling, "MANY_LABELS", fewest)
         found.append(fast.pose(joint, Options(), modes).density)
     return found
 

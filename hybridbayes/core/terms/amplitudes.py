@@ -53,9 +53,10 @@ def information(spec: Spec, rows: Rows) -> float:
     distances = squared_distances(points, points).round(6)
     np.fill_diagonal(distances, np.inf)
     nearest = distances == distances.min(axis=1, keepdims=True)
-    mixed = (nearest * (some.labels[:, None] != some.labels)).sum(axis=1) / nearest.sum(axis=1)
-    enough = 125 / max(mixed.mean(), 1e-9) if spec.smooth else 250
-    each = mixed.mean() / 2 / (len(spec.classes) - 1)
+    others = nearest * (some.labels[:, None] != some.labels)
+    mixed = (others.sum(axis=1) / nearest.sum(axis=1)).mean()
+    enough = 125 / max(mixed, 1e-9) if spec.smooth else 250
+    each = mixed / 2 / (len(spec.classes) - 1)
     return max(each * n**2 / (n + enough), _LEAST_INFORMATION)
 
 
