@@ -17,7 +17,9 @@ from numba import types
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
-# For the helpers of a loop. NumPy's error model leaves out checks that block vectorising.
+# For the helpers of a loop. NumPy's error model leaves out checks that block vectorising. No inner
+# loop may both store and sum: it is vectorised or not by how far apart its arrays happen to lie,
+# which changes the sum's rounding, and so a seed's draws.
 FAST: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 fast = register_jitable(**FAST)
 

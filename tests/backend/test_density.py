@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -184,3 +186,14 @@ def test_an_exception_in_the_density_is_raised_and_is_no_divergence(start):
         ) as chains,
     ):
         chains.run(1)
+
+
+def test_a_narrow_tables_density_does_not_depend_on_where_its_arrays_lie():
+    density, rng = Target(hb.hybrid_model(*blobs(60, 2)[:2]).pymc).density, np.random.default_rng(0)
+    points, clutter, found = rng.normal(size=(300, density.size)), [], set()
+    for _ in range(20):
+        clutter = [*clutter[::2], *map(np.empty, rng.integers(1, 200, 200))]
+        with ThreadPoolExecutor(1) as pool:  # a thread has a heap of its own
+            for apply in map, pool.map:
+                found.add(tuple(value for value, _ in apply(density, points)))
+    assert len(found) == 1

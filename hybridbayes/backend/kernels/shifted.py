@@ -34,6 +34,7 @@ def _shifted_passes(terms: Any, factor: Any, shifts: Any, times: Any) -> tuple[A
             )
             for i in range(n_rows):
                 to[i] = times[i] * own[i]
+            for i in range(n_rows):
                 slope += to[i] * by[i]
         totals[m], by_factor[m] = total, slope
     return totals, by_terms, by_factor

@@ -46,9 +46,9 @@ def _weights_passes(free: Any, scales: Any, information: Any) -> tuple[np.ndarra
         total += k * np.log(product)
     for i in range(k):
         for j in range(n):
-            standard = units[j] * free[i, j]
-            weights[i, j] = scales[0, j] * standard
-            total -= standard**2 / 2
+            weights[i, j] = scales[0, j] * units[j] * free[i, j]
+        for j in range(n):
+            total -= (units[j] * free[i, j]) ** 2 / 2
     return weights, np.full(1, total)
 
 
