@@ -1,7 +1,7 @@
 """NUTS, by nutpie."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -63,26 +63,26 @@ class Chains:
         self._density, self._start = density, start
         self._draws, self._tune, self._progressbar = draws, tune, progressbar
         self._seeds = np.random.default_rng(seed).integers(2**63, size=chains).tolist()
-        self._targets = [target_accept] * chains
-        self._options = {
+        self._options: dict[str, Any] = {
             "draws": draws * longest_stride,
             "tune": tune,
+            "target_accept": target_accept,
             **(_LOW_RANK if low_rank and density.size <= _LOW_RANK_UP_TO else {}),
         }
-        self._chains: dict[int, _Chain] = {}
+        self._chains: list[_Chain] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for chain in self._chains.values():
+        for chain in self._chains:
             chain.cancel()
 
-    def shorten_steps(self, which: Iterable[int]) -> None:
-        """Discard these chains. They start again, with `target_accept` two thirds nearer 1."""
-        for i in which:
-            self._chains.pop(i).cancel()
-            self._targets[i] = (2 + self._targets[i]) / 3
+    def shorten_steps(self) -> None:
+        """Discard all draws. The chains start again, with `target_accept` two thirds nearer 1."""
+        while self._chains:
+            self._chains.pop().cancel()
+        self._options["target_accept"] = (2 + self._options["target_accept"]) / 3
 
     def run(self, stride: int, label: str = "Sampling") -> tuple[np.ndarray, xr.Dataset]:
         """The draws as (chain, draw, coordinate), and the sampler's statistics.
@@ -95,20 +95,20 @@ class Chains:
         finally:
             self._density.raise_error()  # nutpie took it for a divergence
 
-        runs = [self._chains[i].read(self._draws * stride) for i in sorted(self._chains)]
+        runs = [chain.read(self._draws * stride) for chain in self._chains]
         points = np.stack([run.pop("point")[stride - 1 :: stride] for run in runs])
         stats = _thin({name: np.stack([run[name] for run in runs]) for name in runs[0]}, stride)
         stats.attrs = {
             "inference_library": "nutpie",
             "tuning_steps": self._tune,
-            "target_accept": max(self._targets),
+            "target_accept": self._options["target_accept"],
             "stride": stride,
         }
         return points, stats
 
     def _wait(self, goal: int, label: str) -> None:
         def done() -> int:
-            return sum(min(chain.iterations, goal) for chain in self._chains.values())
+            return sum(min(chain.iterations, goal) for chain in self._chains)
 
         # Chains that share a core end together, where a queue would leave cores idle at its end.
         waiting, most = list(range(len(self._seeds))), n_threads(len(self._seeds), per_core=2)
@@ -124,12 +124,11 @@ class Chains:
                 bar.update(done() - bar.n)
 
     def _set_going(self, i: int) -> "_Chain":
-        if i in self._chains:
+        if i < len(self._chains):
             self._chains[i].resume()
         else:
             model = _for_nutpie(self._density.copy(), self._start)
-            options = self._options | {"target_accept": self._targets[i]}
-            self._chains[i] = _Chain(model, self._seeds[i], options)
+            self._chains.append(_Chain(model, self._seeds[i], self._options))
         return self._chains[i]
 
 

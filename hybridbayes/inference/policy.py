@@ -32,7 +32,7 @@ FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remed
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
-_LONGEST, _RERUNS = 32, 2  # the most times that chains are lengthened, and that some start again
+_LONGEST, _RERUNS = 32, 2  # the most times that chains are lengthened, and that they start again
 _LEAST_GROWTH, _MOST_GROWTH = 1.4, 4  # at once, since a low ESS is only a rough guess
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500
@@ -127,7 +127,7 @@ class _Run:
         self._runs, self._route, self._stride, self._reruns = runs, route, 1, 0
         self._problem = ROUTES[route](runs.joint, runs.options, runs.modes)
         self._chains = runs.enter_context(self._problem.chains(runs.options, _LONGEST))
-        self._costs = np.zeros(runs.options.chains)
+        self._cost = 0.0
         self._sample("Sampling")
 
     @property
@@ -143,26 +143,18 @@ class _Run:
 
     def _prepare(self, left: float) -> str | None:
         """Set the chains for their next remedy, if there is one."""
-        (posterior, diagnosis), stride, whole = self.fit, self._stride, self._costs.sum()
-        diverging = posterior.idata["sample_stats"]["diverging"].to_numpy()
-        # Long chains that never diverged have been tested more than a whole first run.
-        again = np.flatnonzero(diverging.any(axis=1) | (stride == 1))
-        # A lone chain leaves a processor idle.
-        lost = max(self._costs[again].sum(), whole / 2) if diagnosis.divergences else 0.0
-        needs = remedy(diagnosis, diverging.size, left / (lost or whole))
+        (posterior, diagnosis), stride, spare = self.fit, self._stride, left / self._cost
+        needs = remedy(diagnosis, posterior.n_draws, spare)
         if needs and diagnosis.ok:  # only the probabilities need a margin
-            needs = remedy(check_predictions(posterior), diverging.size, left / whole)
-        if not needs:
-            return None
-        longest = min(int(stride * (1 + (left - lost) / whole)), _LONGEST)
+            needs = remedy(check_predictions(posterior), posterior.n_draws, spare)
+        least, most = math.ceil(_LEAST_GROWTH * stride), min(int(stride * (1 + spare)), _LONGEST)
         if needs == "smaller steps" and self._reruns < _RERUNS:
-            self._chains.shorten_steps(again)
-            self._costs[again], self._reruns, least = 0, self._reruns + 1, stride
-        elif needs == "longer chains" and longest > stride:
-            least = math.ceil(_LEAST_GROWTH * stride)
-        else:
+            self._chains.shorten_steps()
+            self._cost, self._reruns = 0.0, self._reruns + 1
+            least, most = 1, min(int(stride * spare), _LONGEST)
+        elif needs != "longer chains" or most <= stride:
             return None
-        self._stride = min(max(_wanted(stride, diagnosis), least), longest)
+        self._stride = min(max(_wanted(stride, diagnosis), least), most)
         return needs
 
     def _sample(self, label: str) -> None:
@@ -173,6 +165,6 @@ class _Run:
         self.fit, target = Fit(posterior, check_chains(posterior)), stats.attrs["target_accept"]
         how = f"{self._stride} × {runs.options.draws} draws at target_accept {target:.3g}"
         runs.tried.append(f"{route}, {how}: {self.fit.diagnosis._verdict()}")
-        costs = stats["n_steps"].to_numpy().sum(axis=1) * step_cost(runs.joint, route)
-        runs.left -= (costs - self._costs).sum() + check_cost(runs.joint)
-        self._costs = costs
+        cost = stats["n_steps"].to_numpy().sum() * step_cost(runs.joint, route)
+        runs.left -= cost - self._cost + check_cost(runs.joint)
+        self._cost = cost

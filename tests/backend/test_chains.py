@@ -31,15 +31,13 @@ def test_resumed_chains_are_unbroken_ones_thinned_with_every_divergence(table):
     assert thinned["n_steps"].sum() == stats["n_steps"].sum()
 
 
-def test_a_chain_with_shorter_steps_is_a_new_one_and_the_others_stay(table):
-    runs = []
+def test_chains_with_shorter_steps_are_new_ones_at_a_higher_target(table):
     with chains(table, draws=100, longest_stride=1) as sampler:
-        runs.append(sampler.run(1)[0])
-        sampler.shorten_steps([0])
-        mixed, stats = sampler.run(1)
+        sampler.run(1)
+        sampler.shorten_steps()
+        again, stats = sampler.run(1)
     with chains(table, draws=100, longest_stride=1, target_accept=2.4 / 3) as sampler:
-        runs.append(sampler.run(1)[0])
-    np.testing.assert_array_equal(mixed, [runs[1][0], runs[0][1]])
+        np.testing.assert_array_equal(again, sampler.run(1)[0])
     assert stats.attrs["target_accept"] == pytest.approx(0.8)
 
 

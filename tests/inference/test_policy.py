@@ -141,24 +141,13 @@ def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatc
     assert strides_tried(table, monkeypatch, ess, of_predictions)[1] == strides
 
 
-@pytest.mark.parametrize(
-    ("before", "ess", "stride", "again"),
-    [([], 300, 3, [0, 1]), ([90], 300, 9, [1]), ([90], 1300, 4, [1])],
-)
-def test_which_chains_start_again_and_how_long(before, ess, stride, again, table, monkeypatch):
-    runs, sizes = [], [*before, ess, 900]
-
-    def second_chain_diverges_once(posterior):
-        runs.append(stats := posterior.idata["sample_stats"])
-        stats["diverging"].data[:] = [[False], [len(runs) == len(before) + 1]]
-        return Diagnosis(1.0, sizes[len(runs) - 1], int(stats["diverging"].any()))
-
+@pytest.mark.parametrize(("ess", "stride"), [(300, 9), (1300, 2), (3000, 1)])
+def test_smaller_steps_start_at_the_length_that_was_needed(ess, stride, table, monkeypatch):
+    found = iter([Diagnosis(1.0, 90, 0), Diagnosis(1.0, ess, 1), Diagnosis(1.0, 900, 0)])
     monkeypatch.setattr(policy, "FULL_RUN", 0)
-    monkeypatch.setattr(policy, "check_chains", second_chain_diverges_once)
-    quick_fit(*table[:2], smooth=False, inference="fast", draws=20, chains=2)
-    old, new = (run["step_size"].mean("draw") for run in runs[-2:])
-    assert runs[-1].attrs["stride"] == stride
-    assert np.flatnonzero(new < 0.9 * old).tolist() == again
+    monkeypatch.setattr(policy, "check_chains", lambda _: next(found))
+    clf = quick_fit(*table[:2], smooth=False, inference="fast", draws=20)
+    assert [int(run.split()[1]) for run in clf._diagnosis.tried] == [1, 4, stride]
 
 
 def test_a_poor_approximation_gets_no_remedy_and_nuts_then_goes_on(monkeypatch):
