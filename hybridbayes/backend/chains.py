@@ -75,13 +75,15 @@ class Chains:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for chain in self._chains:
-            chain.cancel()
+        self._discard()
+
+    def _discard(self) -> None:
+        while self._chains:
+            self._chains.pop().cancel()
 
     def shorten_steps(self) -> None:
         """Discard all draws. The chains start again, with `target_accept` two thirds nearer 1."""
-        while self._chains:
-            self._chains.pop().cancel()
+        self._discard()
         self._options["target_accept"] = (2 + self._options["target_accept"]) / 3
 
     def run(self, stride: int, label: str = "Sampling") -> tuple[np.ndarray, xr.Dataset]:

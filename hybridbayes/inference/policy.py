@@ -11,7 +11,7 @@ from ..backend.density import compile_machine
 from ..core.joint import Joint
 from ..data.column import nearly_empty
 from ..posterior.convergence import check_chains, check_predictions
-from ..posterior.diagnosis import MAX_APPROXIMATION_ERROR, MIN_ESS, Diagnosis
+from ..posterior.diagnosis import MIN_ESS, Diagnosis
 from ..posterior.trace import with_rows
 from . import fast, nuts
 from .cost import (
@@ -65,22 +65,27 @@ def _choose(runs: "_Runs") -> Fit:
         return _Run(runs, "nuts").mended()
     affordable = run_cost(joint, "nuts", Options()) <= BUDGET
     if not (affordable and _suits_nuts(joint)):
-        quick = _Run(runs, "fast")
-        if not (quick.poor and affordable):
-            quick.mended()
-        return _Run(runs, "nuts").mended() if quick.poor and affordable else quick.fit
+        fit = _fast(runs, affordable)
+        replaced = affordable and fit.diagnosis._poorly_approximated()
+        return _Run(runs, "nuts").mended() if replaced else fit
     full = _Run(runs, "nuts")
     fit = full.mended(kept=ALLOWANCE * 2 / 3)
     if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
         return fit
-    quick = _Run(runs, "fast")  # NUTS often fails by wandering among clusterings that predict alike
-    other = quick.fit if quick.poor else quick.mended()
+    # NUTS often fails by wandering among clusterings that predict alike.
+    other = _fast(runs, affordable)
     p, q = (each.posterior.mean(joint.rows.raw) for each in (fit, other))
     gap = np.abs(p - q).sum(axis=1).mean() / 2
     swap = other.diagnosis.ok and gap <= _ALIKE
     kept = "the fast draws in place of NUTS's" if swap else "NUTS's draws"
     runs.tried.append(f"kept {kept}; their probabilities differ by {gap:.3f}")
     return other if swap else full.mended()
+
+
+def _fast(runs: "_Runs", affordable: bool) -> Fit:
+    """No remedy mends a poor approximation, so it gets none if NUTS is `affordable`."""
+    run = _Run(runs, "fast")
+    return run.fit if affordable and run.fit.diagnosis._poorly_approximated() else run.mended()
 
 
 def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
@@ -129,11 +134,6 @@ class _Run:
         self._chains = runs.enter_context(self._problem.chains(runs.options, _LONGEST))
         self._cost = 0.0
         self._sample("Sampling")
-
-    @property
-    def poor(self) -> bool:
-        """Whether it rests on an approximation that no remedy would mend."""
-        return not (self.fit.diagnosis.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
 
     def mended(self, kept: float = 0.0) -> Fit:
         """The fit after the remedies that may help, and that leave so much of the allowance."""

@@ -107,10 +107,13 @@ class Diagnosis(Printable):
             if "target_accept=0.995" in self.in_force:
                 advice = "Steps are small already. Try a longer tune, or narrower priors."
             problems.append((f"divergences ({self.divergences})", advice))
-        if not (self.approximation_error or 0) <= MAX_APPROXIMATION_ERROR:
+        if self._poorly_approximated():
             what = f"poor approximation of the feature model (error {self.approximation_error:.3f})"
             problems.append((what, "Try inference='nuts', which is slower, or coupling=0."))
         return problems
+
+    def _poorly_approximated(self) -> bool:
+        return not (self.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
 
     def _verdict(self) -> str:
         return "; ".join(what for what, _ in self._problems()) or "passed"
