@@ -13,11 +13,13 @@ from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.compile.ops import ViewOp
 from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
+from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.sparse import SparseTensorType
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.rewriting.math import local_batched_matmul_to_core_matmul_with_reshape
 from pytensor.tensor.shape import Shape, Shape_i
 from scipy import sparse
 
@@ -152,7 +154,7 @@ def _interpret(
     options = {"mode": INTERPRETED, "on_unused_input": "ignore", "allow_input_downcast": True}
     if _can_be_stacked(outputs, inputs[:n]):
         stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[:n]}
-        outputs = vectorize_graph(outputs, stacked)
+        outputs = _in_single_products(vectorize_graph(outputs, stacked))
         return pytensor.function([*stacked.values(), *inputs[n:]], outputs, **options)
     function = pytensor.function(inputs, outputs, **options)
 
@@ -161,6 +163,13 @@ def _interpret(
         return list(map(np.stack, zip(*results, strict=True)))
 
     return one_by_one
+
+
+def _in_single_products(outputs: Sequence[Variable]) -> list[Variable]:
+    """NumPy would multiply a fixed matrix by each draw in turn, and read it anew for each."""
+    graph = FunctionGraph(outputs=outputs, clone=False)
+    out2in(local_batched_matmul_to_core_matmul_with_reshape).rewrite(graph)
+    return graph.outputs
 
 
 def _can_be_stacked(outputs: Sequence[Variable], drawn: Sequence[Variable]) -> bool:
