@@ -15,6 +15,7 @@ from . import packed
 from .machine import CALL, GEMM, GEMV, MAP, F
 
 _LONG, _FEW_LINES = 2**9, 16  # with more lines to multiply, BLAS makes better use of each entry
+_LONG_SUM = 256  # a shorter one spends its time on adding up a vector's lanes
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,8 @@ class Tape:
         self.write(kind, [out], [_blas(name), *map(_by_reference, given)])
 
     def _multiply_roughly(self, a: Value, b: np.ndarray, out: Live) -> None:
-        lines, routine = (b, packed.weigh) if len(b) < len(b.T) else (b.T, packed.project)
+        long_sums = len(b) >= max(len(b.T), _LONG_SUM)
+        lines, routine = (b.T, packed.project) if long_sums else (b, packed.weigh)
         key = self._address(lines), lines.shape, lines.strides  # a gradient uses its transpose
         if key not in self._packed:
             self._packed[key] = packed.pack(lines)
