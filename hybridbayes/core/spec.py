@@ -18,7 +18,6 @@ from .beliefs import OddsRatio
 from .coupling import Coupling
 
 MAX_STATISTICS = 5000
-MANY_LABELS = 400  # so many pin the logits, which leaves thin ridges among their parts
 
 
 @dataclass(frozen=True, eq=False)

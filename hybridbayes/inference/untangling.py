@@ -21,13 +21,14 @@ from ..backend.kernels.sweep import Sweep
 from ..backend.target import Target
 from ..core.joint import Declared, Joint
 from ..core.parameters import Parameters
-from ..core.spec import MANY_LABELS, Spec
+from ..core.spec import Spec
 from ..core.terms.amplitudes import room
 from ..core.terms.base import Term
 from ..core.terms.features import Features
 from ..posterior.posterior import Posterior
 from .options import Problem
 
+MANY_LABELS = 400  # so many pin the logits, which leaves thin ridges among their parts
 _MOST_WEIGHTS = 1000  # of one contrast, since the work grows as their square
 _TRUST = 0.7  # the share of the labels' curvature that holds away from the mode
 _LEAST_SCALE = 0.05  # what is switched off at the mode is still on in some draws

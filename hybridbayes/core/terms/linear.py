@@ -11,7 +11,6 @@ from ...blocks.family import Arrays
 from ...data.rows import Rows
 from ...priors import Prior, check_prior, declare
 from ..coupling import Distance
-from ..spec import MANY_LABELS
 from .amplitudes import information, room
 from .base import Params, Scaled, Term
 from .heavy_tails import HeavyTailed, ShortTails
@@ -27,9 +26,9 @@ _ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.45, 1.3)
 # but all would seldom be at once, as they should where the columns say nothing. The factor stops
 # at 1, since one that could grow would trade off with their own sizes, and mix slowly.
 _SIGNAL = Prior("Normal", mu=1.5, sigma=4)
-# Many labels pin its product with each size, and NUTS diverges on that ridge. They can switch each
-# part off without it, so it is held at 1.
-_FULL_SIGNAL = Prior("Normal", mu=20, sigma=1)
+# More labels can switch each part off without it, and pin its product with each size, which leaves
+# NUTS a ridge. So it is then held at 1.
+_FULL_SIGNAL, _ENOUGH_LABELS = Prior("Normal", mu=20, sigma=1), 50
 
 
 class Linear(Term):
@@ -52,7 +51,7 @@ class Linear(Term):
         spread, doubt = _WITH_SMOOTH if self.spec.smooth else _ALONE
         scale = spread * narrowing(prior_factors(self.spec.families))
         own = {"weight_scale": Prior("LogNormal", mu=round(np.log(scale), 3), sigma=doubt)}
-        signal = _SIGNAL if self.spec.n_labeled < MANY_LABELS else _FULL_SIGNAL
+        signal = _SIGNAL if self.spec.n_labeled < _ENOUGH_LABELS else _FULL_SIGNAL
         return own | ({"signal": signal} if self.spec.smooth else {})
 
     def check_prior(self, name: str, prior: Prior) -> None:
