@@ -32,7 +32,7 @@ FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remed
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
 _ALIKE = 0.03  # the mean difference in probability between two fits that agree
-_LONGEST, _RERUNS = 32, 2  # the most times that chains are lengthened, and that they start again
+_LONGEST, _RERUNS = 16, 2  # the most times that chains are lengthened, and that they start again
 _LEAST_GROWTH, _MOST_GROWTH = 1.4, 4  # at once, since a low ESS is only a rough guess
 # Only some rows' probabilities are watched, so a run that barely passes often fails on others.
 _CLEAR_RHAT, _CLEAR_ESS = 1.008, 500

@@ -72,10 +72,10 @@ def test_a_narrow_failure_continues_the_same_chains_and_still_warns(table, monke
         assert len(caught) == 1
         assert ("longer chains" in capsys.readouterr().err) == (full_run == 400)
     short, long = runs
-    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 32]
+    assert [idata["sample_stats"].attrs["stride"] for idata in runs] == [1, 16]
     assert long["posterior"].sizes == short["posterior"].sizes
     np.testing.assert_allclose(
-        long["posterior"]["rho"][:, :3], short["posterior"]["rho"][:, 31::32]
+        long["posterior"]["rho"][:, :6], short["posterior"]["rho"][:, 15::16]
     )
 
 
@@ -132,9 +132,9 @@ def strides_tried(table, monkeypatch, ess, of_predictions=900):
     ("ess", "of_predictions", "strides"),
     [
         (450, 900, [1]),
-        (450, 450, [1, 2, 3, 5, 8, 12, 18, 26, 32]),
-        (90, 900, [1, 4, 16, 32]),
-        (250, 900, [1, 3, 8, 21, 32]),
+        (450, 450, [1, 2, 3, 5, 8, 12, 16]),
+        (90, 900, [1, 4, 16]),
+        (250, 900, [1, 3, 8, 16]),
     ],
 )
 def test_which_lengths_are_tried(ess, of_predictions, strides, table, monkeypatch):
@@ -169,5 +169,5 @@ def test_chains_go_on_as_far_as_the_allowance_and_no_further(table, monkeypatch)
     monkeypatch.setattr(policy, "step_cost", lambda *_: 1.0)
     monkeypatch.setattr(policy, "ALLOWANCE", 4000)
     clf, strides = strides_tried(table, monkeypatch, 390)
-    assert 1 < strides[-1] < 32
+    assert 1 < strides[-1] < 16
     assert clf.idata_["sample_stats"]["n_steps"].sum() == pytest.approx(4000, rel=0.25)
