@@ -65,7 +65,7 @@ def test_the_signal_scales_all_but_the_intercept():
     assert np.ptp(p, axis=1).max() < 1e-6 < 0.3 < np.ptp(p[..., 0], axis=0).min()
 
 
-@pytest.mark.parametrize(("n_labeled", "held"), [(49, False), (50, True)])
+@pytest.mark.parametrize(("n_labeled", "held"), [(79, False), (80, True)])
 def test_many_labels_hold_the_signal_at_1(n_labeled, held):
     X = blobs(450)[0]
     y = np.where(np.arange(450) < n_labeled, np.arange(450) % 2, None)
