@@ -13,13 +13,12 @@ from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.compile.ops import ViewOp
 from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import out2in
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.sparse import SparseTensorType
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
-from pytensor.tensor.rewriting.math import local_batched_matmul_to_core_matmul_with_reshape
+from pytensor.tensor.math import Dot
 from pytensor.tensor.shape import Shape, Shape_i
 from scipy import sparse
 
@@ -168,7 +167,12 @@ def _interpret(
 def _in_single_products(outputs: Sequence[Variable]) -> list[Variable]:
     """NumPy would multiply a fixed matrix by each draw in turn, and read it anew for each."""
     graph = FunctionGraph(outputs=outputs, clone=False)
-    out2in(local_batched_matmul_to_core_matmul_with_reshape).rewrite(graph)
+    for node in graph.toposort():
+        if isinstance(getattr(node.op, "core_op", None), Dot):
+            (a, b), (old,) = node.inputs, node.outputs
+            if all(b.type.broadcastable[:-2]):  # PyTensor's own rewrite fails on an empty matrix
+                lines = a.reshape((a.shape[:-1].prod(), a.shape[-1])) @ b[(0,) * (b.ndim - 2)]
+                graph.replace(old, lines.reshape((*a.shape[:-1], b.shape[-1]), ndim=a.ndim))
     return graph.outputs
 
 

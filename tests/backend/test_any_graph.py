@@ -183,3 +183,12 @@ def test_a_random_graph_is_right(steps):
     density = checked(expression, (2, 3, 3), rng.normal(size=(3, 18)))
     if all(step in STEPS for step, _ in steps):  # or a wrong rule would go unseen
         assert density.called_back != WHOLE
+
+
+@pytest.mark.parametrize("left", [(2, 4), (1, 4), (3, 2, 4), (0, 4), (2, 0)])
+def test_all_draws_times_a_fixed_matrix_are_numpys(left):
+    rng = np.random.default_rng(0)
+    draws, fixed = rng.normal(size=(5, *left)), rng.normal(size=(left[-1], 3))
+    a, b = pt.tensor(shape=[None] * len(left)), pt.matrix()
+    (found,) = Evaluator([a @ b], [a], [b])([draws], [fixed])
+    np.testing.assert_allclose(found, draws @ fixed, strict=True)
