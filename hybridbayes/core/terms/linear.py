@@ -27,7 +27,7 @@ _ALONE, _WITH_SMOOTH = (1.0, 0.9), (0.45, 1.3)
 # at 1, since one that could grow would trade off with their own sizes, and mix slowly.
 _SIGNAL = Prior("Normal", mu=1.5, sigma=4)
 # More labels can switch each part off without it, and pin its product with each size, which leaves
-# NUTS a ridge. So it is held at 1 from where useless columns then cost under 0.04 in log loss.
+# NUTS a ridge. So it is then held at 1. Any sooner, useless columns would cost too much.
 _FULL_SIGNAL, _ENOUGH_LABELS = Prior("Normal", mu=20, sigma=1), 80
 
 
