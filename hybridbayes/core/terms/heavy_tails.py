@@ -66,13 +66,7 @@ class ShortTails(Transform):
         return _KNEE * pt.arcsinh(value / _KNEE) / inputs[-1]
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        up = self._growth(value, inputs[-1])
-        return _KNEE / 2 * (up - 1 / up)
+        return _KNEE * pt.sinh(inputs[-1] * value / _KNEE)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        up = self._growth(value, inputs[-1])
-        return pt.log(inputs[-1] / 2 * (up + 1 / up)).sum(axis=(-2, -1))
-
-    def _growth(self, value: Any, step: Any) -> Any:
-        """One exponential for sinh and cosh, whose own took a fifth of a step with many classes."""
-        return pt.exp(step / _KNEE * value)
+        return pt.log(inputs[-1] * pt.cosh(inputs[-1] * value / _KNEE)).sum(axis=(-2, -1))
