@@ -47,7 +47,10 @@ class Table:
         kept = _read_keep_outliers(keep_outliers, names)
         if is_texts(X):
             self._options.setdefault(names[0], "text")
-        self._readings = {n: Reading(scaling, n in kept, self._options.get(n)) for n in names}
+        originals = np.arange(len(frame))
+        self._readings = {
+            n: Reading(scaling, n in kept, self._options.get(n), originals) for n in names
+        }
         self.memo: dict[Any, Any] = {}
         self._warned = False
         self.picked = False  # whether a campaign has chosen rows to label

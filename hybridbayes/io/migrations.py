@@ -18,6 +18,7 @@ from ..data.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
 from ..data.labels.raters import plain_answers
 from ..data.schema import Schema
 from ..posterior.trace import constant_data
+from .format_6 import checks, columns, privacy, text_models, texts
 from .schema import decode, encode
 
 type State = dict[str, Any]
@@ -173,4 +174,10 @@ def _from_5(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     """It had no `signal`. That is declared only where it has a prior, so all stays."""
 
 
-_STEPS = _from_1, _from_2, _from_3, _from_4, _from_5  # the step from version n is at n − 1
+def _from_6(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    for part in columns, texts, text_models, checks, privacy:
+        part.upgrade(state)
+
+
+# The step from version n is at n − 1.
+_STEPS = _from_1, _from_2, _from_3, _from_4, _from_5, _from_6

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 _READABLE = range(1, FORMAT_VERSION + 1)
 
 _VERSION, _STATE = "hybridbayes_format", "hybridbayes_state"

@@ -16,11 +16,16 @@ ENCODERS: dict[str, type["Encoder"]] = {}  # by kind
 
 
 class Reading(NamedTuple):
-    """How the user asked for one column to be read. `option` is its entry in `columns=`."""
+    """How the user asked for one column to be read. `option` is its entry in `columns=`.
+
+    `originals` has a code for each training row, which copies of one row share. What an encoder
+    keeps must rest on `FEWEST_DISTINCT` different codes.
+    """
 
     scaling: str = "standardize"
     keep_outliers: bool = False
     option: Any = None
+    originals: np.ndarray | None = None
 
 
 class Known(NamedTuple):

@@ -1,0 +1,1 @@
+"""The steps from saved format 6."""

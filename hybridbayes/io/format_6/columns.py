@@ -1,0 +1,7 @@
+"""From format 6: columns."""
+
+from typing import Any
+
+
+def upgrade(state: dict[str, Any]) -> None:
+    """Change the JSON state in place."""
