@@ -9,6 +9,7 @@ import pandas as pd
 
 from .cells import plain
 from .column import nearly_empty
+from .distinct import find_originals
 from .encoders.base import Encoder, Known, Reading
 from .encoders.category import MAX_LEVELS, Pooled
 from .encoders.choice import fit_encoder
@@ -47,9 +48,10 @@ class Table:
         kept = _read_keep_outliers(keep_outliers, names)
         if is_texts(X):
             self._options.setdefault(names[0], "text")
-        originals = np.arange(len(frame))
+        ignored = [n for n, how in self._options.items() if str(how) == "ignore"]
+        self.originals = find_originals(self.frame, ignored)
         self._readings = {
-            n: Reading(scaling, n in kept, self._options.get(n), originals) for n in names
+            n: Reading(scaling, n in kept, self._options.get(n), self.originals) for n in names
         }
         self.memo: dict[Any, Any] = {}
         self._warned = False
@@ -85,7 +87,8 @@ class Table:
     def outputs(self, name: Hashable, known: Known, rows: np.ndarray) -> np.ndarray:
         """A text's outputs for some rows, had there been only those, with these labels."""
         encoder, cells = self.schema.encoder(name), self._cells[name].iloc[rows]
-        return encoder.taught(cells, known, self._readings[name]).memo["raw"]
+        reading = self._readings[name]._replace(originals=self.originals[rows])
+        return encoder.taught(cells, known, reading).memo["raw"]
 
 
 def _check_found(
