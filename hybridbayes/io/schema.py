@@ -56,9 +56,11 @@ RECORDS: dict[str, tuple[type, str]] = {
         "priors constants weight_nu smooth label_noise raters term_constants digests "
         "waves rules added picked positives order beliefs",
     ),
-    "Text": (Text, "model"),
+    "Text": (Text, "model revision"),
     "Verdict": (Verdict, "column block test p_value reason"),
 }
+# Fields that a file may leave out. Campaigns hold these records too, and pass through no migration.
+_DEFAULTS: dict[str, dict[str, Any]] = {"Text": {"revision": None}}
 _MOST_SPELLED = 1000  # floats in an array that is written out in digits
 _BLOCKS = (Categorical, Counts, Discriminative, Gaussian, Group, Mixture, StudentT)
 
@@ -140,6 +142,7 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
             vars(block).update({key: build(part) for key, part in content["fields"].items()})
             return block
         kind, names = RECORDS[tag]
-        return kind(**{name: build(content[name]) for name in names.split()})
+        fields = _DEFAULTS.get(tag, {}) | content
+        return kind(**{name: build(fields[name]) for name in names.split()})
 
     return build(state)

@@ -1,7 +1,80 @@
-"""From format 6: text_models."""
+"""From format 6: a column that was read by a pretrained encoder keeps the vectors it had.
 
+Those fits took the first token's vector or the mean, used no prompt or later layer, and cut texts
+short. They may have run the copy under `Xenova/` of the model that they name. Their fingerprint
+tells which model and pooling it was, at the first prediction, so that loading downloads nothing.
+"""
+
+from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
+
+from ...data.encoders.pretrained import Pretrained
+from ...data.encoders.sentences.files import TOKENIZER, last_changes, locate
+from ...data.encoders.sentences.graph import Graph
+from ...data.encoders.sentences.layers import Pooling
+from ...data.encoders.sentences.loading import MOST_OPEN, require_extra
+from ...data.encoders.sentences.model import Model
+from ...data.encoders.sentences.tokens import Tokenizer
+
+_MOST_TOKENS = 256
+_MOST_CHARACTERS = 5120
 
 
 def upgrade(state: dict[str, Any]) -> None:
     """Change the JSON state in place."""
+    for encoder in _encoders(state["spec"]):
+        if encoder[0] == Pretrained.kind:
+            encoder[0] = PretrainedOfFormat6.kind
+            encoder[3]["value"].append(["revision", None])
+
+
+def _encoders(item: Any) -> list[list[Any]]:
+    """The kind, name, columns and state of each encoder."""
+    if isinstance(item, dict) and item.get("type") == "Encoder":
+        return [item["value"]]
+    if isinstance(item, dict):
+        item = list(item.values())
+    parts = item if isinstance(item, list) else []
+    return [found for part in parts if isinstance(part, dict | list) for found in _encoders(part)]
+
+
+class PretrainedOfFormat6(Pretrained):
+    """It is saved under a kind of its own, so it predicts the same when it is saved again."""
+
+    kind = "pretrained, format 6"
+
+    def _fitted_model(self) -> Model | None:
+        require_extra()
+        name = self.state["model"]
+        return _search(name, tuple(self.state["fingerprint"]), last_changes(name))
+
+
+class _ShortTokenizer(Tokenizer):
+    def __call__(self, text: str) -> list[int]:
+        """Cut short before the mark that ends a text."""
+        tokens = super().__call__(text[:_MOST_CHARACTERS])
+        return tokens[:-1][: _MOST_TOKENS - 1] + tokens[-1:]
+
+
+@lru_cache(MOST_OPEN)
+def _search(name: str, fingerprint: tuple[float, ...], changes: Hashable) -> Model | None:
+    """The named model or its copy, with the pooling that gives this fingerprint."""
+    copy = name if changes else name.replace("sentence-transformers/", "Xenova/")
+    failures = []
+    for source in dict.fromkeys([name, copy]):
+        try:
+            files = locate(source)
+            graph, tokenizer = Graph(files), _ShortTokenizer(files, files.settings(TOKENIZER))
+        except ValueError as error:
+            failures.append(error)
+            continue
+        for mode in "mean", "cls":
+            model = Model(tokenizer, graph, graph.outputs[0], [Pooling((mode,))])
+            if model.has_fingerprint(np.array(fingerprint)):
+                return model
+    if failures:
+        raise failures[-1]
+    return None
