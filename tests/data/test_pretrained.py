@@ -70,7 +70,13 @@ def assert_refused(model, reason):
 
 @pytest.mark.parametrize(
     "graph",
-    [{}, {"mask": None}, {"outputs": ["logits", "last_hidden_state"]}, {"beside": "weights.bin"}],
+    [
+        {},
+        {"mask": None},
+        {"n": 1},
+        {"outputs": ["logits", "last_hidden_state"]},
+        {"beside": "weights.bin"},
+    ],
 )
 def test_a_model_without_a_pooling_file_is_mean_pooled(tmp_path, graph):
     assert_vectors(write_model(tmp_path, **graph), mean)

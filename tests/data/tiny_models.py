@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 
 import numpy as np
 import onnx
@@ -55,7 +56,7 @@ def write_model(folder, cut=None, **graph):
 
 
 def write_graph(
-    folder, table=TABLE, outputs=("last_hidden_state",), mask="attention_mask", beside=None
+    folder, table=TABLE, outputs=("last_hidden_state",), mask="attention_mask", beside=None, n="n"
 ):
     """Its `sentence_embedding` is tanh of the mean row. Weights may go in a file `beside` it."""
     node = helper.make_node
@@ -79,7 +80,7 @@ def write_graph(
     graph = helper.make_graph(
         nodes,
         "tiny",
-        [described(name, TensorProto.INT64, ["n", "t"]) for name in ("input_ids", mask) if name],
+        [described(name, TensorProto.INT64, [n, "t"]) for name in ("input_ids", mask) if name],
         [described(name, TensorProto.FLOAT, None) for name in outputs],
         [numpy_helper.from_array(table, "table"), numpy_helper.from_array(np.array([1]), "second")],
     )
@@ -125,7 +126,7 @@ class Hub:
             raise LocalEntryNotFoundError("no answer")
         if not (source / file).exists():
             raise (EntryNotFoundError if self.tells_missing else LocalEntryNotFoundError)("absent")
-        blob = root / "blobs" / f"{source.name}-{file.replace('/', '-')}"
+        blob = self.cache / "blobs" / uuid.uuid4().hex / "content"  # each in a folder of its own
         for path in blob, link:
             path.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(shutil.copy(source / file, blob))

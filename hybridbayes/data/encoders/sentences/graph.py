@@ -41,7 +41,10 @@ class Graph:
         except Exception as error:  # its errors share no base class
             raise files.refusal(f"ONNX Runtime cannot open its export ({error})") from error
         self._files, self._session = files, session
-        self._inputs = {i.name: _TYPES.get(i.type, np.int64) for i in session.get_inputs()}
+        inputs = session.get_inputs()
+        self._inputs: dict[str, type] = {i.name: _TYPES.get(i.type, np.int64) for i in inputs}
+        # Without a mask it would read the padding, and some exports take one text only.
+        self._singly = "attention_mask" not in self._inputs or inputs[0].shape[:1] == [1]
         if unknown := [name for name in self._inputs if name not in _INPUTS]:
             raise files.refusal(f"its export takes an input {unknown[0]!r} besides the tokens")
         self.outputs: list[str] = [output.name for output in session.get_outputs()]
@@ -55,7 +58,7 @@ class Graph:
 
     def run(self, texts: list[list[int]], output: str) -> list[np.ndarray]:
         """For each text's tokens, the (token, dimension) vectors or the whole text's vector."""
-        if len(texts) > 1 and "attention_mask" not in self._inputs:  # it would read the padding
+        if len(texts) > 1 and self._singly:
             return [self.run([tokens], output)[0] for tokens in texts]
         ids, mask = np.zeros((2, len(texts), max(map(len, texts))), np.int64)
         for i, tokens in enumerate(texts):
@@ -63,7 +66,9 @@ class Graph:
             mask[i, : len(tokens)] = 1
         positions = np.indices(ids.shape)[1]
         given = dict(zip(_INPUTS, (ids, mask, np.zeros_like(ids), positions), strict=True))
-        inputs = {name: given[name].astype(dtype) for name, dtype in self._inputs.items()}
+        inputs: dict[str, np.ndarray] = {
+            name: given[name].astype(dtype) for name, dtype in self._inputs.items()
+        }
         try:
             found = self._session.run([output], inputs)[0].astype(np.float32)
         except Exception as error:
