@@ -18,7 +18,7 @@ from ..answers import predict
 from ..checks.notes import examine, warn_about_fit
 from ..checks.review import review
 from ..data.encoders.text import WordCounts
-from ..data.labels.classes import labeled_rows
+from ..data.labels.classes import has_fractions, labeled_rows
 from ..inference.options import Options
 from ..inference.policy import infer
 from ..io.saved import Saved, save
@@ -170,6 +170,8 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X, labels, rows = labeled_rows(X, y, self.unlabeled_value, self.classes_)
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        if has_fractions(self.classes_):  # scikit-learn takes those for a regression's targets
+            return float(np.average(labels == self.predict(X), weights=weights))
         return float(accuracy_score(labels, self.predict(X), sample_weight=weights))
 
     def diagnose(self) -> Diagnosis:

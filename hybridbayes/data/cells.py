@@ -11,7 +11,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .times import is_date
 from .warn import warn
+
+MAX_CHARACTERS = 100_000  # in a cell
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -21,9 +24,12 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _PROSE = re.compile(rf"\b(?!{_MONTH})[^\W\d]{{4}}", re.IGNORECASE)
+_DIGITS = re.compile(r"\d\d")
+# Amounts, ranges and scores could pass for dates. Of these, only "05/2024" is taken for one.
+_MERE_NUMBERS = re.compile(r"(?!\d\d/(19|20)\d\d$)\d+\W+\d+|[\d\s,']+|[-+].*|[\d,]+\.\d+")
 # A decimal comma, a thousands separator, a currency or percent sign, a typographic minus.
 _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$€£¥]?\)?")
-_WITH_UNIT = re.compile(r"[-+−]?\d*[.,]?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
+_WITH_UNIT = re.compile(r"[-+−]?(\d*[.,])?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
 # A band of whole numbers: "3+", "3 or more", "<1", "2-4".
 _BAND = re.compile(r"([<>]=?|[≤≥])\s?\d+|\d+(\s?\+|( or )?(more|less)|\s?[-–]\s?\d+)|more")
 _MOST_BANDS = 12
@@ -51,17 +57,30 @@ def as_number(value: Any) -> float | None:
         return None
 
 
-def warn_about_case(values: Iterable[Any], where: str) -> None:
-    """Warn about values that differ only in letter case, which are kept apart."""
+def case_twins(values: Iterable[Any]) -> list[list[str]]:
+    """The groups of texts that differ only in letter case or form."""
     groups: dict[str, list[str]] = {}
     for value in values:
         if isinstance(value, str):
             groups.setdefault(unicodedata.normalize("NFKC", value).casefold(), []).append(value)
-    twins = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
-    if twins:
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def warn_about_case(values: Iterable[Any], where: str) -> None:
+    """Warn about levels that differ only in letter case. They may differ, as "Aa" and "aa" do."""
+    if twins := [" and ".join(map(repr, group)) for group in case_twins(values)]:
         warn(
             f"In {where}, {'; '.join(twins)} differ only in letter case or form, and are "
             "kept apart. If they mean the same, unify them, for example with .str.lower()."
+        )
+
+
+def check_length(name: Hashable, text: str) -> None:
+    """Raise if a cell is too long."""
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(
+            f"Column {name!r} has a text of {len(text)} characters and the limit is "
+            f"{MAX_CHARACTERS}. Cut it short, for example with .str[:{MAX_CHARACTERS}]."
         )
 
 
@@ -95,7 +114,9 @@ class Cells:
                 raise ValueError(f"Complex data not supported, as in column {name!r}.")
             if not isinstance(value, str | numbers.Number):
                 raise _not_scalar(name)
-            if isinstance(value, str):  # an accent may be stored with its letter or after it
+            if isinstance(value, str):
+                check_length(name, value)
+                # An accent may be stored with its letter or after it.
                 value = unicodedata.normalize("NFC", value)
             blank = value == "" or value == "nan" or value != value
             merged.append(-1 if blank else positions.setdefault(value, len(positions)))
@@ -130,12 +151,7 @@ class Cells:
 
     def look_like_dates(self) -> bool:
         """Whether the column holds dates or times, rather than notes that open with one."""
-        short = [isinstance(value, str) and len(value.split()) <= 6 for value in self.values]
-        found = [
-            s and _DATE.fullmatch(v) and not _PROSE.search(v)
-            for s, v in zip(short, self.values, strict=True)
-        ]
-        return self.share(list(map(bool, found))) > 0.5
+        return self.share(list(map(_is_meant_as_date, self.values))) > 0.5
 
     def refuse_units(self) -> None:
         """Raise if the column holds numbers with their units."""
@@ -170,6 +186,15 @@ class Cells:
                 "categories, convert it with .astype('category') before fitting."
             )
         return np.array([*parsed, np.nan], dtype=float)[self.codes]
+
+
+def _is_meant_as_date(value: Any) -> bool:
+    """Whether a cell is a date or time, or a failed attempt at one."""
+    if not isinstance(value, str) or not _DIGITS.search(value):
+        return False
+    if len(value.split()) <= 6 and _DATE.fullmatch(value) and not _PROSE.search(value):
+        return True
+    return as_number(value) is None and is_date(value) and not _MERE_NUMBERS.fullmatch(value)
 
 
 def has_number_dtype(series: pd.Series) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .quality.limits import EVERYTHING, Interval, find_wild
+from .quality.limits import EVERYTHING, Interval
 from .scaling import Scaler
 
 FEW_CELLS = 30
@@ -19,9 +19,9 @@ class Column:
     `reference` is a typical raw value: the mean, rounded if all values are `whole`, or the code
     of the commonest level. `tied` is the share of cells that hold the commonest value.
 
-    A number is wild outside `limits`, and a code like −999 outside `code_limits` too. The other
-    training values cover `extent`, and a tenth of those that are not 0 are at most `small` in
-    size. Both are rounded, so that a saved fit does not quote a row's cells.
+    A number is wild outside `limits`, and one like −999 is a code outside `code_limits`. The other
+    training values lie within `extent`, and about a tenth of those that are not 0 are at most
+    `small` in size. All four are blurred, so that a saved fit does not quote a row's cells.
 
     A `grouping` column's levels are those with a label. Any other value gets a negative code of
     its own. Labeled rows without a value form one more level.
@@ -59,10 +59,6 @@ class Column:
     def continuous(self) -> bool:
         """Numeric, with three or more distinct values."""
         return self.scaler is not None and self.n_distinct >= 3
-
-    def wild(self, raw: np.ndarray) -> np.ndarray:
-        """Which cells lie so far outside the training values that they count as missing."""
-        return find_wild(raw, self.limits, self.code_limits)
 
     def scale(self, raw: np.ndarray) -> np.ndarray:
         """Numbers in the model's units; level codes as they are."""

@@ -13,7 +13,7 @@ from .labels.raters import Labels, majority, votes
 from .schema import Schema
 from .subsets import some_of
 from .table import Table
-from .weights import repeats
+from .weights import check_label_weights, repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +124,8 @@ def read_rows(
         raise ValueError(
             "The labeled rows with a sample_weight above zero are of one class or none."
         )
+    if counts is not None:
+        check_label_weights(counts[labeled])
     known = Known(
         labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative, counts
     )

@@ -70,7 +70,8 @@ class Schema:
     def read(self, X: Any, tame: bool | None = True) -> np.ndarray:
         """The model's columns as a float matrix: raw numbers, level codes, NaN where missing.
 
-        Wild cells are missing too. Without `tame`, numbers stay as they came, with no warning.
+        Codes are missing too, and other numbers are held within their column's edges. Without
+        `tame`, numbers stay as they came, with no warning.
         With None they are tamed, and the user, who has heard of it before, is not told again.
         """
         return np.concatenate(list(self.chunks(X, 2**62, tame)))

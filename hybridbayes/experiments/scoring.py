@@ -10,7 +10,7 @@ from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
 from ..api.classifier import Classifier
-from ..data.labels.classes import labeled_rows
+from ..data.labels.classes import has_fractions, labeled_rows
 
 
 def core_of(estimator: Any) -> Any:
@@ -49,6 +49,19 @@ class _WithMoreClasses(ClassifierMixin, BaseEstimator):
         return self.fitted.predict_proba(X) @ (self.fitted.classes_[:, None] == self.classes_)
 
 
+class _Numbered(ClassifierMixin, BaseEstimator):
+    """A fitted classifier whose classes are positions, since metrics refuse one such as 1.5."""
+
+    def __init__(self, fitted: Any) -> None:
+        self.fitted, self.classes_ = fitted, np.arange(len(fitted.classes_))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.searchsorted(self.fitted.classes_, self.fitted.predict(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.fitted.predict_proba(X)
+
+
 @dataclass(frozen=True)
 class _LabeledScorer:
     scoring: Any
@@ -60,6 +73,8 @@ class _LabeledScorer:
         X, labels, rows = labeled_rows(X, y, rule, estimator.classes_)
         if len(every := np.union1d(estimator.classes_, labels)) > len(estimator.classes_):
             estimator = _WithMoreClasses(estimator, every)
+        if has_fractions(every):
+            estimator, labels = _Numbered(estimator), np.searchsorted(every, labels)
         scorer = get_scorer(self.scoring)
         if self.scoring == "neg_log_loss":  # the few labels of a fold may lack a class
             how = {"greater_is_better": False, "response_method": "predict_proba"}

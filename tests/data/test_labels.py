@@ -9,9 +9,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
+import hybridbayes as hb
 from hybridbayes.data.labels.classes import encode_labels
+from hybridbayes.data.labels.raters import read_answers
 
-from ..helpers import blobs, read
+from ..helpers import blobs, quick_fit, read
 
 
 @pytest.mark.parametrize(
@@ -58,14 +60,37 @@ def test_the_user_settles_what_minus_one_is():
     assert list(encode_labels(["a", "?", "b"], "?")[1]) == [0, -1, 1]
 
 
-def test_labels_that_differ_in_case_stay_apart():
-    with pytest.warns(UserWarning, match="'Yes' and 'yes'"):
-        assert len(encode_labels(["yes", "Yes", "no"], "auto")[0]) == 3
+def test_labels_that_differ_in_case_are_classes_only_if_the_dtype_says_so():
+    y = pd.Series(["yes", "Yes", "no"])
+    for spelled in y, pd.DataFrame({"ann": y, "bo": y}), [{"yes", "no"}, "Yes", "no"]:
+        with pytest.raises(ValueError, match=r"'Yes' and 'yes'.*str.lower.*astype"):
+            read_answers(spelled, "auto")
+    listed = y.astype("category")
+    for spelled in listed, pd.DataFrame({"ann": listed, "bo": listed}):
+        assert read_answers(spelled, "auto").classes.tolist() == ["Yes", "no", "yes"]
 
 
-def test_a_label_that_looks_like_a_marker_warns():
-    with pytest.warns(UserWarning, match="unlabeled_value='nan'"):
-        encode_labels(np.array(["a", "b", np.nan]), "auto")
+@pytest.mark.parametrize("word", ["nan", "<NA>", "unlabeled", "No label"])
+def test_a_label_that_can_only_be_a_marker_is_refused(word):
+    with pytest.raises(ValueError, match=f"unlabeled_value='{word}'"):
+        encode_labels(["a", "b", word], "auto")
+    assert list(encode_labels(["a", "b", word], word)[1]) == [0, 1, -1]
+    assert word in encode_labels(["a", "b", word], None)[0]
+
+
+def test_declared_classes_may_be_half_steps(tmp_path):
+    X = blobs()[0]
+    stars = (X.x0.rank(pct=True) * 2).round() / 2 + 1
+    y = stars.where(X.index < 60).astype(pd.CategoricalDtype([1, 1.5, 2], ordered=True))
+    quick_fit(X, y, coupling=0).save(tmp_path / "fit.nc")
+    clf = hb.load(tmp_path / "fit.nc")
+    assert clf.classes_.tolist() == [1, 1.5, 2]
+    accuracy = (clf.predict(X) == stars).mean()
+    assert accuracy > 0.8
+    assert clf.score(X, stars) == hb.labeled_scorer("accuracy")(clf, X, stars) == accuracy
+    chances = clf.predict_proba(X)[X.index, (2 * stars - 2).astype(int)]
+    assert hb.labeled_scorer()(clf, X, stars) == pytest.approx(np.log(chances).mean())
+    assert clf.prevalence(X, stars)["mean"][1.5] == pytest.approx((stars == 1.5).mean(), abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +102,7 @@ def test_unusable_labels(y, message):
         encode_labels(y, "auto")
 
 
-@pytest.mark.parametrize("word", ["None", "N/A", "unlabeled", "No label", "NULL"])
+@pytest.mark.parametrize("word", ["None", "N/A", "unknown", "NULL"])
 def test_a_word_for_no_label_warns_unless_it_is_said_to_be_a_class(word):
     with pytest.warns(UserWarning, match=f"unlabeled_value='{word}'"):
         encode_labels(["a", "b", word], "auto")
@@ -117,13 +142,14 @@ WRAPPERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:unlabeled_value=-1 matches no row")
 @pytest.mark.parametrize(
     ("name", "marker"), [*((name, -1) for name in WRAPPERS), ("folds", np.nan)]
 )
-def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_warns(name, marker):
+def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_is_refused(name, marker):
     X, truth = blobs()[0], np.arange(120) % 2
     y = np.where(np.arange(120) < 30, truth, marker)
-    with pytest.warns(UserWarning, match="unlabeled rows"):
+    with pytest.raises(ValueError, match="unlabeled rows.*FrozenEstimator"):
         WRAPPERS[name](Reader(-1 if marker == -1 else "auto"), X, y)
     assert WRAPPERS[name](Reader(), X, truth) is not None  # and silent on full labels
 
@@ -131,8 +157,13 @@ def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_warns(name, marker):
 @pytest.mark.parametrize("name", ["folds", "voting", "bagging"])
 @pytest.mark.parametrize("labels", [[0, 1, -1], ["a", "b", ""]])
 def test_a_marker_that_the_wrapper_has_recoded_is_seen(name, labels):
-    with pytest.warns(UserWarning, match="made a class of the unlabeled rows"):
+    with pytest.raises(ValueError, match="made a class of the unlabeled rows"):
         WRAPPERS[name](Reader(), blobs()[0], np.resize(labels, 120))
+
+
+def test_minus_one_may_be_a_class_in_a_wrapper():
+    y = np.resize([-1, 0, 1], 120)
+    assert WRAPPERS["voting"](Reader(None), blobs()[0], y).classes_.tolist() == [-1, 0, 1]
 
 
 def test_folds_that_leave_y_alone_are_silent():

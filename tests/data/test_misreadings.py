@@ -76,6 +76,16 @@ def test_a_column_that_only_a_few_unlabeled_rows_show_changes_nothing():
     assert same_model(model, hb.hybrid_model(X, Y))
 
 
+@pytest.mark.parametrize("cells", [["a", "b"], ["1.5", "2"], ["2024-01-01", "2024-02-01"]])
+def test_a_cell_of_any_column_has_a_limit(cells):
+    table = X.assign(a=cells * 60)
+    long = table.assign(a=table.a.mask(table.index == 0, "7" * 100_001))
+    with pytest.raises(ValueError, match="'a' has a text of 100001 characters"):
+        read(long, Y)
+    with pytest.raises(ValueError, match="'a' has a text of 100001 characters"):
+        read(table, Y)[0].read(long)
+
+
 def test_long_ids_with_a_gap_stay_apart():
     ids = pl.Series("site", [None, *(2**62 + i % 3 for i in range(119))])
     model = hb.hybrid_model(pl.from_pandas(X).with_columns(ids), Y, blocks=[hb.Group("site")])

@@ -9,9 +9,11 @@ import pytest
 from scipy import stats
 
 import hybridbayes as hb
+from hybridbayes.data.encoders.base import Reading
+from hybridbayes.data.encoders.number import Number
 from hybridbayes.data.table import Table
 
-from ..helpers import Poisson, read, same_model
+from ..helpers import Poisson, quick_fit, read, same_model
 
 N = 300
 
@@ -46,21 +48,14 @@ def spoil(name, values):
     [
         ("glucose", [999999] * 3),
         ("glucose", [-999] * 200),
-        ("glucose", [-999, 999, 9998, 999999, 1e30, 123456] * 4),
-        ("glucose", [54321] * 50),
-        ("glucose", [1e308, -1e308]),
+        ("glucose", [-999, 999, 9999.9, 999999] * 4),
         ("glucose", [65535] * 120),
-        ("glucose", [500, 5000, 500000]),
-        ("glucose", [11000, 12300, 9800, 10500, 13100]),
-        ("glucose", [-9] * 14),
-        ("glucose", [-1] * 14),
         ("income", [-999] * 10),
-        ("visits", [99] * 10),
     ],
 )
-def test_wild_cells_are_as_good_as_missing(name, values):
+def test_plain_codes_are_as_good_as_missing(name, values):
     wild, gaps = spoil(name, values), spoil(name, [np.nan] * len(values))
-    with pytest.warns(UserWarning, match=f"{len(values)} in column '{name}'") as caught:
+    with pytest.warns(UserWarning, match=f"missing: {len(values)} in column '{name}'") as caught:
         raw = learn(wild).read(wild)
     assert len(caught) == 1
     assert f"{min(values):.12g}" in str(caught[0].message)
@@ -71,6 +66,47 @@ def test_wild_cells_are_as_good_as_missing(name, values):
     assert len(caught) == 1
 
 
+@pytest.mark.filterwarnings("ignore:Cells far outside")
+@pytest.mark.parametrize(
+    ("name", "code"), [("glucose", -9), ("glucose", -1), ("glucose", 888), ("visits", 99)]
+)
+def test_a_doubtful_code_is_one_only_if_training_rows_pile_up_on_it(name, code):
+    coded = spoil(name, [code] * 14)
+    with pytest.warns(UserWarning, match=f"missing: 14 in column '{name}'"):
+        np.testing.assert_array_equal(learn(coded).read(coded), spoil(name, [np.nan] * 14))
+    held = learn(X).read(coded)[0, X.columns.get_loc(name)]
+    assert code <= held <= X[name].min() or X[name].max() <= held <= code
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[54321] * 50, [1e308, -1e308], [500, 5000, 500000], [11000, 12300, 9800, 10500, 13100]],
+)
+def test_wild_cells_count_as_the_edge_and_leave_the_scale_alone(values):
+    wild, gaps = spoil("glucose", values), spoil("glucose", [np.nan] * len(values))
+    with pytest.warns(UserWarning, match=f"lowest value: {len(values)} in column 'glucose'"):
+        held = learn(wild).read(wild)[: len(values), 0]
+    past = np.where(np.array(values) > 0, held - gaps.glucose.max(), gaps.glucose.min() - held)
+    assert ((past >= 0) & (past < gaps.glucose.std())).all()
+    assert [c.scaler for c in learn(wild).columns] == [c.scaler for c in learn(gaps).columns]
+
+
+@pytest.mark.filterwarnings("ignore:Cells far outside", "ignore:Column .* training range")
+def test_a_prediction_does_not_fall_back_as_a_value_goes_further_out():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"celsius": rng.uniform(0, 30, N).round(), "glucose": X.glucose})
+    at_risk = (table.celsius < 5) | (table.glucose > 135)
+    table.loc[0, "glucose"] = 123456  # a wild cell, and a labeled one
+    clf = quick_fit(table, at_risk.astype(object).where(table.index < 150))
+    high = pd.DataFrame({"celsius": 20, "glucose": [X.glucose.max(), 250, 400, 600, 888, 1e9]})
+    cold = pd.DataFrame({"celsius": [0, -1, -7, -8, -9, -40], "glucose": 100})
+    for new in high, cold:
+        edge, *beyond = clf.predict_proba(new)[:, 1]
+        assert edge > 0.8
+        assert min(beyond) > edge - 0.02
+    assert clf.novelty(high)[2:].min() == 1
+
+
 @pytest.mark.parametrize("block", [hb.Counts, Poisson, hb.StudentT, hb.Discriminative])
 def test_every_block_is_spared(block):
     blocks = [block(["visits"])]
@@ -79,13 +115,14 @@ def test_every_block_is_spared(block):
     assert same_model(model, hb.hybrid_model(spoil("visits", [np.nan] * 2), Y, blocks=blocks))
 
 
-@pytest.mark.parametrize(("label", "n_rows"), [(None, N), (1, N + 1)])
-def test_a_totals_row_is_kept_only_for_its_label(label, n_rows):
+def test_a_totals_row_counts_as_a_high_row():
     table = X.drop(columns="income")
+    highest = table.max()
     table.loc[N] = table.sum()
     with pytest.warns(UserWarning, match="'glucose'.*'age'.*'visits'") as caught:
-        rows = read(table, [*Y, label])[2]
-    assert (len(caught), len(rows.raw)) == (1, n_rows)
+        rows = read(table, [*Y, None])[2]
+    assert len(caught) == 1
+    assert ((rows.raw[-1] >= highest) & (rows.raw[-1] < 2 * highest)).all()
 
 
 HONEST = {
@@ -106,7 +143,9 @@ def test_honest_tails_are_kept(draw):
     rng = np.random.default_rng(0)
     old, new = (np.column_stack([draw(rng, N) for _ in range(20)]) for _ in range(2))
     np.testing.assert_array_equal(learn(old).read(old), old)
-    np.testing.assert_array_equal(learn(old).read(new), new)
+    within = new.clip(old.min(axis=0), old.max(axis=0))
+    found = learn(old).read(new)
+    assert ((np.minimum(new, within) <= found) & (found <= np.maximum(new, within))).all()
 
 
 @pytest.mark.parametrize(
@@ -181,14 +220,29 @@ def test_a_long_column_gets_nearly_the_exponent_of_all_its_cells():
     assert power == pytest.approx(stats.yeojohnson_normmax(stats.zscore(x)), abs=0.005)
 
 
-@pytest.mark.parametrize(
-    ("values", "extent"),
-    [
-        ([0.0123, 51.3, 87.65], (0.012, 88)),
-        ([1, 7, 18], (1, 18)),
-        ([-0.3, 0.1, 0], (-0.3, 0.1)),
-        ([1e8 + 0.123, 1e8 + 2, 1e8 + 4.56], (1e8 + 0.1, 1e8 + 4.6)),
-    ],
-)
-def test_the_training_range_is_kept_rounded_outwards(values, extent):
-    assert learn(np.array(values)[:, None]).columns[0].extent == extent
+@pytest.mark.parametrize("name", ["glucose", "age", "income"])
+@pytest.mark.parametrize("digits", [0, 6])
+def test_what_is_kept_of_a_range_holds_its_ends_and_quotes_neither(name, digits):
+    x = X[name].round(digits)
+    (column,) = learn(x.to_frame()).columns
+    assert column.extent[0] < x.min()
+    assert column.extent[1] > x.max()
+    # A small change to the highest row changes nothing, so nothing can be solved for it.
+    (other,) = learn(x.mask(x == x.max(), x.max() + 10.0**-digits / 1000).to_frame()).columns
+    assert (other.limits, other.code_limits) == (column.limits, column.code_limits)
+
+
+def test_copies_of_a_row_do_not_make_its_value_an_edge():
+    x = pd.Series([*X.age, *[91.37] * 5])
+    apart = Number.fit("age", x, Reading(originals=np.arange(N + 5)))
+    copied = Number.fit("age", x, Reading(originals=np.arange(N + 5).clip(max=N)))
+    assert apart.columns[0].extent[1] == 91.37 < copied.columns[0].extent[1]
+
+
+def test_a_column_whose_mean_would_give_a_row_away_is_left_out():
+    table = X.assign(
+        payout=np.where(X.index == 7, 1234.56, 0),
+        rare=X.age.where(X.index < 2),
+        flag=(X.index == 7) * 1,
+    )
+    assert learn(table).ignored == (("payout", "nearly constant"), ("rare", "nearly empty"))

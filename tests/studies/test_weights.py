@@ -54,10 +54,31 @@ def test_bad_weights_are_named(weights, message):
         hb.hybrid_model(X, Y, sample_weight=weights)
 
 
-def test_survey_weights_in_fit_are_warned_of():
-    for weights in 1000 + 517.3 * COUNTS, 1000 * (1 + COUNTS):
-        with pytest.warns(UserWarning, match="survey weights"):
-            hb.hybrid_model(X, Y, coupling=0, sample_weight=weights)
+def test_survey_weights_in_fit_are_refused_unless_they_could_be_counts():
+    with pytest.raises(ValueError, match=r"survey weights.*weights=.*divide them by their mean"):
+        hb.hybrid_model(X, Y, coupling=0, sample_weight=1000.1 + 517.3 * COUNTS)
+    with pytest.warns(UserWarning, match="survey weights"):
+        hb.hybrid_model(X, Y, coupling=0, sample_weight=1000 * (1 + COUNTS))
+
+
+@pytest.mark.parametrize("total", [1, 1e-6, 10])
+def test_weights_that_are_shares_count_as_if_their_mean_were_one(total):
+    weights = np.resize([0.5, 1.5], 80)
+    assert same_model(
+        hb.hybrid_model(X, Y, coupling=0, sample_weight=total * weights / 80),
+        hb.hybrid_model(X, Y, coupling=0, sample_weight=weights),
+    )
+
+
+def test_unlabeled_rows_may_count_less_than_labeled_ones():
+    weights = np.where(pd.notna(Y), 1, 0.01)
+    rows = hb.hybrid_model(X, Y, sample_weight=weights)._joint.rows
+    np.testing.assert_array_equal(rows.counts, weights)
+
+
+def test_weights_that_erase_the_labels_alone_are_refused():
+    with pytest.raises(ValueError, match=r"24 labeled rows count as 1 in all.*mean of 1"):
+        hb.hybrid_model(X, Y, sample_weight=np.where(pd.notna(Y), 1 / 24, 1))
 
 
 def test_answers_for_the_population():

@@ -9,10 +9,13 @@ import pandas as pd
 
 from ..cells import has_number_dtype
 from ..column import Column
+from ..distinct import FEWEST_DISTINCT
+from ..quality.summaries import blurred_quantiles
 from ..quality.surprises import Surprises
 from ..scaling import Scaler
 
 ENCODERS: dict[str, type["Encoder"]] = {}  # by kind
+_MOST_COMPARED = 10  # values of one column
 
 
 class Reading(NamedTuple):
@@ -26,6 +29,10 @@ class Reading(NamedTuple):
     keep_outliers: bool = False
     option: Any = None
     originals: np.ndarray | None = None
+
+    def originals_of(self, cells: pd.Series) -> np.ndarray:
+        """`originals`, or a code for each cell where no copies are known."""
+        return np.arange(len(cells)) if self.originals is None else self.originals
 
 
 class Known(NamedTuple):
@@ -81,10 +88,7 @@ class Encoder:
     @classmethod
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> "Encoder | str":
         """The encoder of a training column, or why that carries nothing."""
-        counts = cells.value_counts()
-        common = counts.index[counts >= 3][:10].tolist()
-        if has_number_dtype(cells) and len(counts) > 10:
-            common = [float(f"{value:.3g}") for value in cells.quantile([0.5, 0.25, 0.75])]
+        common = _common_values(cells, reading.originals_of(cells))
         bare = cls(name, (), {"values": common} | cls.learn(cells))
         outputs = enumerate(bare.encode(cells).T)
         columns = (Column.of_numbers(f"{name}[{j}]", x, reading.scaling) for j, x in outputs)
@@ -139,3 +143,15 @@ class Encoder:
     def settings(self, values: list[Any]) -> np.ndarray:
         """`encode` for values that a user names, where one that is amiss is a mistake."""
         return self.encode(pd.Series(values))
+
+
+def _common_values(cells: pd.Series, originals: np.ndarray) -> list[Any]:
+    """A few values to compare, each of which rests on several distinct rows."""
+    filled = cells.notna().to_numpy()
+    cells, originals = cells[filled], originals[filled]
+    if has_number_dtype(cells) and cells.nunique() > _MOST_COMPARED:
+        quartiles = blurred_quantiles(cells.to_numpy(float), originals, [0.5, 0.25, 0.75])
+        return [float(f"{value:.3g}") for value in quartiles]
+    rows = pd.DataFrame({"cell": cells.array, "original": originals}).drop_duplicates()
+    counts = rows["cell"].value_counts()
+    return counts.index[counts >= FEWEST_DISTINCT][:_MOST_COMPARED].tolist()

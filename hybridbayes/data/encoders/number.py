@@ -11,8 +11,10 @@ import pandas as pd
 from ..cells import read_numbers
 from ..column import Column
 from ..labels.raters import majority
-from ..quality.limits import EVERYTHING, find_wild, learn_limits, vouched
-from ..quality.rounding import is_constant, round_outwards
+from ..quality.codes import find_codes, learn_code_limits, learn_own_codes, looks_like_code
+from ..quality.limits import EVERYTHING, learn_limits, outside, vouched
+from ..quality.rounding import is_constant
+from ..quality.summaries import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.surprises import Surprises
 from ..weights import repeats
 from .base import Encoder, Known, Reading
@@ -22,7 +24,10 @@ _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames
 
 
 class Number(Encoder):
-    """One column, with limits beyond which a cell is wild."""
+    """One column. A value beyond its `edges` counts as the nearer one, and a code as missing.
+
+    Its state has those edges, and the doubtful `codes` that the training rows used as such.
+    """
 
     kind = "number"
 
@@ -30,31 +35,47 @@ class Number(Encoder):
     def fit(
         cls, name: Hashable, cells: pd.Series, reading: Reading, real: Iterable[float] = ()
     ) -> Encoder | str:
-        x = read_numbers(name, cells)
-        distinct, counts = np.unique(x[~np.isnan(x)], return_counts=True)
-        if not len(distinct) or is_constant(distinct, int(counts.sum())):
-            return "constant" if len(distinct) else "empty"
-        limits = EVERYTHING, EVERYTHING
+        x, rows = read_numbers(name, cells), reading.originals_of(cells)
+        n_distinct_rows, filled = len(np.unique(rows)), ~np.isnan(x)
+        x, rows = x[filled], rows[filled]
+        if not len(x) or is_constant(np.unique(x), len(x)):
+            return "constant" if len(x) else "empty"
+
+        limits, code_limits, codes = EVERYTHING, EVERYTHING, []
         if not reading.keep_outliers:
-            limits = learn_limits(distinct, counts, np.array(real))
-        x = x[~np.isnan(x) & ~find_wild(x, *limits)]
+            code_limits = learn_code_limits(x, rows, np.array(real))
+            codes = learn_own_codes(x, rows, code_limits)
+            measured = ~find_codes(x, code_limits, codes)
+            limits = learn_limits(x[measured], np.array(real))
+            kept = measured & ~outside(x, limits)
+            x, rows = x[kept], rows[kept]
+
         column = Column.of_numbers(name, x, reading.scaling)
-        unique = column.whole and column.n_distinct == len(x) >= 10
-        if reading.option is None and unique and _ID_NAME.fullmatch(str(name)):
-            return AN_ID
-        small = float(f"{np.quantile(np.abs(x[x != 0]), 0.1, method='lower'):.2g}")
-        extent = round_outwards(float(x.min()), float(x.max()))
+        if reading.option is None:
+            if column.whole and column.n_distinct == len(x) >= 10 and _ID_NAME.fullmatch(str(name)):
+                return AN_ID
+            if rests_on_few(x, rows, n_distinct_rows):
+                return "nearly constant" if column.tied > 0.5 else "nearly empty"
+        extent = blurred_range(x, rows)
+        (small,) = blurred_quantiles(np.abs(x[x != 0]), rows[x != 0], [0.1])
         column = replace(
-            column, limits=limits[0], code_limits=limits[1], extent=extent, small=small
+            column,
+            limits=limits,
+            code_limits=code_limits,
+            extent=extent,
+            small=float(f"{small:.2g}"),
         )
-        return cls(name, (column,))
+        edges = EVERYTHING if reading.keep_outliers else extent
+        return cls(name, (column,), {"edges": edges, "codes": codes})
 
     def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
-        real = vouched(
-            read_numbers(self.name, cells), majority(known.votes), self.columns[0].limits
-        )
+        x = read_numbers(self.name, cells)
+        measured = np.where(looks_like_code(x), np.nan, x)
+        real = vouched(measured, majority(known.votes), self.columns[0].limits)
         if known.counts is not None:
-            cells = cells.iloc[repeats(known.counts)[0]]
+            rows = repeats(known.counts)[0]
+            reading = reading._replace(originals=reading.originals_of(cells)[rows])
+            cells = cells.iloc[rows]
         refits = len(real) or known.counts is not None
         again = self.fit(self.name, cells, reading, real) if refits else self
         return again if isinstance(again, Encoder) else self
@@ -63,16 +84,25 @@ class Number(Encoder):
         return read_numbers(self.name, cells)[:, None]
 
     def read(self, cells: pd.Series, surprises: Surprises) -> np.ndarray:
-        return surprises.tame(self.columns[0], read_numbers(self.name, cells))[:, None]
+        x = read_numbers(self.name, cells)
+        coded = self._coded(x)
+        surprises.note_numbers(self.columns[0], x, coded)
+        return np.where(coded, np.nan, x.clip(*self.state["edges"]))[:, None]
 
     def strange(self, cells: pd.Series) -> np.ndarray:
-        return self.columns[0].wild(read_numbers(self.name, cells))
+        return self._wild(read_numbers(self.name, cells))
 
     def settings(self, values: list[Any]) -> np.ndarray:
         raw = self.encode(pd.Series(values, dtype=object))
-        for value in raw[self.columns[0].wild(raw)][:1]:
+        for value in raw[self._wild(raw)][:1]:
             raise ValueError(
                 f"{value:g} is far outside the training values of column {self.name!r}, so the "
                 "model can say nothing about it. Check its unit."
             )
         return raw
+
+    def _coded(self, x: np.ndarray) -> np.ndarray:
+        return find_codes(x, self.columns[0].code_limits, self.state["codes"])
+
+    def _wild(self, x: np.ndarray) -> np.ndarray:
+        return self._coded(x) | outside(x, self.columns[0].limits)

@@ -1,13 +1,14 @@
 """Labels: which rows have one, and which class it is."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from ..cells import as_number, plain, warn_about_case
+from ..cells import as_number, case_twins, plain
 from ..frames import count_rows, native, take_rows, unmask
 from ..warn import warn
 
@@ -18,18 +19,38 @@ _ONLY_PLAIN = (
     "y has {}, which a fit can learn from, but this needs each label to be one known class. Pass "
     "one column, with None where the class is not settled."
 )
+# No class is called so.
 _NO_LABEL = re.compile(
-    r"nan|<na>|#?n[/.]?a\.?|none|null|missing|unknown|(un|not[ _-]?)label+ed|no[ _-]?label|\?+"
+    r"nan|<na>|#n/a|(un|not[ _-]?)label+ed|no[ _-]?label|-9{3,}(\.0)?", re.IGNORECASE
+)
+# A class may be, as with a severity of "none".
+_MAYBE_NO_LABEL = re.compile(
+    r"#?n[/.]?a\.?|none|null|missing|unknown|\?+"
     r"|un(sure|certain|clear)|not[ _-]?(sure|known)|(do ?n[o'’]?t|can ?n?[o'’]?t) (know|tell|say)"
-    r"|tbd|to[ _-]?do|skip(ped)?|(-9{2,}|9{3,})(\.0)?",
+    r"|tbd|to[ _-]?do|skip(ped)?|(-99|9{3,})(\.0)?",
     re.IGNORECASE,
 )
 
 
-def read_labels(y: Any, unlabeled_value: Any = "auto") -> np.ndarray:
-    """The labels as an object array of plain values, with None for unlabeled rows."""
-    codes, values = _factorize(y)
+def read_labels(y: Any, unlabeled_value: Any = "auto", classes: Collection[Any] = ()) -> np.ndarray:
+    """The labels as an object array of plain values, with None for unlabeled rows.
+
+    A fraction is a label only if it is one of the `classes`.
+    """
+    codes, values = _factorize(y, classes)
     return np.array([*_hide_marker(values, unlabeled_value), None], dtype=object)[codes]
+
+
+def declared_classes(y: Any) -> list[Any]:
+    """Those that y's dtype lists, or the dtypes of its columns."""
+    y = native(y)
+    if hasattr(y, "columns") and hasattr(y, "dtypes"):
+        dtypes = list(y.dtypes)
+    else:
+        dtypes = [getattr(y, "dtype", None)]
+    listed = [getattr(dtype, "categories", ()) for dtype in dtypes]
+    # Polars' Categorical lists the strings of all such columns in the process, and has no length.
+    return [plain(name) for names in listed if hasattr(names, "__len__") for name in names]
 
 
 def is_set(cell: Any) -> bool:
@@ -65,7 +86,7 @@ def as_cells(y: Any) -> np.ndarray:
     return given.astype(object)
 
 
-def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
+def _factorize(y: Any, classes: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
     """Each row's position among the distinct labels (−1 if missing), and those labels."""
     given = as_cells(y)
     if any(map(is_set, given)):
@@ -83,10 +104,11 @@ def _factorize(y: Any) -> tuple[np.ndarray, list[Any]]:
             raise ValueError(f"Complex data not supported: y holds {value!r}.")
         if not isinstance(value, str | int | float | None):
             raise ValueError(f"Unknown label type: y holds {value!r}, not a string or a number.")
-        if isinstance(value, float) and not value.is_integer():
+        if isinstance(value, float) and not value.is_integer() and value not in classes:
             raise ValueError(
                 f"Unknown label type: continuous. y holds {value!r}, but labels must be strings, "
-                "whole numbers or booleans."
+                "whole numbers or booleans. If it is a class, such as half a star, declare the "
+                "classes, as in y.astype(pd.CategoricalDtype([1, 1.5, 2], ordered=True))."
             )
     return codes, values
 
@@ -103,13 +125,15 @@ def _hide_marker(values: list[Any], unlabeled_value: Any) -> list[Any]:
 
 
 def encode_labels(
-    y: Any, unlabeled_value: Any, *, expect_marker: bool = False
+    y: Any, unlabeled_value: Any, *, expect_marker: bool = False, declared: Collection[Any] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them (−1 if unlabeled).
 
-    With `expect_marker`, warn if the user named an `unlabeled_value` that no row has.
+    With `expect_marker`, warn if the user named an `unlabeled_value` that no row has. `declared`
+    has the classes of a dtype that y has lost.
     """
-    codes, given = _factorize(y)
+    declared = [*declared, *declared_classes(y)]
+    codes, given = _factorize(y, declared)
     values = _hide_marker(given, unlabeled_value)
     found = set(values) - {None}
     if not found:
@@ -129,9 +153,9 @@ def encode_labels(
             "other, or name the one that marks unlabeled rows with unlabeled_value=."
         )
     classes = np.array(sorted(found), dtype=object if words else None)
-    warn_about_case(classes, "the labels")
+    _refuse_two_spellings(classes, declared)
     if unlabeled_value is not None:
-        _warn_about_markers(classes)
+        _check_markers(classes)
     named = not pd.isna(unlabeled_value) and plain(unlabeled_value) not in ("auto", "")
     if expect_marker and named and values == given:
         warn(
@@ -155,7 +179,7 @@ def warn_about_classes(y: Any, classes: np.ndarray, codes: np.ndarray, marker: A
             "unlabeled rows, pass unlabeled_value=-1 and label rows of a second class. If it is a "
             "class, unlabeled_value=None says so."
         )
-    declared = map(plain, getattr(getattr(native(y), "dtype", None), "categories", ()))
+    declared = declared_classes(y)
     known = [*classes.tolist(), "", *([] if pd.isna(marker) else [marker])]
     if lacking := [name for name in declared if not any(_same(name, k) for k in known)]:
         warn(
@@ -164,31 +188,49 @@ def warn_about_classes(y: Any, classes: np.ndarray, codes: np.ndarray, marker: A
         )
 
 
-def is_marker(label: Any) -> bool:
-    """Whether a label is spelled like the lack of one."""
+def _refuse_two_spellings(classes: np.ndarray, declared: Collection[Any]) -> None:
+    for twins in case_twins(classes.tolist()):
+        if not all(name in declared for name in twins):
+            raise ValueError(
+                f"The labels {' and '.join(map(repr, twins))} differ only in letter case or form. "
+                "If they are one class, unify them, for example with y.str.lower(). If they are "
+                "not, list each in y's dtype, as y.astype('category') does."
+            )
+
+
+def is_plain_marker(label: Any) -> bool:
+    """Whether a label can only mean the lack of one."""
     return bool(_NO_LABEL.fullmatch(str(label)))
 
 
-def _warn_about_markers(classes: np.ndarray) -> None:
-    for label in classes.tolist():
-        if is_marker(label):
-            warn(
-                f"The label {label!r} counts as a class. If it marks unlabeled rows, pass "
-                f"unlabeled_value={label!r}. If it is a class, unlabeled_value=None says so."
-            )
+def is_marker(label: Any) -> bool:
+    """Whether a label is spelled like the lack of one."""
+    return is_plain_marker(label) or bool(_MAYBE_NO_LABEL.fullmatch(str(label)))
+
+
+def _check_markers(classes: np.ndarray) -> None:
+    for label in filter(is_marker, classes.tolist()):
+        remedy = (
+            f"If it marks unlabeled rows, pass unlabeled_value={label!r}. If it is a class, "
+            "unlabeled_value=None says so."
+        )
+        if is_plain_marker(label):
+            raise ValueError(f"The label {label!r} would count as a class. {remedy}")
+        warn(f"The label {label!r} counts as a class. {remedy}")
 
 
 def labeled_rows(
     X: Any, y: Any, unlabeled_value: Any, classes: np.ndarray
 ) -> tuple[Any, np.ndarray, np.ndarray]:
     """The labeled part of a table to be scored: its rows, their labels and their positions."""
+    known = [*classes.tolist(), *declared_classes(y)]
     if isinstance(unlabeled_value, str) and unlabeled_value == "auto":
         # A fold may hold any subset of the labels, so the fitted classes settle what -1 is.
-        labels = read_labels(y, None)
+        labels = read_labels(y, None, known)
         if not any(map(is_minus_one, classes.tolist())):
             _refuse_ambiguous_minus_one({*labels, *classes.tolist()} - {None})
     else:
-        labels = read_labels(y, unlabeled_value)
+        labels = read_labels(y, unlabeled_value, known)
     check_pairing(X, y, count_rows(X), len(labels))
     rows = np.flatnonzero(pd.notna(labels))
     if not len(rows):
@@ -199,6 +241,11 @@ def labeled_rows(
 def typed(labels: np.ndarray) -> np.ndarray:
     """An object array of numbers as a numeric one, which scikit-learn insists on."""
     return labels if isinstance(labels[0], str) else np.array(labels.tolist())
+
+
+def has_fractions(classes: np.ndarray) -> bool:
+    """Whether some class is a number such as 1.5."""
+    return any(isinstance(label, float) and not label.is_integer() for label in classes.tolist())
 
 
 def read_class_prior(class_prior: Any, classes: np.ndarray) -> np.ndarray:

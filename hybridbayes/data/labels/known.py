@@ -77,7 +77,7 @@ def _read_rater(
     for code, answer in enumerate(distinct):
         if is_set(answer) and not answer:
             raise ValueError("y has an empty set. Use None to leave a row unlabeled.")
-        for label in read_labels(list(answer) if is_set(answer) else [answer], marker):
+        for label in read_labels(list(answer) if is_set(answer) else [answer], marker, classes):
             if strict and label is not None and find(label, classes) < 0:
                 raise ValueError(
                     f"y holds {label!r}, which is not one of the classes {classes}. Use None for "

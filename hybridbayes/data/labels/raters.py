@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..cells import plain
 from ..frames import native
-from .classes import as_cells, encode_labels, is_set, warn_about_classes
+from .classes import as_cells, declared_classes, encode_labels, is_set, warn_about_classes
+from .wrappers import refuse_wrappers
 
 
 class Labels(NamedTuple):
@@ -34,15 +35,18 @@ def plain_answers(n_classes: int, n_raters: int = 1) -> np.ndarray:
 def read_answers(y: Any, unlabeled_value: Any) -> Labels:
     """Read y in any of its forms."""
     y = native(y)
-    raters = _raters(y)
+    raters, declared = _raters(y), declared_classes(y)
     cells = np.column_stack([as_cells(y[name]) for name in y.columns] if raters else [as_cells(y)])
     if not raters and not any(map(is_set, cells[:, 0])):
-        classes, codes = encode_labels(cells[:, 0], unlabeled_value, expect_marker=True)
+        classes, codes = encode_labels(
+            cells[:, 0], unlabeled_value, expect_marker=True, declared=declared
+        )
+        refuse_wrappers(codes, unlabeled_value)
         warn_about_classes(y, classes, codes, unlabeled_value)
         return Labels(classes, codes, plain_answers(len(classes)), ())
     _refuse_one_hot(cells)
     names = y.index if isinstance(y, pd.Series | pd.DataFrame) else range(len(cells))
-    classes, rows, allowed = _allowed(cells, names, unlabeled_value)
+    classes, rows, allowed = _allowed(cells, names, unlabeled_value, declared)
     says_something = ~allowed.all(axis=(1, 2))
     if not says_something.any():
         raise ValueError("y has no labels: every set holds all the classes, which says nothing.")
@@ -79,7 +83,7 @@ def _refuse_one_hot(cells: np.ndarray) -> None:
 
 
 def _allowed(
-    cells: np.ndarray, names: Any, unlabeled_value: Any
+    cells: np.ndarray, names: Any, unlabeled_value: Any, declared: list[Any]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The classes, the rows that are not all gaps, and their (row, rater, class) answers."""
     rows = np.flatnonzero(pd.notna(cells).any(axis=1))
@@ -93,7 +97,7 @@ def _allowed(
         found = list(cell) if is_set(cell) else [cell]
         places += [(i, rater)] * len(found)
         members += found
-    classes, codes = encode_labels(members, unlabeled_value, expect_marker=True)
+    classes, codes = encode_labels(members, unlabeled_value, expect_marker=True, declared=declared)
     allowed = np.zeros((len(rows), cells.shape[1], len(classes)), dtype=bool)
     allowed[*np.array(places)[codes >= 0].T, codes[codes >= 0]] = True
     return classes, rows, allowed | ~allowed.any(axis=2, keepdims=True)

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
 
 from ..warn import warn
-from .classes import is_marker, is_minus_one
+from .classes import is_marker, is_minus_one, is_plain_marker
 
 # Their modules, or a module and function. Only the call stack shows that one is at work.
 _WRAPPERS = {
@@ -17,34 +17,54 @@ _WRAPPERS = {
     "sklearn.ensemble.": "An ensemble",
     "sklearn.model_selection._validation._fit_and_predict": "cross_val_predict",
 }
+_REMEDY = (
+    "Fit the classifier by itself, and give the wrapper a FrozenEstimator and labeled rows only, "
+    "or loop over the folds yourself."
+)
 
 
-def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
-    """Warn if a wrapper is fitting us, and y shows that it makes a class of unlabeled rows."""
+def refuse_wrappers(codes: np.ndarray, unlabeled_value: Any) -> None:
+    """Raise if a wrapper is fitting us, and has made a class of the unlabeled rows."""
     names, theirs = _wrappers()
     if not names:
         return
-    # If -1 reached us as it was, the user calls it a class.
-    if len(theirs) > 2 and -1 not in classes.tolist() and any(map(_marks_no_label, theirs)):
-        suspect = True
-    elif (codes < 0).any():
-        # cross_val_predict hands y over as it is only when it has no use for the classes.
-        suspect = names[0] != "cross_val_predict"
+    # cross_val_predict hands y over as it is only when it has no use for the classes.
+    handed_over = (codes < 0).any() and names[0] != "cross_val_predict"
+    recoded = len(theirs) > 2 and any(_marks_no_label(c, unlabeled_value) for c in theirs)
+    if handed_over or recoded:
+        raise ValueError(
+            f"{names[0]} from scikit-learn has made a class of the unlabeled rows, so its results "
+            f"would be wrong. {_REMEDY} If every label is a class, pass unlabeled_value=None."
+        )
+
+
+def _marks_no_label(label: Any, unlabeled_value: Any) -> bool:
+    if pd.isna(label) or label == "":
+        return True
+    if pd.isna(unlabeled_value):
+        return False
+    if unlabeled_value == "auto":
+        return is_minus_one(label) or is_plain_marker(label)
+    return bool(label == unlabeled_value)
+
+
+def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
+    """Warn if a wrapper is fitting us, and one of its classes may be the unlabeled rows."""
+    names, theirs = _wrappers()
+    if not names:
+        return
+    if theirs:
+        suspect = len(theirs) > 2 and any(map(is_marker, theirs))
     else:
         # In a worker the wrapper is out of sight. Recoded as 0, 1, 2, ..., a missing label sorts
         # last, and most rows have it.
-        recoded = not theirs and classes.tolist() == list(range(len(classes)))
+        recoded = (codes >= 0).all() and classes.tolist() == list(range(len(classes)))
         suspect = recoded and len(classes) > 2 and (codes == len(classes) - 1).mean() > 0.5
     if suspect:
         warn(
             f"{names[0]} from scikit-learn seems to have made a class of the unlabeled rows, so "
-            "its results would be wrong. Fit the classifier by itself, and give the wrapper a "
-            "FrozenEstimator and labeled rows only, or loop over the folds yourself."
+            f"its results would be wrong. {_REMEDY}"
         )
-
-
-def _marks_no_label(label: Any) -> bool:
-    return pd.isna(label) or label == "" or is_minus_one(label) or is_marker(label)
 
 
 def _wrappers() -> tuple[list[str], list[Any]]:

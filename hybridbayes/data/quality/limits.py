@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from .rounding import is_constant
+from .rounding import is_constant, round_outwards
 
 type Interval = tuple[float, float]
 
@@ -14,16 +14,6 @@ _REACH = 6.0
 # With so many values their shape is known, and a short tail has a shorter reach.
 _MANY, _SHORT_REACH = 50, 3.0
 _CLUSTER_SHARE, _BY_CHANCE = 0.03, 0.06
-_NINES = [10**n - less for n in range(3, 13) for less in (1, 2, 3, 0.1, 0.01)]
-_REPEATED = [int(digit * n) for digit in "78" for n in range(3, 10)]
-_POSITIVE = np.array([99, 99.9, 99.99, *_NINES, *_REPEATED])
-_SIGNED = np.r_[_POSITIVE, -_POSITIVE, -1, -7, -8, -9]
-_CODES = np.unique([_SIGNED, np.float32(_SIGNED)])
-
-
-def is_code(x: np.ndarray) -> np.ndarray:
-    """Which values are spelled like a code for "unknown": 99, −999, 9998, 8888 and so on."""
-    return _CODES[np.searchsorted(_CODES[:-1], x)] == x
 
 
 def outside(x: np.ndarray, interval: Interval) -> np.ndarray:
@@ -31,21 +21,13 @@ def outside(x: np.ndarray, interval: Interval) -> np.ndarray:
     return (x < interval[0]) | (x > interval[1])
 
 
-def find_wild(x: np.ndarray, limits: Interval, code_limits: Interval) -> np.ndarray:
-    """Which values lie beyond the limits, or are codes beyond the limits for codes."""
-    wild = outside(x, code_limits)
-    wild[wild] = is_code(x[wild])
-    return wild | outside(x, limits)
-
-
 def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
     """The labeled cells beyond the limits, where too many of them share a class for chance.
 
-    Codes, and one value that all such cells repeat, may go with a class and yet be no measurement.
+    One value that all such cells repeat may go with a class and yet be no measurement.
     """
     real, labeled = [np.zeros(0)], labels >= 0
     for side in (x < limits[0], x > limits[1]):
-        side[side] = ~is_code(x[side])
         if not (side & labeled).any() or np.ptp(x[side]) == 0:
             continue
         counts = np.bincount(labels[side & labeled])
@@ -57,21 +39,18 @@ def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
     return np.concatenate(real)
 
 
-def learn_limits(
-    distinct: np.ndarray, counts: np.ndarray, real: np.ndarray
-) -> tuple[Interval, Interval]:
-    """The limits for any value and for codes, from sorted distinct values that are not constant.
+def learn_limits(x: np.ndarray, real: np.ndarray) -> Interval:
+    """Beyond which a cell is wild, from values that are not constant.
 
-    The `real` values are honest wherever they lie.
+    The `real` values are honest wherever they lie. Rounding hides the rows that set the limits.
     """
-    plain, code_limits = ~is_code(distinct), EVERYTHING
-    if plain.any() and not is_constant(distinct[plain], counts[plain].sum()):
-        low, high = _body(distinct[plain], counts[plain], real)[0]
-        span = high - low
-        floor = 0.0 if low >= max(10, span / 2) else -1.0  # near 0, a −1 may be meant
-        code_limits = (floor if low >= 0 else min(low - span, 2 * low), max(high + span, 2 * high))
-    kept = plain | ~outside(distinct, code_limits)
-    return _body(distinct[kept], counts[kept], real)[1], code_limits
+    distinct, counts = np.unique(x, return_counts=True)
+    return round_outwards(*_body(distinct, counts, real)[1])
+
+
+def honest_range(distinct: np.ndarray, counts: np.ndarray, real: np.ndarray) -> Interval:
+    """The least and the greatest of these sorted values that are not wild."""
+    return _body(distinct, counts, real)[0]
 
 
 def _body(values: np.ndarray, counts: np.ndarray, real: np.ndarray) -> tuple[Interval, Interval]:

@@ -43,6 +43,8 @@ def round_outwards(low: float, high: float) -> tuple[float, float]:
     """A range widened to two digits of its width, or of an end that is nearer 0 than that."""
 
     def rounded(end: float, direction: str) -> float:
+        if not np.isfinite(end):
+            return end
         unit = Decimal(min(abs(end), high - low)).adjusted() - 1
         return float((Decimal(repr(end)).scaleb(-unit).to_integral_value(direction)).scaleb(unit))
 

@@ -8,12 +8,16 @@ import numpy as np
 
 from ..column import Column
 from ..warn import warn
-from .limits import EVERYTHING, apart, is_code, outside
+from .limits import EVERYTHING, apart, outside
 
 _SHOWN = 3
 # Fewer cells than this must lie far outside the training range to be worth a warning.
 _ENOUGH = 5
 _GAP, _GAP_IF_FRAGILE = 3.0, 0.5  # that does harm, over the range of the rest
+_FATES = {
+    "code": "Codes far outside the rest of their column count as missing",
+    "wild": "Cells far outside the rest of their column count as its highest or lowest value",
+}
 
 
 class Surprises:
@@ -21,7 +25,8 @@ class Surprises:
 
     def __init__(self) -> None:
         self._unseen: dict[Hashable, dict[Any, None]] = {}
-        self._examples: dict[Column, dict[float, None]] = {}
+        self._examples: dict[str, dict[Column, dict[float, None]]] = defaultdict(dict)
+        self._zoned: dict[Hashable, None] = {}
         self._counts: dict[Column, Counter[str]] = defaultdict(Counter)
 
     def note_unseen(self, name: Hashable, values: list[Any]) -> None:
@@ -29,16 +34,19 @@ class Surprises:
         if values:
             self._unseen.setdefault(name, {}).update(dict.fromkeys(values[:5]))
 
-    def tame(self, column: Column, x: np.ndarray) -> np.ndarray:
-        """A copy of a numeric column's cells in which the wild ones are missing."""
-        wild, counts = column.wild(x), self._counts[column]
-        if wild.any():
-            examples = np.unique(x[wild])[: _SHOWN + 1].tolist()
-            self._examples.setdefault(column, {}).update(dict.fromkeys(examples))
-            counts.update(wild=int(wild.sum()), no_code=int((~is_code(x[wild])).sum()))
-        x = np.where(wild, np.nan, x)
-        counts.update(_count_strays(column, x[~np.isnan(x)]))
-        return x
+    def note_zone(self, name: Hashable) -> None:
+        """Remember that a column's times name their zone, as those in fitting did not."""
+        self._zoned[name] = None
+
+    def note_numbers(self, column: Column, x: np.ndarray, coded: np.ndarray) -> None:
+        """Remember a numeric column's codes, its wild cells, and how far the rest have moved."""
+        wild, counts = outside(x, column.limits) & ~coded, self._counts[column]
+        for fate, found in ("code", coded), ("wild", wild):
+            if found.any():
+                examples = np.unique(x[found])[: _SHOWN + 1].tolist()
+                self._examples[fate].setdefault(column, {}).update(dict.fromkeys(examples))
+                counts[fate] += int(found.sum())
+        counts.update(_count_strays(column, x[~(np.isnan(x) | coded | wild)]))
 
     def warn(self) -> None:
         """Give one warning for all wild cells, and one for each other column that is amiss."""
@@ -47,11 +55,20 @@ class Surprises:
             f"{', '.join(map(repr, list(values)[:5]))}. They count as missing."
             for name, values in self._unseen.items()
         ]
+        messages += [
+            f"Column {name!r} has times with a zone, but those in fitting had none, so each is "
+            "taken on its own clock. Convert them to the training rows' zone, and drop the zone "
+            "with .dt.tz_localize(None)."
+            for name in self._zoned
+        ]
         if self._examples:
+            fates = [
+                f"{_FATES[fate]}: {'; '.join(self._describe(fate, column) for column in columns)}."
+                for fate, columns in self._examples.items()
+            ]
             messages.append(
-                "Cells far outside the rest of their column count as missing: "
-                f"{'; '.join(map(self._describe_wild, self._examples))}. Correct them or make "
-                "them NaN. If they are real, fit with keep_outliers=True or a list of columns."
+                f"{' '.join(fates)} Correct any that are errors, or make them NaN. To take them as "
+                "they are, fit with keep_outliers=True or a list of columns."
             )
         for column, counts in self._counts.items():
             telling = counts["stray"] if counts["stray"] >= _ENOUGH else counts["far"]
@@ -65,12 +82,12 @@ class Surprises:
         for message in messages:
             warn(message)
 
-    def _describe_wild(self, column: Column) -> str:
-        counts, values = self._counts[column], list(self._examples[column])
+    def _describe(self, fate: str, column: Column) -> str:
+        counts, values = self._counts[column], list(self._examples[fate][column])
         shown = ", ".join(f"{value:.12g}" for value in values[:_SHOWN])
         shown += ", ..." if len(values) > _SHOWN else ""
-        text = f"{counts['wild']} in column {column.name!r} ({shown})"
-        if counts["no_code"] > counts["judged"] and len(values) > _SHOWN:
+        text = f"{counts[fate]} in column {column.name!r} ({shown})"
+        if fate == "wild" and counts[fate] > counts["judged"] and len(values) > _SHOWN:
             text += ", which lies mostly outside the training range, so check its unit"
         return text
 

@@ -1,7 +1,35 @@
-"""From format 6: columns."""
+"""From format 6: numbers had no edges, and dates no style or placeholders."""
 
 from typing import Any
+
+import numpy as np
+
+from ...data.encoders.dates import OWN_CLOCK
+from ...data.quality.codes import DOUBTFUL
+from ...data.times import ORDERS
+from ..schema import decode, encode
 
 
 def upgrade(state: dict[str, Any]) -> None:
     """Change the JSON state in place."""
+    for record in state["spec"]["value"]["schema"]["value"]["encoders"]["value"]:
+        kind, _, columns, known = record["value"]
+        if kind == "number":
+            record["value"][3] = encode(_number(decode(columns)[0].limits))
+        elif kind == "date":
+            record["value"][3] = encode(_date(decode(known)))
+
+
+def _number(limits: tuple[float, float]) -> dict[str, Any]:
+    """Within its limits a value was taken as it came, and any code may have been in use."""
+    return {"edges": limits, "codes": DOUBTFUL.tolist()}
+
+
+def _date(known: dict[str, Any]) -> dict[str, Any]:
+    """Only a named zone was kept. A placeholder among the training dates was taken for real."""
+    return known | {
+        "zone": known["zone"] or OWN_CLOCK,
+        "orders": ORDERS,
+        "last_year": None,
+        "real": (float(np.min(known["marks"])), float(known["end"])),
+    }
