@@ -23,7 +23,7 @@ _MONTHS = "january february march april may june july august september october n
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _MONTH_NUMBERS = {name[:n]: k for k, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
 _FILLERS = {name[:n] for name in _WEEKDAYS.split() for n in (3, 4, 5, 9)}
-_FILLERS |= {"st", "nd", "rd", "th", "of", "at", "t", "年", "月", "日"}
+_FILLERS |= {"st", "nd", "rd", "th", "of", "at", "t", "z", "gmt", "utc", "年", "月", "日"}
 _ZONES = {
     **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1},
     **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},
@@ -31,12 +31,15 @@ _ZONES = {
     **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 _CLOCK = re.compile(
-    r"(?<!\d)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(:(?P<second>[0-6]\d([.,]\d+)?))?(?!\d)"
+    r"(?<!\d)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(:(?P<second>[0-6]\d([.,:]\d+)?))?(?!\d)"
     r"\s*((?P<half>[AaPp])\.?[Mm]\b\.?)?"
     r"\s*(?P<zone>(?i:z|utc|gmt)(?![A-Za-z])|[A-Z]{1,3}T\b|MSK)?"
-    r"\s*((?P<sign>[-+])(?P<hours>\d\d?)(:?(?P<minutes>\d\d))?(?![\d/.-]))?"
+    r"\s*((?P<sign>[-+])(?P<hours>\d\d?)(:?(?P<minutes>\d\d)(:\d\d)?)?(?![\d/.-]))?"
     r"(\s*(\([A-Z][\w ]+\)|\[[\w/+-]+\]|[A-Z]{2,4}$))?"
 )
+# "3 PM" and "10.30" after a year, which are respelled with a colon.
+_BARE_HOUR = re.compile(r"(?<=\s)(\d\d?)(?=\s?[AaPp][Mm]\b)")
+_DOTTED_CLOCK = re.compile(r"(?<=\d\d\s)(\d\d?)\.(\d\d)$")
 _FIELD = re.compile(r"[0-9]+|[^\W0-9]+|[^\s,./'-]")
 
 
@@ -105,8 +108,9 @@ def read_times(name: Hashable, texts: list[str], style: Style) -> Times:
 
 def _split(name: Hashable, text: str) -> tuple[_Day, float, float]:
     """The day, the seconds since its midnight, and the clock's offset."""
-    clock = _CLOCK.search(text)
-    rest = text.replace(clock[0], " ", 1) if clock else text
+    spelled = text if ":" in text else _DOTTED_CLOCK.sub(r"\1:\2", _BARE_HOUR.sub(r"\1:00", text))
+    clock = _CLOCK.search(spelled)
+    rest = spelled.replace(clock[0], " ", 1) if clock else spelled
     if day := _read_day(rest.strip() or _SOME_DAY):
         return (day, _since_midnight(clock), _offset(clock)) if clock else (day, 0.0, np.nan)
     try:  # rarer forms that start with the year, such as 20240525T1015Z and 2024Q2
@@ -123,7 +127,7 @@ def _since_midnight(clock: re.Match[str]) -> float:
     hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"] in "Pp")
-    second = float((clock["second"] or "0").replace(",", "."))
+    second = float(re.sub("[,:]", ".", clock["second"] or "0"))
     return 3600 * hour + 60 * int(clock["minute"]) + second
 
 

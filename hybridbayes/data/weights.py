@@ -57,7 +57,7 @@ def _as_counts(weights: np.ndarray) -> np.ndarray:
         )
     # Where some rows count in full, as labeled ones may, the others are meant to count less.
     if used.mean() < _LEAST_MEAN and whole.sum() < 2:
-        return weights / used.mean()
+        return (weights / used.mean()).round(12)  # so that equal shares become exactly 1
     return weights
 
 

@@ -149,7 +149,7 @@ WRAPPERS = {
 def test_a_wrapper_that_makes_a_class_of_unlabeled_rows_is_refused(name, marker):
     X, truth = blobs()[0], np.arange(120) % 2
     y = np.where(np.arange(120) < 30, truth, marker)
-    with pytest.raises(ValueError, match="unlabeled rows.*FrozenEstimator"):
+    with pytest.raises(ValueError, match=r"unlabeled rows.*FrozenEstimator"):
         WRAPPERS[name](Reader(-1 if marker == -1 else "auto"), X, y)
     assert WRAPPERS[name](Reader(), X, truth) is not None  # and silent on full labels
 

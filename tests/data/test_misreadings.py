@@ -66,7 +66,7 @@ def test_far_cells_that_the_labels_show_to_be_a_class_are_real():
     with pytest.warns(UserWarning, match=r": 1 in column 'amount' \(999999\)"):
         schema = read(table, np.where(table.index < 150, fraud, None))[0]
     np.testing.assert_array_equal(schema.read(new), new)
-    with pytest.warns(UserWarning, match="11 in column"):  # they are spread over the classes
+    with pytest.warns(UserWarning, match="value: 10 in column"):  # spread over the classes
         read(table, np.where(table.index < 300, table.index // 60 % 2, None))
 
 

@@ -110,8 +110,9 @@ def _read(name: Hashable, series: pd.Series, style: Style) -> Times:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     if isinstance(series.dtype, pd.DatetimeTZDtype):
-        seconds = _as_seconds(series.dt.tz_localize(None))
-        return Times(seconds, (seconds - _as_seconds(series.dt.tz_convert(None))).round(), style)
+        instants = _as_seconds(series.dt.tz_convert(None))
+        offsets = _ahead_of_utc(instants, series.dtype.tz)
+        return Times(instants + offsets, offsets, style)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
         return Times(_as_seconds(series), np.full(len(series), np.nan), style)
     cells = Cells.read(name, series, dates=True)
@@ -147,7 +148,7 @@ def _on_clock(times: Times, zone: str | float | None) -> np.ndarray:
     return seconds
 
 
-def _ahead_of_utc(instants: np.ndarray, zone: str) -> np.ndarray:
+def _ahead_of_utc(instants: np.ndarray, zone: Any) -> np.ndarray:
     within_rules = instants.clip(-_ZONE_RULES, _ZONE_RULES).astype("M8[s]")
     utc = pd.Series(within_rules)
     local = utc.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)

@@ -12,7 +12,7 @@ from ..cells import read_numbers
 from ..column import Column
 from ..labels.raters import majority
 from ..quality.codes import find_codes, learn_code_limits, learn_own_codes, looks_like_code
-from ..quality.limits import EVERYTHING, learn_limits, outside, vouched
+from ..quality.limits import EVERYTHING, Interval, learn_limits, outside, vouched
 from ..quality.rounding import is_constant
 from ..quality.summaries import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.surprises import Surprises
@@ -20,6 +20,11 @@ from ..weights import repeats
 from .base import Encoder, Known, Reading
 
 AN_ID = "an ID"
+# Ordinary new rows often pass the range of a few training rows, and holding one of their cells
+# would bend its relation to the others. So the edges leave room: about this many mean gaps
+# between training values, and at most this share of the range.
+_ROOM_IN_GAPS = 15
+_MOST_ROOM = 0.25
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames)|.*[a-z]I[Dd]")
 
 
@@ -65,7 +70,7 @@ class Number(Encoder):
             extent=extent,
             small=float(f"{small:.2g}"),
         )
-        edges = EVERYTHING if reading.keep_outliers else extent
+        edges = EVERYTHING if reading.keep_outliers else _find_edges(extent, column.whole, len(x))
         return cls(name, (column,), {"edges": edges, "codes": codes})
 
     def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
@@ -106,3 +111,13 @@ class Number(Encoder):
 
     def _wild(self, x: np.ndarray) -> np.ndarray:
         return self._coded(x) | outside(x, self.columns[0].limits)
+
+
+def _find_edges(extent: Interval, whole: bool, n_cells: int) -> Interval:
+    """The training range with some room, but not past 0 if no training value is."""
+    low, high = extent
+    room = (high - low) * min(_ROOM_IN_GAPS / n_cells, _MOST_ROOM)
+    room = float(np.floor(room)) if whole else room
+    floor = 0.0 if low >= 0 else -np.inf
+    ceiling = 0.0 if high <= 0 else np.inf
+    return max(low - room, floor), min(high + room, ceiling)

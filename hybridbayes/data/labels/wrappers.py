@@ -58,8 +58,9 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
     else:
         # In a worker the wrapper is out of sight. Recoded as 0, 1, 2, ..., a missing label sorts
         # last, and most rows have it.
-        recoded = (codes >= 0).all() and classes.tolist() == list(range(len(classes)))
-        suspect = recoded and len(classes) > 2 and (codes == len(classes) - 1).mean() > 0.5
+        recoded = bool((codes >= 0).all()) and classes.tolist() == list(range(len(classes)))
+        mostly_last = bool((codes == len(classes) - 1).mean() > 0.5)
+        suspect = recoded and len(classes) > 2 and mostly_last
     if suspect:
         warn(
             f"{names[0]} from scikit-learn seems to have made a class of the unlabeled rows, so "

@@ -9,7 +9,9 @@ from .summaries import blurred_range
 
 
 def _in_both_widths(codes: list[float]) -> np.ndarray:
-    return np.unique([codes, np.float32(codes)])
+    """As 64 and 32 bits hold them. In 32, longer codes would turn into round numbers."""
+    short = [code for code in codes if abs(code) < 10**6]
+    return np.union1d(codes, np.array(short, dtype=np.float32))
 
 
 _NINES = [10**n - less for n in range(3, 13) for less in (1, 0.1)]
@@ -42,7 +44,7 @@ def learn_code_limits(x: np.ndarray, originals: np.ndarray, real: np.ndarray) ->
     """The range within which a value is a measurement, however it is spelled."""
     plain = ~looks_like_code(x)
     distinct, counts = np.unique(x[plain], return_counts=True)
-    if not len(distinct) or is_constant(distinct, counts.sum()):
+    if not len(distinct) or is_constant(distinct, int(counts.sum())):
         return EVERYTHING
     honest = plain & ~outside(x, honest_range(distinct, counts, real))
     low, high = blurred_range(x[honest], originals[honest])

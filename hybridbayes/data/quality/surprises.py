@@ -104,7 +104,7 @@ def _count_strays(column: Column, x: np.ndarray) -> dict[str, int]:
     stray = outside(x, (low - margin, high + margin)) | (np.abs(x) < column.small / 5)
     far = outside(x, (low - margin - 2 * span, high + margin + 2 * span)) & (column.tied < 0.5)
     if not low <= 0 <= high:
-        far |= (x != 0) & (np.abs(x) < min(abs(low), abs(high)) / 50)
+        far |= (x != 0) & (np.abs(x) < min(abs(low), abs(high)) / 20)
     return {"judged": len(x), "stray": int(stray.sum()), "far": int(far.sum())}
 
 
