@@ -74,6 +74,8 @@ class Table:
                 part = taught.memo.pop("raw")
             elif taught is not encoder or isinstance(encoder, Number):
                 part = taught.read(self._cells[name], surprises)
+                if isinstance(taught, Number):
+                    part[taught.errors(self._cells[name], known)] = np.nan
             unnamed, x = name not in self._options, part[:, 0]
             if unnamed and nearly_empty(x) and np.isnan(x[known.labeled]).all():
                 found[name] = "nearly empty"  # and no label says what it means

@@ -115,6 +115,14 @@ def test_every_block_is_spared(block):
     assert same_model(model, hb.hybrid_model(spoil("visits", [np.nan] * 2), Y, blocks=blocks))
 
 
+def test_a_wild_training_cell_counts_unless_its_label_goes_against_it():
+    table = spoil("glucose", [54321, 54321])  # the first is of the class with low glucose
+    with pytest.warns(UserWarning, match="2 in column 'glucose'"):
+        against, along = read(table, Y)[2].raw[:2, 0]
+    assert np.isnan(against)
+    assert along >= X.glucose.max()
+
+
 def test_a_totals_row_counts_as_a_high_row():
     table = X.drop(columns="income")
     highest = table.max()

@@ -12,7 +12,7 @@ from ..cells import read_numbers
 from ..column import Column
 from ..labels.raters import majority
 from ..quality.codes import find_codes, learn_code_limits, learn_own_codes, looks_like_code
-from ..quality.limits import EVERYTHING, Interval, learn_limits, outside, vouched
+from ..quality.limits import EVERYTHING, Interval, contradicted, learn_limits, outside, vouched
 from ..quality.rounding import is_constant
 from ..quality.summaries import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.surprises import Surprises
@@ -84,6 +84,12 @@ class Number(Encoder):
         refits = len(real) or known.counts is not None
         again = self.fit(self.name, cells, reading, real) if refits else self
         return again if isinstance(again, Encoder) else self
+
+    def errors(self, cells: pd.Series, known: Known) -> np.ndarray:
+        """Which training cells are wild, and go against their row's label."""
+        x = read_numbers(self.name, cells)
+        measured = np.where(self._coded(x), np.nan, x)
+        return contradicted(measured, majority(known.votes), self.columns[0].limits)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         return read_numbers(self.name, cells)[:, None]

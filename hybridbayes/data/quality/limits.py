@@ -13,6 +13,7 @@ EVERYTHING: Interval = (-np.inf, np.inf)
 _REACH = 6.0
 # With so many values their shape is known, and a short tail has a shorter reach.
 _MANY, _SHORT_REACH = 50, 3.0
+_NEAREST = 3  # labeled rows, which say what class a column's end has
 _CLUSTER_SHARE, _BY_CHANCE = 0.03, 0.06
 
 
@@ -37,6 +38,22 @@ def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
         if together and stats.hypergeom.sf(counts[k] - 1, *sizes) < _BY_CHANCE:
             real.append(x[side & (labels == k)])
     return np.concatenate(real)
+
+
+def contradicted(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
+    """Which cells beyond the limits have another label than most of the nearest kept ones.
+
+    Such a cell is likely an error. At the edge, it would outweigh the few rows that belong there.
+    """
+    kept = (labels >= 0) & (x >= limits[0]) & (x <= limits[1])
+    found = np.zeros(len(x), dtype=bool)
+    for sign, side in (-1, x < limits[0]), (1, x > limits[1]):
+        if side.any() and kept.any():
+            outwards = sign * x[kept]
+            nearest = labels[kept][outwards >= np.sort(outwards)[-_NEAREST:][0]]
+            shares = np.bincount(nearest, minlength=labels.max() + 1) / len(nearest)
+            found |= side & (labels >= 0) & (shares[labels] <= 0.5)
+    return found
 
 
 def learn_limits(x: np.ndarray, real: np.ndarray) -> Interval:

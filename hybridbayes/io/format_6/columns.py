@@ -1,11 +1,13 @@
 """From format 6: numbers had no edges, and dates no style or placeholders."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...data.encoders.dates import OWN_CLOCK
 from ...data.quality.codes import DOUBTFUL
+from ...data.quality.limits import EVERYTHING
 from ...data.times import ORDERS
 from ..schema import decode, encode
 
@@ -15,7 +17,10 @@ def upgrade(state: dict[str, Any]) -> None:
     for record in state["spec"]["value"]["schema"]["value"]["encoders"]["value"]:
         kind, _, columns, known = record["value"]
         if kind == "number":
-            record["value"][3] = encode(_number(decode(columns)[0].limits))
+            (column,) = decode(columns)
+            if column.code_limits == EVERYTHING:  # codes were caught by the limits alone
+                column = replace(column, code_limits=column.limits)
+            record["value"][2:] = encode([(column,), _number(column.limits)])
         elif kind == "date":
             record["value"][3] = encode(_date(decode(known)))
 
