@@ -292,4 +292,4 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
     some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
     fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
     warn_about_apart(spec.schema.columns, some.raw, some.classes, fragile)
-    return spec.calibrated(rows.repeated[0].in_order())
+    return spec.calibrated(rows.for_moments(spec.schema))

@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 from scipy import optimize
 
 from ..backend.graphs import Evaluator, building, evaluate
+from ..data.distinct import SMALL_SCALE, middle
 from ..priors import Prior
 from .family import Arrays, Family, Reported, Scope, Tensors
 
@@ -46,8 +47,7 @@ class CustomFamily(Family):
         return {key: pt.tensor(shape=(None,) * len(shape)) for key, shape in self._shapes.items()}
 
     def calibrate(self, x: np.ndarray) -> Arrays:
-        # The stand-in for missing cells must be in the support, so it is an observed value.
-        return {"stand_in": np.nanquantile(x, 0.5, axis=0, method="lower")}
+        return {"stand_in": np.array([_stand_in(cells) for cells in x.T])}
 
     def check(self, x: np.ndarray) -> None:
         with building():
@@ -112,3 +112,12 @@ class CustomFamily(Family):
             return np.asarray(self.block.random(classes, reported, rng), dtype=float)
         except NotImplementedError:
             return None
+
+
+def _stand_in(cells: np.ndarray) -> float:
+    """A value for missing cells that is in the support, and is no row's own measurement."""
+    values = np.unique(cells[~np.isnan(cells)])
+    if len(values) <= SMALL_SCALE:
+        return float(np.nanquantile(cells, 0.5, method="lower"))
+    whole = (values == values.round()).all()
+    return float(round(middle(values))) if whole else middle(values)

@@ -11,6 +11,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 from ..blocks.family import Arrays
+from ..data.distinct import FEWEST_DISTINCT, middle
 from ..data.geometry import Geometry, squared_distances
 from ..data.quality.copies import labels_come_in_clumps, without_copies
 from ..data.rows import Rows, too_empty
@@ -20,7 +21,7 @@ from ..posterior.posterior import Posterior
 _MOST_LABELED, _MOST_ROWS, _N_SHUFFLES = 300, 1500, 1000
 # The chance of a false alarm among all clusters, and among all slices of single columns.
 _CLUSTER_LEVEL, _SLICE_LEVEL = 0.03, 0.01
-_SMALLEST_SHARE, _FEWEST_ROWS = 0.03, 5
+_SMALLEST_SHARE = 0.03
 # With many labels a slight shortfall is significant, but only a severe one hides a class.
 _SHORTFALL = 3
 _APART = 0.985  # of its rows' nearest neighbours are its own
@@ -47,11 +48,11 @@ def find_place(posterior: Posterior) -> Arrays:
 def find_cluster(posterior: Posterior) -> Cluster | None:
     """The cluster, or else the slice of a column, whose lack of labels is least likely."""
     spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
-    if spec.rules or not rows.n_labeled or len(rows.raw) - rows.n_labeled < _FEWEST_ROWS:
+    if spec.rules or not rows.n_labeled or len(rows.raw) - rows.n_labeled < FEWEST_DISTINCT:
         return None
     if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None
-    geometry = Geometry.learn(spec.schema, rows.raw)
+    geometry = Geometry.learn(spec.schema, rows.distinct(spec.schema).raw)
     points, strata = geometry.points(spec.schema, rows.raw), _strata(posterior, rows)
     rates = (np.bincount(strata, rows.labels >= 0) / np.bincount(strata))[strata]
     members = _bare_cluster(points, rows.n_labeled, strata, rates)
@@ -60,12 +61,15 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
         return None
 
     inside = rows.n_labeled + np.flatnonzero(members[rows.n_labeled :])
-    center = points[inside].mean(axis=0)
+    distinct = geometry.points(spec.schema, rows.take(inside).distinct(spec.schema).raw)
+    if len(distinct) < FEWEST_DISTINCT:  # a few rows' copies are no class
+        return None
+    center = distinct.mean(axis=0)
+    radius = np.array(middle(np.linalg.norm(distinct - center, axis=1)))
     remoteness = np.linalg.norm(points[inside] - center, axis=1)
     share, per_label = len(inside) / (len(points) - rows.n_labeled), spec.n_labeled / rows.n_labeled
     return Cluster(
-        geometry._asdict()
-        | {"middle": center, "radius": np.median(remoteness), "share": np.array(share)},
+        geometry._asdict() | {"middle": center, "radius": radius, "share": np.array(share)},
         round(share * spec.n_unlabeled),
         round(members[: rows.n_labeled].sum() * per_label),
         float(rates[members].sum() * per_label),
@@ -130,7 +134,7 @@ def _ward(points: np.ndarray) -> np.ndarray:
 
 
 def _large(members: np.ndarray, n_labeled: int) -> np.ndarray:
-    least = max(_FEWEST_ROWS, _SMALLEST_SHARE * members.shape[1])
+    least = max(FEWEST_DISTINCT, _SMALLEST_SHARE * members.shape[1])
     return members[members[:, n_labeled:].sum(axis=1) >= least]
 
 

@@ -24,7 +24,8 @@ def ordinary_of(posterior: Posterior) -> Arrays:
     """Learned once, since no draw enters it, and from the rows in an order that ignores labels."""
     joint, rows = posterior.joint, posterior.rows
     if joint not in _LEARNED:
-        _LEARNED[joint] = learn_ordinary(joint.spec.schema, rows.in_order())
+        schema = joint.spec.schema
+        _LEARNED[joint] = learn_ordinary(schema, rows.distinct(schema).in_order())
     return _LEARNED[joint]
 
 

@@ -4,26 +4,26 @@ It does not use the feature model, which `coupling=0` lacks and which leaves som
 """
 
 import numpy as np
+from scipy import interpolate
 from sklearn.utils.extmath import randomized_svd
 
 from ..blocks.family import Arrays
+from ..data.distinct import FEWEST_DISTINCT, in_runs
 from ..data.geometry import Geometry, kmeans, squared_distances
 from ..data.schema import Schema
 from ..data.subsets import some_rows
 
 _MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
-# A centre is the mean of at least this many rows, so that a saved fit holds no row.
-_FEWEST_ROWS = 5
 _FLOOR = 0.02  # the least variance in any direction, of a column's 1
 
 
 def learn_ordinary(schema: Schema, raw: np.ndarray) -> Arrays:
-    """The clusters, the sorted `distances` of held-out rows, and how often a level is new."""
+    """Distinct rows' clusters, their held-out `distances`, and how often a level is new."""
     points = Geometry.plain(schema).points(schema, some_rows(raw, _MOST_ROWS), np.nan)
     folds = np.random.RandomState(0).permutation(len(points)) % _FOLDS
     held_out = [distances(_fit(points[folds != k]), points[folds == k]) for k in set(folds)]
     return _fit(points) | {
-        "distances": np.sort(np.concatenate(held_out)),
+        "distances": _smoothed(np.sort(np.concatenate(held_out))),
         "new_level": _chance_of_new_level(schema, raw),
     }
 
@@ -34,6 +34,16 @@ def distances(ordinary: Arrays, points: np.ndarray) -> np.ndarray:
     here, there = (_whitened(ordinary, x) for x in (points, ordinary["centres"]))
     # Rounded, so that equal rows tie whatever else is in their table.
     return (squared_distances(here, there) + ordinary["rarity"]).min(axis=1).round(6)
+
+
+def _smoothed(ordered: np.ndarray) -> np.ndarray:
+    """Sorted values, read off the line through the means of their runs, so that none is a row's."""
+    # Against an exponential's order statistics the tail is straight, so the line reaches its end.
+    ranks = np.cumsum(1 / np.arange(len(ordered), 0, -1))
+    means = [run.mean() for run in in_runs(ordered, len(ordered))]
+    middles = [run.mean() for run in in_runs(ranks, len(ordered))]
+    line = interpolate.make_interp_spline(middles, means, k=min(len(means) - 1, 1))
+    return line(ranks).round(6)
 
 
 def _fit(points: np.ndarray) -> Arrays:
@@ -59,7 +69,7 @@ def _fit(points: np.ndarray) -> Arrays:
 def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The leading directions and their variances, and one variance for all the others."""
     (n, d), total = centred.shape, (centred**2).mean(axis=0).sum()
-    rank = min(_MOST_DIRECTIONS, d, n // _FEWEST_ROWS)
+    rank = min(_MOST_DIRECTIONS, d, n // FEWEST_DISTINCT)
     if not rank:
         return np.zeros((d, 0)), np.zeros(0), total / d + _FLOOR
     _, sizes, directions = randomized_svd(centred, rank, n_iter=2, random_state=0)
@@ -69,10 +79,10 @@ def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = int(np.clip(len(points) // (4 * _FEWEST_ROWS), 1, _MOST_CENTRES))
+    count = int(np.clip(len(points) // (4 * FEWEST_DISTINCT), 1, _MOST_CENTRES))
     found = kmeans(points, count).labels_
     sizes = np.bincount(found)
-    kept = np.flatnonzero(sizes >= min(_FEWEST_ROWS, int(sizes.max())))
+    kept = np.flatnonzero(sizes >= min(FEWEST_DISTINCT, int(sizes.max())))
     return np.array([points[found == k].mean(axis=0) for k in kept]), sizes[kept]
 
 

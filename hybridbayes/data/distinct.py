@@ -18,9 +18,9 @@ from .nearness import MOST_VISITS, near_copies, standardized
 
 FEWEST_DISTINCT = 5
 MANY_LEVELS = 20  # a column with more may name people, and one with fewer names kinds
+SMALL_SCALE = 12  # a column with more values than this is a measurement
 
 _BY_CHANCE = 0.02  # rows are copies if fewer strangers than this are expected to equal them
-_SMALL_SCALE = 12  # a column with more values than this is a measurement
 _WORD_CHANCE = 0.05  # that two strangers go on with the same word
 _PROSE = 3  # words in a cell
 _ALIKE = 0.2  # the share of a column's variance that is left among one person's rows
@@ -52,7 +52,7 @@ class _Column(NamedTuple):
 
     @property
     def measured(self) -> bool:
-        fine = self.numbers is not None and len(self.values) > _SMALL_SCALE
+        fine = self.numbers is not None and len(self.values) > SMALL_SCALE
         return fine and not self.names_people
 
 
@@ -91,6 +91,23 @@ def count_distinct(codes: np.ndarray, originals: np.ndarray, n_codes: int) -> np
     """How many distinct rows have each code in range(n_codes). Negative codes are skipped."""
     pairs = pd.unique((originals.astype(np.int64) * n_codes + codes)[codes >= 0])
     return np.bincount(pairs % max(n_codes, 1), minlength=n_codes)
+
+
+def dominated(originals: np.ndarray, counts: np.ndarray | None) -> bool:
+    """Whether one row, with its copies or by its weight, has too large a part in a mean."""
+    totals = np.bincount(originals, counts)
+    return bool(totals.max() * FEWEST_DISTINCT > totals.sum())
+
+
+def in_runs(ordered: np.ndarray, most: int) -> list[np.ndarray]:
+    """Sorted values of distinct rows, in at most so many runs whose means may be kept."""
+    return np.array_split(ordered, np.clip(len(ordered) // FEWEST_DISTINCT, 1, most))
+
+
+def middle(values: np.ndarray) -> float:
+    """Like the median, but the mean of enough values of distinct rows to be kept."""
+    skipped = max(len(values) - FEWEST_DISTINCT, 0) // 2
+    return float(np.sort(values)[skipped : len(values) - skipped].mean())
 
 
 def _read(frame: pd.DataFrame) -> list[_Column]:
@@ -185,7 +202,7 @@ def _log_chances(column: _Column, first: np.ndarray) -> np.ndarray:
     logs = np.log(np.maximum((counts - 1) / len(first), least).clip(1e-30, 1))
     logs[-1] = 0  # gaps come together
     # Answers on small scales go with each other, so each says less than it would alone.
-    return logs[column.codes] / (2 if n_values <= _SMALL_SCALE else 1)
+    return logs[column.codes] / (2 if n_values <= SMALL_SCALE else 1)
 
 
 def _ties_like_rows(column: _Column, points: np.ndarray) -> bool:

@@ -10,14 +10,14 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from .column import FEW_CELLS
+from .distinct import FEWEST_DISTINCT
 from .schema import Schema
 from .subsets import some_rows
 
 # What a coordinate takes from its column, where it is not the indicator of a level.
 SCALED, IS_MISSING, STANDARDIZED = -1, -2, -3
 _FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
-# A landmark is the mean of at least this many rows, so that a saved fit holds no row.
-FEWEST_ROWS = 3
+_ROWS_PER_LANDMARK = 3  # each is the mean of more rows than that, so neighbours share some
 _MOST_LANDMARKS, _MOST_ROWS = 500, 6000
 # The mean absolute value of an ordinary standardised column is 0.7 to 1.
 _RARE, _ORDINARY = 0.3, 0.6
@@ -147,15 +147,15 @@ def in_fixed_order(points: np.ndarray) -> np.ndarray:
 
 
 def find_landmarks(points: np.ndarray) -> np.ndarray:
-    """Means of a few rows each, spread as the rows are."""
+    """Means of a few distinct rows each, spread as the rows are."""
     # Predicting costs in proportion to the landmarks, and few columns need fewer of them.
     most = min(_MOST_LANDMARKS, 150 + 10 * points.shape[1])
-    search = kmeans(points, int(np.clip(len(points) // FEWEST_ROWS, 1, most)))
+    search = kmeans(points, int(np.clip(len(points) // _ROWS_PER_LANDMARK, 1, most)))
     landmarks = []
     for k, distances in enumerate(squared_distances(search.cluster_centers_, points)):
         members = np.flatnonzero(search.labels_ == k)
-        if len(members) < FEWEST_ROWS:
-            members = np.sort(np.argsort(distances.round(9), kind="stable")[:FEWEST_ROWS])
+        if len(members) < FEWEST_DISTINCT:
+            members = np.sort(np.argsort(distances.round(9), kind="stable")[:FEWEST_DISTINCT])
         landmarks.append(points[members].mean(axis=0))
     first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
     return np.array(landmarks)[np.sort(first)]

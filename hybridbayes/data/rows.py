@@ -8,12 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from .distinct import SMALL_SCALE, dominated
 from .encoders.base import Known
+from .encoders.category import Category
 from .labels.raters import Labels, majority, votes
 from .schema import Schema
 from .subsets import some_of
 from .table import Table
 from .weights import check_label_weights, repeats
+
+_A_GAP = 1e3  # outweighs any cell, so that the fullest of some copies stands for them
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class Rows:
     memo: dict[Any, Any] = field(default_factory=dict)  # work that other labels would not change
     counts: np.ndarray | None = None  # how many times each row counts, if not once
     aside: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # columns that were left out
+    originals: np.ndarray | None = None  # a code that copies share, as in `find_originals`
 
     @cached_property
     def n_labeled(self) -> int:
@@ -64,9 +69,9 @@ class Rows:
         """Some of the rows, which must still have the labeled ones first."""
         raw, labels, index = self.raw[rows], self.labels[rows], self.index[rows]
         positions, counts = self.positions[rows], None if self.counts is None else self.counts[rows]
-        return replace(
-            self, raw=raw, labels=labels, index=index, positions=positions, counts=counts
-        )
+        originals = None if self.originals is None else self.originals[rows]
+        some = replace(self, raw=raw, labels=labels, index=index, positions=positions)
+        return replace(some, counts=counts, originals=originals)
 
     @property
     def times(self) -> np.ndarray:
@@ -84,6 +89,26 @@ class Rows:
     def in_order(self) -> np.ndarray:
         """The raw matrix in the order of the user's table, which no label changes."""
         return self.raw[np.argsort(self.positions)]
+
+    def distinct(self, schema: Schema) -> Self:
+        """One row of each set of copies, counting once. What a fit keeps is learned from these."""
+        if self.originals is None or np.bincount(self.originals).max() == 1:
+            return replace(self, counts=None)
+        # The choice rests on the cells, so that neither labels nor the rows' order change it.
+        size = np.zeros(len(self.raw))
+        for column, x in zip(schema.columns, self.raw.T, strict=True):
+            if not (column.own or column.grouping):
+                size += np.nan_to_num(np.abs(column.scale(x)), nan=_A_GAP)
+        order = np.lexsort([self.positions, size.round(9)])
+        chosen = order[np.unique(self.originals[order], return_index=True)[1]]
+        return replace(self.take(np.sort(chosen)), counts=None)
+
+    def for_moments(self, schema: Schema) -> np.ndarray:
+        """The raw rows as often as they count, unless their means would then give one away."""
+        measured = any(c.continuous and c.n_distinct > SMALL_SCALE for c in schema.features)
+        if measured and self.originals is not None and dominated(self.originals, self.counts):
+            return self.distinct(schema).in_order()
+        return self.repeated[0].in_order()
 
     def labeled(self) -> Self:
         """The labeled rows alone."""
@@ -132,7 +157,8 @@ def read_rows(
     schema, raw = table.taught(known)
     unlabeled = ~labeled & counted & (_filled(schema, raw) > 0)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
-    aside = {name: table.frame[name] for name, _ in schema.ignored}
+    merged = [e.name for e in schema.encoders if isinstance(e, Category) and e.has_rare]
+    aside = {name: table.frame[name] for name in [*dict(schema.ignored), *merged]}
     rows = Rows(raw[order], labels.codes[order], labels.answers, table.frame.index[order], order)
     kept = table if schema.has_rivals else None
     return schema, replace(
@@ -141,6 +167,7 @@ def read_rows(
         memo=table.memo,
         counts=None if counts is None else counts[order],
         aside=aside,
+        originals=table.originals[order],
     )
 
 

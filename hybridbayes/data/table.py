@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .cells import plain
-from .column import nearly_empty
-from .distinct import find_originals
+from .column import Column, nearly_empty
+from .distinct import FEWEST_DISTINCT, SMALL_SCALE, dominated, find_originals
 from .encoders.base import Encoder, Known, Reading
 from .encoders.category import MAX_LEVELS, Pooled
 from .encoders.choice import fit_encoder
@@ -77,14 +77,36 @@ class Table:
                 if isinstance(taught, Number):
                     part[taught.errors(self._cells[name], known)] = np.nan
             unnamed, x = name not in self._options, part[:, 0]
-            if unnamed and nearly_empty(x) and np.isnan(x[known.labeled]).all():
-                found[name] = "nearly empty"  # and no label says what it means
+            if unnamed and nearly_empty(x) and self._says_too_little(taught, x, known):
+                found[name] = "nearly empty"
             else:
+                found[name] = self._undominated(taught, part, known)
                 parts.append(part)
         if not self._warned:
             self._warned = True
             surprises.warn()
         return _schema(self.schema, found), np.hstack(parts)
+
+    def _says_too_little(self, encoder: Encoder, x: np.ndarray, known: Known) -> bool:
+        """Whether no label says what a column means, or its scale would give its cells away."""
+        few = len(np.unique(self.originals[~np.isnan(x)])) < FEWEST_DISTINCT
+        return bool(np.isnan(x[known.labeled]).all() or (few and encoder.columns[0].scaler))
+
+    def _undominated(self, encoder: Encoder, raw: np.ndarray, known: Known) -> Encoder:
+        """With measurements scaled by the distinct rows, where one row would set their mean."""
+        columns = list(encoder.columns)
+        for j, (column, x) in enumerate(zip(encoder.columns, raw.T, strict=True)):
+            present = ~np.isnan(x) & (True if known.counts is None else known.counts > 0)
+            if column.scaler is None or column.own or not present.any():
+                continue
+            originals = self.originals[present]
+            if dominated(originals, None if known.counts is None else known.counts[present]):
+                cells = x[present][np.unique(originals, return_index=True)[1]]
+                if len(np.unique(cells)) > SMALL_SCALE:
+                    even = Column.of_numbers(column.name, cells, self.schema.scaling)
+                    columns[j] = replace(column, scaler=even.scaler, reference=even.reference)
+        same = tuple(columns) == encoder.columns
+        return encoder if same else replace(encoder, columns=tuple(columns))
 
     def outputs(self, name: Hashable, known: Known, rows: np.ndarray) -> np.ndarray:
         """A text's outputs for some rows, had there been only those, with these labels."""
@@ -97,7 +119,8 @@ def _check_found(
     found: Mapping[Hashable, Encoder | str], cells: Any, wanted: Mapping[Hashable, Any]
 ) -> None:
     for name, kind in wanted.items():
-        if kind == "category" and isinstance(found[name], Pooled):
+        unfit = isinstance(found[name], Pooled | str)
+        if kind == "category" and unfit and cells[name].nunique() > MAX_LEVELS:
             raise ValueError(
                 f"Column {name!r} has {cells[name].nunique()} different values, and in a block the "
                 f"limit is {MAX_LEVELS}. Leave it out of the blocks, and its levels are pooled."
@@ -116,9 +139,10 @@ def _schema(bare: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
     if all(column.grouping for column in schema.columns) and not any(
         isinstance(e, Pooled) for e in encoders
     ):
+        reasons = "; ".join(f"{name!r}: {why}" for name, why in ignored[:5])
         raise ValueError(
             f"Every column of X{' but its groups' if encoders else ''} is constant, empty or "
-            "left out: there is nothing to learn."
+            f"left out: there is nothing to learn. {reasons}".strip()
         )
     return schema
 

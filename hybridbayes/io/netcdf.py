@@ -5,7 +5,7 @@ import io
 import json
 import os
 import shutil
-import tempfile
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,18 +46,26 @@ def write_whole(path: str | os.PathLike[str], content: memoryview) -> None:
 
 
 def _swap_in(path: Path, content: memoryview) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        draft = Path(folder, "fit.nc")
-        with draft.open("wb") as file:
+    # Not by `tempfile`, whose files and folders are for their owner alone, even once moved.
+    draft = path.with_name(f".saving-{uuid.uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():  # first, so that a private file's new content is never open to all
+                _copy_permissions(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            if (group := path.stat().st_gid) != draft.stat().st_gid:
-                with suppress(OSError):  # only a member may give a file to a group
-                    os.chown(draft, -1, group)
-            shutil.copymode(path, draft)
         draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _copy_permissions(path: Path, draft: Path) -> None:
+    if (group := path.stat().st_gid) != draft.stat().st_gid:
+        with suppress(OSError):  # only a member may give a file to a group
+            os.chown(draft, -1, group)
+    shutil.copymode(path, draft)
 
 
 def _checksum(tree: xr.DataTree) -> str:

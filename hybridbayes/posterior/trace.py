@@ -68,6 +68,8 @@ def with_rows(posterior: Posterior) -> Posterior:
     idata["constant_data"] = constant_data(rows.raw, rows.answers, rows.index, rows.positions)
     if rows.counts is not None:
         idata["constant_data"]["sample_weight"] = xr.DataArray(rows.counts, dims="row")
+    if rows.originals is not None:
+        idata["constant_data"]["row_original"] = xr.DataArray(rows.originals, dims="row")
     return posterior
 
 
@@ -111,4 +113,5 @@ def rows_from(idata: xr.DataTree) -> Rows | None:
     index = levels[0] if n_levels == 1 else pd.MultiIndex.from_arrays(levels)
     labels = np.pad(labels, (0, len(raw) - len(labels)), constant_values=-1)
     counts = data["sample_weight"].to_numpy() if "sample_weight" in data else None
-    return Rows(raw, labels, answers, index, positions, counts=counts)
+    originals = data["row_original"].to_numpy() if "row_original" in data else None
+    return Rows(raw, labels, answers, index, positions, counts=counts, originals=originals)

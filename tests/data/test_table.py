@@ -234,8 +234,9 @@ def test_limits_are_refused_at_once():
         hb.hybrid_model(X, np.arange(2020) % 101)
     with pytest.raises(ValueError, match=r"'x' has 505 different values.*limit is 500"):
         hb.hybrid_model(X % 505, y, blocks=[hb.Categorical(["x"])])
-    many = pd.DataFrame({f"c{j}": pd.Categorical(X.x % 500) for j in range(11)})
+    rng, levels = np.random.default_rng(0), np.arange(4000) % 500  # none of which is rare
+    many = pd.DataFrame({f"c{j}": pd.Categorical(rng.permutation(levels)) for j in range(11)})
     with pytest.raises(ValueError, match="limit is 5000"):
-        hb.hybrid_model(many, y)
+        hb.hybrid_model(many, levels % 2)
     with pytest.raises(ValueError, match="65 columns and the limit for its kind is 64"):
         hb.hybrid_model(*blobs(20, 65)[:2], blocks=[hb.Gaussian(covariance_type="per_class")])

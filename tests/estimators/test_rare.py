@@ -42,9 +42,8 @@ def test_what_is_rare_neither_swamps_nor_gets_a_wide_effect(kind, name):
     new = NEW.assign(rare=np.resize(value, 1000))
     assert clf.score(new, TRUTH) > clean_score(kind) - 0.05
     effects = clf.summary().filter(like="rare", axis=0)
-    unit = np.nanstd(column) if name == "nearly empty" else 1
-    assert len(effects)
-    assert ((effects["upper"] - effects["lower"]) * unit).max() < 20
+    assert effects.empty == (name == "nearly empty")  # three cells are too few to be kept
+    assert (effects["upper"] - effects["lower"] < 20).all()
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from ...backend.graphs import constant
 from ...backend.kernels.softmax import logsumexp
 from ...blocks.family import Arrays
 from ...data.cells import find
+from ...data.distinct import FEWEST_DISTINCT
 from ...data.geometry import Geometry, kmeans
 from ...data.rows import Rows
 from ...data.subsets import some_rows
@@ -50,19 +51,18 @@ class Beliefs(Term):
 
     def calibrate(self, rows: Rows) -> Arrays:
         """Typical rows, each made of a cluster's means and commonest levels, and their shares."""
-        schema, raw = self.spec.schema, some_rows(rows.in_order(), 3000)
+        schema = self.spec.schema
+        raw = some_rows(rows.distinct(schema).in_order(), 3000)
         points = Geometry.learn(schema, raw, own=False).points(schema, raw)
-        clusters = kmeans(points, int(np.clip(len(raw) // 5, 1, _N_TYPICAL))).labels_
-        parts = [raw[clusters == k] for k in np.unique(clusters) if (clusters == k).sum() >= 3] or [
-            raw
-        ]
+        clusters = kmeans(points, int(np.clip(len(raw) // FEWEST_DISTINCT, 1, _N_TYPICAL))).labels_
+        large = np.flatnonzero(np.bincount(clusters) >= FEWEST_DISTINCT)
+        parts = [raw[clusters == k] for k in large] or [raw]
         typical = np.tile([column.reference for column in schema.columns], (len(parts), 1))
         for (i, part), (j, column) in itertools.product(
             enumerate(parts), enumerate(schema.columns)
         ):
-            if len(x := part[~np.isnan(part[:, j]), j]) >= 3 and not (
-                column.own or column.grouping
-            ):
+            x = part[~np.isnan(part[:, j]), j]
+            if len(x) >= FEWEST_DISTINCT and not (column.own or column.grouping):
                 mean = x.mean().round() if column.whole else x.mean()
                 typical[i, j] = stats.mode(x).mode if column.levels else mean
         return {

@@ -8,6 +8,7 @@ import pymc as pm
 
 from ...backend.graphs import constant
 from ...blocks.family import Arrays
+from ...data.distinct import in_runs
 from ...data.rows import Rows
 from ...data.schema import Schema
 from ...data.subsets import some_rows
@@ -17,7 +18,7 @@ from .base import Params, Term
 from .linear import Linear
 
 _MOST_WAVES, _FEWEST_WAVES, _MOST_WEIGHTS = 5, 3, 600
-_MOST_KNOTS, _FEWEST_ROWS = 32, 3  # a knot is the mean of a few rows, so that no row is saved
+_MOST_KNOTS = 32
 _RELEVANCE = Prior("Gamma", alpha=0.5, beta=0.5)
 
 
@@ -55,10 +56,11 @@ class Curves(Term):
         return {"curve_amplitude": amplitude, "curve_relevance": _RELEVANCE}
 
     def calibrate(self, rows: Rows) -> Arrays:
-        raw, found = some_rows(rows.in_order(), 20_000), {}
+        distinct = rows.distinct(self.spec.schema).in_order()
+        raw, found = some_rows(distinct, 20_000), {}
         for j in self._positions:
-            x = np.sort(self.spec.schema.columns[j].scale(rows.raw[~np.isnan(rows.raw[:, j]), j]))
-            runs = np.array_split(x, np.clip(len(x) // _FEWEST_ROWS, 1, _MOST_KNOTS))
+            x = np.sort(self.spec.schema.columns[j].scale(distinct[~np.isnan(distinct[:, j]), j]))
+            runs = in_runs(x, _MOST_KNOTS)
             knots, places = np.unique([run.mean().round(9) for run in runs], return_inverse=True)
             middles = np.bincount(places, np.arange(len(runs)) + 0.5) / np.bincount(places)
             ranks = middles / len(runs)

@@ -50,7 +50,7 @@ class Smooth(Term):
     def calibrate(self, rows: Rows) -> Arrays:
         key = self.name, self.spec.schema.features, len(rows.raw)
         if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
-            rows.memo[key] = self._find_shapes(rows.in_order())
+            rows.memo[key] = self._find_shapes(rows.distinct(self.spec.schema).in_order())
         (shared, kernels), variances = rows.memo[key], []
         found, count = dict(shared), max(self.spec.n_labeled // _LABELS_PER_SHAPE, _FEWEST_SHAPES)
         for name, (projection, mean, variance) in zip(KERNELS, kernels, strict=True):

@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     option: Any = None
     originals: np.ndarray | None = None
 
-    def originals_of(self, cells: pd.Series) -> np.ndarray:
+    def originals_of(self, cells: pd.Series | np.ndarray) -> np.ndarray:
         """`originals`, or a code for each cell where no copies are known."""
         return np.arange(len(cells)) if self.originals is None else self.originals
 

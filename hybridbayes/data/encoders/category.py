@@ -11,15 +11,22 @@ import pandas as pd
 
 from ..cells import Cells, as_number, warn_about_case
 from ..column import Column
+from ..distinct import FEWEST_DISTINCT, MANY_LEVELS, count_distinct
 from ..quality.surprises import Surprises
 from .base import Encoder, Known, Reading
+from .number import Number
 
 MAX_LEVELS = 500
 _NO_GROUP = "(missing)"
+_RARE = "(rare)"
+_ALL_RARE = f"no level has {FEWEST_DISTINCT} distinct rows"
 
 
 class Category(Encoder):
-    """One column of codes, for levels in sorted order."""
+    """One column of codes, for levels in sorted order.
+
+    Of many levels, the rare ones may name people. They become one level, which new ones join.
+    """
 
     kind = "category"
 
@@ -33,11 +40,22 @@ class Category(Encoder):
         values = _savable(cells.values)
         if any(isinstance(v, float) and np.isinf(v) for v in values):
             raise ValueError(f"Column {name!r} holds an infinity (inf). Replace it or drop it.")
-        levels = _sorted(values)
-        warn_about_case(levels, f"column {name!r}")
-        counts = np.bincount(cells.codes[cells.codes >= 0])[[values.index(v) for v in levels]]
+        warn_about_case(_sorted(values), f"column {name!r}")
+        rare = _rare(cells, reading)
+        values = [_RARE if hidden else value for value, hidden in zip(values, rare, strict=True)]
+        levels = _sorted(set(values))
+        if len(levels) < 2:
+            return _ALL_RARE
+        codes = np.array([levels.index(value) for value in values])
+        counts = np.bincount(codes[cells.codes[cells.codes >= 0]])
         tied = float(counts.max() / counts.sum())
-        return cls(name, (Column(name, float(counts.argmax()), len(levels), tied, levels=levels),))
+        column = Column(name, float(counts.argmax()), len(levels), tied, levels=levels)
+        return cls(name, (column,), {"rare": True} if rare.any() else {})
+
+    @property
+    def has_rare(self) -> bool:
+        """Whether some training levels were not kept, so that an unknown one is no surprise."""
+        return bool(self.state.get("rare"))
 
     @property
     def values(self) -> list[Any]:
@@ -81,23 +99,29 @@ class Category(Encoder):
 
     def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
         cells, codes = self._match(series)
-        surprises.note_unseen(self.name, [cells.values[j] for j in np.flatnonzero(np.isnan(codes))])
+        unknown = np.flatnonzero(np.isnan(codes))
+        if not self.has_rare:
+            surprises.note_unseen(self.name, [cells.values[j] for j in unknown])
+        elif _RARE in self.values:
+            codes[unknown] = self.values.index(_RARE)
         return np.r_[codes, np.nan][cells.codes, None]
 
     def strange(self, series: pd.Series) -> np.ndarray:
         cells, codes = self._match(series)
-        return np.r_[np.isnan(codes), False][cells.codes]
+        return np.r_[np.isnan(codes) & (not self.has_rare), False][cells.codes]
 
     def settings(self, values: list[Any]) -> np.ndarray:
-        raw, levels = self.encode(pd.Series(values, dtype=object)), self.values
-        for value, (code,) in zip(values, raw, strict=True):
+        series, levels = pd.Series(values, dtype=object), self.values
+        cells, codes = self._match(series)
+        for value, code in zip(values, np.r_[codes, np.nan][cells.codes], strict=True):
             if not (code >= 0 or pd.isna(value)):
                 which = "levels that have a label" if self.columns[0].grouping else "levels"
+                which += f" (of {FEWEST_DISTINCT} distinct rows or more)" * self.has_rare
                 raise ValueError(
                     f"{value!r} is not among column {self.name!r}'s {which}: "
                     f"{', '.join(map(repr, levels[:20]))}{', ...' * (len(levels) > 20)}."
                 )
-        return raw
+        return self.encode(series)
 
 
 class Grouping(Category):
@@ -126,6 +150,8 @@ class Grouping(Category):
     def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
         (cells, codes), levels = self._match(series), self.values
         hashes = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
+        if self.has_rare:
+            hashes = [levels.index(_RARE)] * len(hashes)
         gap = levels.index(_NO_GROUP) if _NO_GROUP in levels else np.nan
         return np.r_[np.where(np.isnan(codes), hashes, codes), gap][cells.codes, None]
 
@@ -134,6 +160,19 @@ class Pooled(Grouping):
     """Levels too many or too rare for a weight each. They are pulled towards no effect."""
 
     kind = "pooled"
+
+    @classmethod
+    def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
+        if _rare(Cells.read(name, series, dates=True), reading).all():
+            return _ALL_RARE
+        return super().fit(name, series, reading)
+
+    def taught(self, series: pd.Series, known: Known, reading: Reading) -> Encoder:
+        cells = Cells.read(self.name, series, dates=True)
+        rare = np.r_[_rare(cells, reading), False][cells.codes]
+        merged = series.astype(object).mask(rare, _RARE)
+        state = {"rare": True} if rare[known.labeled].any() else {}
+        return replace(super().taught(merged, known, reading), state=state)
 
 
 class Ordered(Category):
@@ -154,6 +193,13 @@ class Ordered(Category):
                 f"Column {name!r} has {series[strange].iloc[0]!r}, which is not among the levels "
                 f"that columns= lists: {levels}."
             )
+        if not listed and order.map(lambda level: not isinstance(level, pd.Interval)).all():
+            ranks = np.nan_to_num(bare.encode(series)[:, 0], nan=-1).astype(int)
+            rare = _rare(Cells(name, levels, ranks), reading)
+            if rare.any() and not any(isinstance(level, str) for level in levels):
+                return Number.fit(name, series, reading)  # which keeps the order without the levels
+            common = [level for level, hidden in zip(levels, rare, strict=True) if not hidden]
+            bare = replace(bare, state={"values": common, "rare": bool(rare.any())})
         ranks = bare.encode(series)[:, 0]
         seen, counts = np.unique(ranks[~np.isnan(ranks)], return_counts=True)
         if len(seen) < 3:
@@ -169,6 +215,12 @@ class Ordered(Category):
 
     def describe(self) -> str:
         return f"{self.name} ({' < '.join(map(str, self.values))})"
+
+
+def _rare(cells: Cells, reading: Reading) -> np.ndarray:
+    """Which of a column's values are not to be kept, since it has many and few rows have them."""
+    counts = count_distinct(cells.codes, reading.originals_of(cells.codes), len(cells.values))
+    return (counts < FEWEST_DISTINCT) & (len(cells.values) > MANY_LEVELS)
 
 
 def _savable(values: list[Any]) -> list[Any]:
