@@ -10,7 +10,7 @@ from scipy import special
 
 from ..data.options import check_count
 from ..data.warn import warn
-from ..inference.leave_out import leave_out, refit
+from ..inference.leave_out import leave_out, refit, shared_folds
 from ..inference.options import Options
 from ..posterior.diagnosis import SamplingWarning
 from ..posterior.posterior import Posterior, View
@@ -72,35 +72,41 @@ class HeldOut:
         cls,
         posterior: Posterior,
         options: Options,
-        max_refits: int,
+        max_refits: int | None,
         groups: np.ndarray | None = None,
         view: View = "population",
         each_row: bool = False,
     ) -> Self:
-        """Refit the rows with the highest Pareto k, and warn if the others could matter.
+        """Refit the rows with the highest Pareto k, and the others too if they could matter.
 
         They matter if they could move the mean log loss or, with `each_row`, their own result.
+        Where `max_refits` forbids refitting those, warn of them.
         """
-        rows, max_refits = posterior.rows.labeled(), check_count("max_refits", max_refits, 0)
+        rows = posterior.rows.labeled()
+        allowed = 0 if max_refits is None else check_count("max_refits", max_refits, 0)
         posterior = posterior.within_budget(rows.n_labeled)
         left_out = leave_out(posterior, groups)
-        refitted: dict[int, _Draws] = {}
-        for fold in left_out.folds(max_refits, groups):
-            refitted |= dict.fromkeys(fold.tolist(), _refit(posterior, options, fold, view))
+
+        def refits(folds: list[np.ndarray]) -> dict[int, _Draws]:
+            draws = [_refit(posterior, options, fold, view) for fold in folds]
+            return {int(row): d for fold, d in zip(folds, draws, strict=True) for row in fold}
+
         fitted = _Draws(posterior.probabilities(rows.raw, view), left_out.weights)
-        held_out, flagged = cls(fitted, refitted, groups), left_out.doubtful.copy()
-        flagged[list(refitted)] = False
-        if flagged.any() and held_out._could_matter(
-            flagged, rows.votes > 0, each_row, left_out.pareto_k
-        ):
-            worst = np.flatnonzero(flagged)[np.argsort(-left_out.pareto_k[flagged])]
-            names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
-            warn(
-                f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
-                f"out by reweighting (a high Pareto k), so their predictions may be wrong: "
-                f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
-                f"max_refits={left_out.doubtful.sum()} to fit again without each."
-            )
+        held_out = cls(fitted, refits(left_out.folds(allowed, groups)), groups)
+        flagged, k = left_out.doubtful.copy(), left_out.pareto_k
+        flagged[list(held_out.refitted)] = False
+        if not (flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row, k)):
+            return held_out
+        worst = np.flatnonzero(flagged)[np.argsort(-k[flagged])]
+        if max_refits is None:
+            return cls(fitted, refits(shared_folds(worst, np.arange(rows.n_labeled))))
+        names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
+        warn(
+            f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
+            f"out by reweighting (a high Pareto k), so their predictions may be wrong: "
+            f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
+            f"max_refits={left_out.doubtful.sum()} to fit again without each."
+        )
         return held_out
 
     def _could_matter(

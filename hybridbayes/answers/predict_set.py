@@ -13,28 +13,59 @@ from ..data.frames import as_frame
 from ..data.subsets import some_rows
 from ..data.warn import warn
 from ..posterior.posterior import Posterior, softmax
+from .loo_proba import HeldOut
 from .predict import chunks
 
-_N_DRAWS, _MOST_LABELS = 1000, 1000
+_N_DRAWS = 1000
+_MOST_LABELS = 1000
 
 
-def predict_set(posterior: Posterior, X: Any, prob: float) -> pd.DataFrame:
-    """Try each class for a row, and keep it unless the row would then be among the worst fitted."""
+def predict_set(
+    posterior: Posterior, X: Any, prob: float, held_out: HeldOut | None
+) -> pd.DataFrame:
+    """Try each class for a row, and keep it unless the row would then be among the worst fitted.
+
+    Labeled rows that come in groups fit better than a new row would. They are ranked by their
+    `held_out` predictions instead, and each group counts as one row.
+    """
     few, classes = posterior.thin(_N_DRAWS), posterior.spec.classes
-    rows = few.rows.take(some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS))
-    n = len(rows.raw)
-    if (n + 1) * (1 - prob) < 1 - 1e-9:
-        warn(
-            f"{n} labels are too few for prob={prob:g}, so every set holds every class. It takes "
-            f"{math.ceil(prob / (1 - prob) - 1e-9)}."
-        )
-    theirs = few.probabilities(rows.raw)[:, rows.classes, np.arange(n)]
+    chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS)
+    truth = few.rows.classes[chosen]
+    units = chosen if held_out is None or held_out.groups is None else held_out.groups[chosen]
+    worth = _worth(truth, units, len(classes), posterior.spec.by_class)
+    _warn_if_too_few(worth.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
+    if held_out is None:
+        theirs = few.probabilities(few.rows.raw[chosen])[:, truth, np.arange(len(truth))]
+    else:
+        theirs = held_out.probabilities()[chosen, truth]
 
     def sets(odds: np.ndarray) -> np.ndarray:
         p = softmax(odds)  # a class's probabilities are also the draws' weights given that label
-        worse = (np.tensordot(theirs.T, p, 1) <= (p**2).sum(axis=0)).sum(axis=0)
+        if held_out is None:
+            is_worse = np.tensordot(theirs.T, p, 1) <= (p**2).sum(axis=0)
+        else:
+            is_worse = theirs[:, None, None] <= p.mean(axis=0)
+        worse = np.einsum("kn,nkr->kr", worth, is_worse)
         likeliest = np.arange(len(classes))[:, None] == p.mean(axis=0).argmax(axis=0)
-        return ((1 + worse) > (1 - prob) * (n + 1) + 1e-9) | likeliest
+        return (1 + worse > (1 - prob) * (worth.sum(axis=1)[:, None] + 1) + 1e-9) | likeliest
 
     found = np.concatenate([few.reduce(sets, raw).T for raw in chunks(few, X)])
     return pd.DataFrame(found, as_frame(X).index, classes)
+
+
+def _worth(truth: np.ndarray, units: np.ndarray, n_classes: int, by_class: bool) -> np.ndarray:
+    """What each labeled row counts for when a class is tried, as (class, row).
+
+    Labels gathered by class are a random sample of their own class only.
+    """
+    ranked = (truth == np.arange(n_classes)[:, None]) | (not by_class)
+    return np.array([rows * len(set(units[rows])) / max(rows.sum(), 1) for rows in ranked])
+
+
+def _warn_if_too_few(counts: np.ndarray, prob: float, what: str) -> None:
+    needed = math.ceil(prob / (1 - prob) - 1e-9)
+    if round(counts.max()) < needed:
+        warn(
+            f"{counts.max():.0f} {what} are too few for prob={prob:g}, so every set holds every "
+            f"class. It takes {needed}."
+        )

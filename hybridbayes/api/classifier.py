@@ -188,15 +188,15 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             self._diagnosis = examine(self._posterior(), self._diagnosis, quick=False)
         return self._diagnosis
 
-    def review_labels(self, *, max_refits: int = 0) -> pd.DataFrame:
+    def review_labels(self, *, max_refits: int | None = None) -> pd.DataFrame:
         """List the labeled training rows with the probability that each label is wrong.
 
         With `label_noise` or several raters, each label is weighed against its row's features.
-        Otherwise each row is predicted from the other labels alone, by leave-one-out.
+        Otherwise each row is predicted from the other labels alone, as in `loo_proba`.
 
         Parameters
         ----------
-        max_refits : int, default 0
+        max_refits : int, optional
             As in `loo_proba`.
 
         Returns

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Sequence
-from functools import partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,18 @@ from ..answers.evaluate.measures import evaluate, evaluate_on
 from ..answers.explain import explain
 from ..answers.loo_proba import HeldOut, loo_proba
 from ..answers.predict_set import predict_set
-from ..answers.prevalence.shares import prevalence
+from ..answers.prevalence.shares import Batch, prevalence
 from ..answers.suggest_labels import suggest_labels
 from ..answers.summary import summary
 from ..checks.clusters import find_place
 from ..checks.notes import unknown_shares
 from ..checks.novelty import novelty
-from ..checks.sampling import (
-    UNSHIFTED,
-    warn_if_batch_was_seen,
-    warn_if_grouped,
-    warn_if_not_random,
-    warn_if_weights_tell,
-)
+from ..checks.related import units_to_leave_out
+from ..checks.sampling import compare_with_unlabeled
+from ..checks.shares import check_batch_is_new, check_labels, check_split, check_weights
 from ..data.frames import as_frame
-from ..data.groups import read_units, training_units, training_weights
-from ..data.labels.known import read_classes
+from ..data.groups import read_groups, read_units, training_weights
+from ..data.labels.known import read_classes, read_known
 from ..data.options import check_count, check_fraction
 from ..data.warn import warn
 from ..data.weights import read_weights
@@ -39,8 +35,6 @@ from ..inference.options import Options
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 from .report import Page, report
-
-_RANDOM = "Label a random sample too."
 
 
 class Questions:
@@ -55,23 +49,40 @@ class Questions:
     def _sampler_options(self) -> Options:
         raise NotImplementedError
 
-    def _warn_if_shares_are_doubtful(self, posterior: Posterior) -> None:
+    def _refuse_unknown_shares(self, posterior: Posterior) -> None:
         if posterior.joint.has_rows:
-            text = (note := unknown_shares(posterior)) and note.text
-        else:
-            notes = dict(self._diagnosis.notes)  # earlier releases had only the second topic
-            text = notes.get("unknown shares") or notes.get("contradiction")
-        if text and posterior.spec.shares_from_clusters:
-            warn(f"Do not report this result. {text}")
+            unknown = unknown_shares(posterior) is not None
+        else:  # earlier releases had only the second topic
+            unknown = bool({"unknown shares", "contradiction"} & set(dict(self._diagnosis.notes)))
+        if unknown and posterior.spec.shares_from_clusters:
+            raise ValueError(
+                "This needs the classes' shares. Labels gathered by class do not give them, and "
+                "the feature model's clusters overlap or contradict the labels. Fit with "
+                "class_prior={class: share}, or label rows at random."
+            )
 
-    def _held_out(self, max_refits: int, groups: Any, each_row: bool = False) -> HeldOut:
+    def _own_scores(
+        self,
+        positive: Any = None,
+        threshold: float = 0.5,
+        prob: float = 0.89,
+        max_refits: int | None = None,
+        groups: Any = None,
+        weights: Any = None,
+    ) -> tuple[pd.DataFrame, HeldOut]:
+        """The scores of the fit's own labels, and the predictions behind them."""
         posterior = self._posterior()
-        units = training_units(
-            posterior.spec.schema, posterior.rows, posterior.spec.n_empty, groups
+        rows, spec = posterior.rows, posterior.spec
+        units = units_to_leave_out(posterior.joint, groups)
+        weights = training_weights(spec.schema, rows, spec.n_empty, weights)[: rows.n_labeled]
+        self._refuse_unknown_shares(posterior)
+        compare_with_unlabeled(posterior, units).enforce(
+            spec.schema,
+            "their scores would not hold for other rows",
+            "Label a random sample too, and pass it as evaluate(X=, y=).",
         )
-        if units is None:
-            warn_if_grouped(posterior.joint)
-        return HeldOut.of(posterior, self._sampler_options(), max_refits, units, each_row=each_row)
+        held_out = cache(lambda: HeldOut.of(posterior, self._sampler_options(), max_refits, units))
+        return evaluate(posterior, held_out, positive, threshold, prob, weights), held_out()
 
     def prevalence(
         self,
@@ -84,6 +95,9 @@ class Questions:
         weights: Any = None,
     ) -> pd.DataFrame:
         """Estimate each class's share among these very rows.
+
+        It raises a ValueError where the fit can tell that the shares would be wrong, as when its
+        labels are no random sample.
 
         Parameters
         ----------
@@ -110,42 +124,58 @@ class Questions:
         if not isinstance(shift, bool | np.bool_):
             raise ValueError(f"shift must be True or False, not {shift!r}.")
         prob, posterior = check_fraction("prob", prob), self._posterior()
-        self._warn_if_shares_are_doubtful(posterior)
-        raw = posterior.spec.schema.read(X)
-        if (weights := read_weights(X, weights, "weights")) is not None:
-            warn_if_weights_tell(posterior, raw, weights)
-        if shift and by is None:
-            warn_if_batch_was_seen(posterior, raw)
-        leaning = "So these shares lean on the model where no label checks it."
-        warn_if_not_random(posterior, f"{leaning} {UNSHIFTED if shift else _RANDOM}")
-        return prevalence(posterior, X, raw, y, by, shift, prob, self.unlabeled_value, weights)
+        spec = posterior.spec
+        raw, weights = spec.schema.read(X), read_weights(X, weights, "weights")
+        if not len(raw):
+            raise ValueError("X has no rows, so its classes have no shares.")
+        if shift and weights is not None:
+            raise ValueError(
+                "shift=True finds a batch's own shares, which survey weights have no part in."
+            )
+        groups, names = read_groups(X, by)
+        codes, answers = read_known(spec, X, y, len(raw), self.unlabeled_value)
+        batch = Batch(raw, groups, names, codes, answers, y is not None, weights)
+        if spec.label_noise or not batch.is_settled:  # or else the model has no say
+            self._refuse_unknown_shares(posterior)
+            if shift and names is None:
+                check_batch_is_new(posterior, raw)
+            if shift and names is not None:
+                check_split(posterior, raw, groups, names)
+            check_labels(posterior, shift)
+            if weights is not None:
+                check_weights(posterior, raw, weights)
+        return prevalence(posterior, batch, shift, prob)
 
-    def loo_proba(self, max_refits: int = 0, *, groups: Any = None) -> pd.DataFrame:
+    def loo_proba(self, max_refits: int | None = None, *, groups: Any = None) -> pd.DataFrame:
         """Predict each labeled training row as if its label were hidden.
 
         Parameters
         ----------
-        max_refits : int, default 0
-            A label is hidden by reweighting the draws, which fails where its Pareto k is high. Up
-            to so many of those rows get a fit of their own. A warning names the others, if they
-            could matter.
+        max_refits : int, optional
+            A label is hidden by reweighting the draws, which fails where its Pareto k is high. By
+            default such rows share up to five refits, if they could matter. With a number, so many
+            get a fit of their own, and a warning names the others.
         groups : column name or array-like of shape (row,), optional
-            Hide all labels of a row's patient or site with its own. Groups that reweighting
-            cannot hide share five refits, or `max_refits` if that is more.
+            Hide all labels of a row's patient or site with its own. By default those are its near
+            copies, and its level of a `Group` whose rows share their class. Groups that
+            reweighting cannot hide share five refits, or `max_refits` if that is more.
 
         Returns
         -------
         DataFrame
             On the labeled rows' index, with a column of probabilities for each class.
         """
-        return loo_proba(self._held_out(max_refits, groups, each_row=True), self._posterior())
+        posterior, options = self._posterior(), self._sampler_options()
+        units = units_to_leave_out(posterior.joint, groups)
+        held_out = HeldOut.of(posterior, options, max_refits, units, each_row=True)
+        return loo_proba(held_out, posterior)
 
     def evaluate(
         self,
         positive: Any = None,
         threshold: float = 0.5,
         prob: float = 0.89,
-        max_refits: int = 0,
+        max_refits: int | None = None,
         *,
         groups: Any = None,
         X: Any = None,
@@ -154,7 +184,7 @@ class Questions:
     ) -> pd.DataFrame:
         """Estimate how well the classifier does on other rows, from its own labels or others.
 
-        The labeled rows must be a random sample, overall or within each class, and a warning
+        The labeled rows must be a random sample, overall or within each class, and a ValueError
         says when they are clearly not. Rows with a set of classes or a tied vote are skipped, and
         labels that may be wrong count as right.
 
@@ -194,25 +224,13 @@ class Questions:
             return evaluate_on(
                 p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
             )
-        self._warn_if_shares_are_doubtful(posterior)
-        advice = (
-            f"So these scores do not hold for other rows. {_RANDOM[:-1]}, for evaluate(X=, y=)."
-        )
-        warn_if_not_random(
-            posterior,
-            advice,
-            training_units(posterior.spec.schema, posterior.rows, posterior.spec.n_empty, groups),
-        )
-        held_out = partial(self._held_out, max_refits, groups)
-        rows, spec = posterior.rows, posterior.spec
-        weights = training_weights(spec.schema, rows, spec.n_empty, weights)[: rows.n_labeled]
-        return evaluate(posterior, held_out, positive, threshold, prob, weights)
+        return self._own_scores(positive, threshold, prob, max_refits, groups, weights)[0]
 
-    def predict_set(self, X: Any, prob: float = 0.9) -> pd.DataFrame:
+    def predict_set(self, X: Any, prob: float = 0.9, *, groups: Any = None) -> pd.DataFrame:
         """Give each row a set of classes that holds its true one with probability `prob`.
 
         That holds on average over rows like the labeled ones, whether or not the model is right.
-        It needs the training rows, and true labels of rows drawn at random.
+        It needs the training rows, and true labels of rows drawn at random, overall or by class.
 
         Parameters
         ----------
@@ -220,6 +238,8 @@ class Questions:
             Rows to classify.
         prob : float, default 0.9
             The share of sets that should hold the true class.
+        groups : column name or array-like, optional
+            The training rows' groups, as in `loo_proba`. The sets are then for new groups.
 
         Returns
         -------
@@ -228,16 +248,26 @@ class Questions:
             always include the likeliest.
         """
         prob, posterior = check_fraction("prob", prob), self._posterior()
-        spec, advice = posterior.spec, "So the sets may hold the true class less often than prob."
+        spec = posterior.spec
         if spec.positives:
             raise ValueError(
                 "Sets need labeled rows of every class, and this fit has positives only."
             )
-        if spec.by_class or spec.label_noise or spec.raters:
-            warn(f"The labels are not true classes of random rows. {advice}")
-        else:
-            warn_if_not_random(posterior, advice)
-        return predict_set(posterior, X, prob)
+        units = units_to_leave_out(posterior.joint, groups)
+        compare_with_unlabeled(posterior, units).enforce(
+            spec.schema,
+            "the sets would not hold the true class as often as prob says",
+            "Label a random sample of the rows, and fit to those labels.",
+        )
+        if spec.label_noise or spec.raters:
+            warn(
+                "The labels are not true classes, and nothing shows which are wrong. So the sets "
+                "may hold the true class less often than prob."
+            )
+        if units is None:
+            return predict_set(posterior, X, prob, None)
+        held_out = HeldOut.of(posterior, self._sampler_options(), None, units)
+        return predict_set(posterior, X, prob, held_out)
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
         """Choose the action of least expected cost for each row.
@@ -324,7 +354,8 @@ class Questions:
         Returns
         -------
         Page
-            The data, the method, the diagnosis, accuracy, calibration, shares and effects.
+            The data, the method, the diagnosis, accuracy, calibration, shares and effects. A
+            figure that is refused gives way to the reason. No row is named.
         """
         return report(self, X, path)
 

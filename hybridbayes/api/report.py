@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..checks.sampling import given_away, unlike_the_rest
+from ..checks.notes import without_row_names
+from ..checks.shares import verdict_of
 from ..core.description import methods
 from ..data.display import as_html
 from ..data.frames import count_rows
@@ -53,10 +54,9 @@ class Page:
 
 def report(estimator: Any, X: Any, path: str | os.PathLike[str] | None) -> Page:
     """Each doubt about a figure stands next to it, since its reader sees no warning."""
-    posterior, diagnosis = estimator._posterior(), estimator.diagnose()
-    how = posterior.joint.has_rows and unlike_the_rest(posterior)
-    unlike = _text(f"The labeled rows are no random sample: {how}.", "caution") if how else ""
-    shares = f"Among {count_rows(X)} rows, with 89% intervals."
+    posterior, diagnosis = estimator._posterior(), without_row_names(estimator.diagnose())
+    posterior.spec.schema.read(X)  # a table that cannot be read is an error, and no refusal
+    doubt = _text(verdict_of(posterior)[0].doubt(posterior.spec.schema), "caution")
     sections = {
         "Data": as_html(
             [
@@ -73,8 +73,8 @@ def report(estimator: Any, X: Any, path: str | os.PathLike[str] | None) -> Page:
             )
         ),
         "Diagnosis": diagnosis._repr_html_(),
-        "Accuracy": unlike + _accuracy(estimator),
-        "How common each class is": unlike + _text(shares) + _table(estimator.prevalence(X)),
+        "Accuracy": _accuracy(estimator, doubt),
+        "How common each class is": _shares(estimator, X, doubt),
         "Effects": _effects(estimator),
     }
     body = "<h1>Classification report</h1>" + _text(
@@ -86,25 +86,44 @@ def report(estimator: Any, X: Any, path: str | os.PathLike[str] | None) -> Page:
     return page
 
 
-def _accuracy(estimator: Any) -> str:
+def _shares(estimator: Any, X: Any, doubt: str) -> str:
+    try:
+        shares = estimator.prevalence(X)
+    except ValueError as refusal:
+        return _refused(refusal)
+    return doubt + _text(f"Among {count_rows(X)} rows, with 89% intervals.") + _table(shares)
+
+
+def _refused(reason: ValueError) -> str:
+    return _text(f"No figure is given. {reason}", "caution")
+
+
+def _accuracy(estimator: Any, doubt: str) -> str:
     joint = estimator.model_._joint
     if not joint.has_rows:
         return _text(
             "This fit was saved without its rows. Save it with include_data=True to score it."
         )
     try:
-        scores, rows = estimator.evaluate(), joint.rows.labeled()
-    except ValueError as refusal:  # too few classes are settled
-        return _text(str(refusal))
-    p, settled = estimator.loo_proba().to_numpy(), rows.classes[rows.voted]
+        scores, held_out = estimator._own_scores()
+    except ValueError as refusal:
+        return _refused(refusal)
+    p, settled = held_out.probabilities(), joint.rows.labeled().classes
+    together = ""
+    if held_out.groups is not None:
+        together = (
+            f"The labeled rows come in {held_out.groups.max() + 1} groups of like rows, such as "
+            "one patient's. A group's labels are hidden together, so scores are for new groups."
+        )
     draw = partial(draw_calibration, p[settled >= 0], settled[settled >= 0], estimator.classes_)
     of = f", for the class {estimator.classes_[1]}" if len(estimator.classes_) == 2 else ""
     return (
-        _text(given_away(joint) or "", "caution")
+        doubt
         + _text(
             f"Each labeled row is predicted as if its label were hidden{of}. Intervals are 89% "
             "ones. The baseline is the score of giving every row the class shares."
         )
+        + _text(together)
         + _table(scores)
         + "<h3>Calibration</h3>"
         + _picture(draw, (5, 3.6), "Predicted probabilities against observed shares")

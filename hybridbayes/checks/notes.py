@@ -136,7 +136,7 @@ def repeated_labels(posterior: Posterior) -> Note | None:
     return Note(
         f"{repeats} of the {len(codes)} labeled rows repeat another, or nearly, label and all. "
         "Each counts as new evidence, so the fit is too sure. Drop copies from a join or from "
-        "oversampling. For repeated visits, add an hb.Group, and pass groups= to evaluate().",
+        "oversampling. For repeated visits, add an hb.Group.",
         grave=not posterior.spec.schema.grouped,
     )
 
@@ -200,7 +200,7 @@ def wrong_labels(posterior: Posterior) -> Note | None:
 
 
 def without_row_names(diagnosis: Diagnosis) -> Diagnosis:
-    """For a file without training rows, whose names may identify people."""
+    """For a report, or a file without training rows, whose names may identify people."""
     notes = tuple((topic, text.partition(_ROW_NAMES)[0]) for topic, text in diagnosis.notes)
     return replace(diagnosis, notes=notes)
 

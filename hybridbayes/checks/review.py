@@ -11,6 +11,7 @@ from ..answers.loo_proba import HeldOut
 from ..inference.leave_out import leave_out
 from ..inference.options import Options
 from ..posterior.posterior import Posterior
+from .related import units_to_leave_out
 
 # A label with less than the first probability is implausible. Overlapping classes give a few such
 # labels, but seldom this share of them, or any as unlikely as the last.
@@ -54,11 +55,12 @@ def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
     return len(doubts) if doubts.sum() > 0.9 else 0
 
 
-def review(posterior: Posterior, options: Options, max_refits: int) -> pd.DataFrame:
+def review(posterior: Posterior, options: Options, max_refits: int | None) -> pd.DataFrame:
     """The labeled rows, the most doubtful first."""
 
     def hidden() -> np.ndarray:
-        held_out = HeldOut.of(posterior, options, max_refits, view="sample", each_row=True)
+        units = units_to_leave_out(posterior.joint)
+        held_out = HeldOut.of(posterior, options, max_refits, units, "sample", each_row=True)
         return held_out.probabilities()
 
     spoken = np.flatnonzero(posterior.rows.voted)

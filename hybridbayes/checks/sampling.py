@@ -1,146 +1,163 @@
-"""Whether the labeled rows can speak for the others, as `evaluate` and `prevalence` assume."""
+"""Whether the labeled rows can speak for the others, as scores, shares and sets assume."""
 
-from typing import Any
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
+from ..answers.prevalence.shift import ungrouped
 from ..core.joint import Joint
 from ..data.geometry import Geometry
-from ..data.quality.copies import copies, labels_come_in_clumps, without_copies
-from ..data.rows import Rows, row_keys
+from ..data.rows import Rows
+from ..data.schema import Schema
 from ..data.warn import warn
 from ..inference.leave_out import leave_out
 from ..posterior.posterior import Posterior
+from .chance import COLUMNS_LEVEL, HARDNESS_LEVEL, SHARES_LEVEL, Difference, largest_difference
+from .related import units_to_leave_out
 
-_MOST_UNLABELED, _MOST_LABELED, _FEWEST_UNLABELED = 3000, 500, 10
-# The chance of a false alarm in each family of tests, and the gap in sd that could bias a figure.
-_LEVEL, _GAP = 0.003, 0.3
-_SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
+_MOST_UNLABELED = 3000
+_MOST_LABELED = 500
+_FEWEST_UNLABELED = 10
+_GAP = 0.3  # in sd of a column or of hardness, from which a figure could be biased
+_SHARES_GAP = 0.1  # in sd of a probability, which a weak classifier moves little
+_SUSPECT = 0.05  # the chance from which predictions confirm that a column's difference matters
 
 
-def unlike_the_rest(posterior: Posterior, groups: np.ndarray | None = None) -> str | None:
-    """How the labeled rows differ from a random sample of the table, if they clearly do."""
+class Fault(IntEnum):
+    """How the labeled rows differ from the others. Saved fits hold these numbers."""
+
+    NONE = 0
+    PICKED = 1
+    SHARES = 2
+    HARDNESS = 3
+    COLUMN = 4
+    IDLE_COLUMN = 5  # no prediction shows that it matters
+
+
+class Finding(NamedTuple):
+    """A fault, and the position among the schema's columns of one that shows it, or −1."""
+
+    fault: Fault
+    column: int = -1
+
+    def text(self, schema: Schema) -> str:
+        """In words, or empty if nothing was found."""
+        if self.fault is Fault.NONE:
+            return ""
+        owners = [encoder.name for encoder in schema.encoders for _ in encoder.columns]
+        in_column = f"they differ from the unlabeled rows in column {owners[self.column]!r}"
+        how = {
+            Fault.PICKED: "a campaign picked them",
+            Fault.SHARES: "their classes are mixed otherwise than the unlabeled rows'",
+            Fault.HARDNESS: "they are harder or easier than the unlabeled rows, as "
+            "suggest_labels' picks are",
+        }.get(self.fault, in_column)
+        if self.fault is Fault.SHARES and self.column >= 0:
+            how += f", and {in_column}"
+        return f"The labeled rows are no random sample: {how}."
+
+    def doubt(self, schema: Schema) -> str:
+        """What to say beside an answer that is given all the same, or nothing."""
+        if self.fault is not Fault.IDLE_COLUMN:
+            return ""
+        return (
+            f"{self.text(schema)} The labels cannot show whether that matters. This result holds "
+            "only if it does not, so label some of the other rows too."
+        )
+
+    def enforce(self, schema: Schema, spoiled: str, remedy: str) -> None:
+        """Refuse an answer that this fault spoils, and warn of one that it may spoil."""
+        if doubt := self.doubt(schema):
+            warn(doubt)
+        elif self.fault is not Fault.NONE:
+            if self.fault is Fault.PICKED:
+                remedy = "Ask the campaign after its audit, or fit to the audited rows' labels."
+            if self.fault is Fault.SHARES:
+                remedy += (
+                    " If you chose how many rows of each class to label, and know the classes' "
+                    "shares, fit with class_prior={class: share}."
+                )
+            raise ValueError(f"{self.text(schema)} So {spoiled}. {remedy}")
+
+
+def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None) -> Finding:
+    """How the labeled rows clearly differ from the others. Each of the `units` is one choice."""
     spec, rows = posterior.spec, posterior.rows
-    if spec.positives:
-        return None
     if spec.picked:
-        return "a campaign picked them, so ask the campaign, after its audit"
-    if groups is not None:  # a group's rows are one choice
-        first = np.sort(np.unique(groups, return_index=True)[1])
-        rows = rows.take(np.r_[first, rows.n_labeled : len(rows.raw)])
-    rows = without_copies(spec.schema, rows.shortened(_MOST_UNLABELED, _MOST_LABELED))
-    twins = rows.n_labeled < min(posterior.rows.n_labeled, _MOST_LABELED)
-    if len(rows.raw) - rows.n_labeled < _FEWEST_UNLABELED:
-        return None
-    weights = np.ones(rows.n_labeled)
-    if spec.by_class:
-        shares = posterior.thin(100).mean(rows.raw[rows.n_labeled :]).mean(axis=0)
-        weights = rows.votes @ (shares / np.maximum(rows.votes.sum(axis=0), 1))
-    names, scores = _column_scores(posterior, rows)
-    if (j := _unlike(scores, weights)) is not None:
-        return f"they differ from the unlabeled rows in column {names[j]!r}"
-    if spec.by_class or spec.raters or twins or spec.schema.grouped:
-        return None  # other labels give these rows away, or they are not meant to be typical
-    few = Posterior(Joint(spec, rows), posterior.idata, 400)
-    p = few.mean(rows.raw)
-    hidden = leave_out(few).weights, few.probabilities(rows.labeled().raw)
-    p[: rows.n_labeled] = np.einsum("dn,dkn->nk", *hidden)
-    if _unlike(stats.rankdata(p.max(axis=1))[:, None], weights) is not None:
-        return "they are harder or easier than the unlabeled rows, as suggest_labels' picks are"
-    return None
+        return Finding(Fault.PICKED)
+    if spec.positives or len(rows.raw) - rows.n_labeled < _FEWEST_UNLABELED:
+        return Finding(Fault.NONE)
+    units = units_to_leave_out(posterior.joint) if units is None else units
+    clump = 1.0
+    if units is not None:
+        # A row drawn from each unit: the first would often be a patient's earliest visit.
+        order = np.random.RandomState(0).permutation(len(units))
+        drawn = np.sort(order[np.unique(units[order], return_index=True)[1]])
+        rows = rows.take(np.r_[drawn, rows.n_labeled : len(rows.raw)])
+        clump = len(units) / len(drawn)
+    rows = rows.shortened(_MOST_UNLABELED, _MOST_LABELED)
+    n, weights = rows.n_labeled, _weights(posterior, rows)
+
+    sources, scores = column_scores(spec.schema, rows.raw, n)
+    columns = largest_difference(scores, n, weights, _GAP, clump)
+    column = int(sources[columns.position]) if columns.chance < COLUMNS_LEVEL else -1
+    if spec.by_class:  # their classes are not meant to be typical
+        # Without known shares, a difference may as well be the clusters' error.
+        fault = Fault.IDLE_COLUMN if spec.shares_from_clusters else Fault.COLUMN
+        return Finding(fault if column >= 0 else Fault.NONE, column)
+
+    p = _predictions(posterior, rows)
+    shares, hardness = compare_predictions(p, n, weights, clump)
+    if units is not None or spec.raters or spec.schema.grouped or spec.schema.has_rivals:
+        hardness = Difference(0, 1.0)  # labeled rows' predictions are then not made as the others'
+    if shares.chance < SHARES_LEVEL:
+        return Finding(Fault.SHARES, column)
+    if hardness.chance < HARDNESS_LEVEL:
+        return Finding(Fault.HARDNESS)
+    if column < 0:
+        return Finding(Fault.NONE)
+    matters = min(shares.chance, hardness.chance) < _SUSPECT
+    return Finding(Fault.COLUMN if matters else Fault.IDLE_COLUMN, column)
 
 
-def _column_scores(posterior: Posterior, rows: Rows) -> tuple[list[Any], np.ndarray]:
-    """By column: how high each row is, and how far out."""
-    schema = posterior.spec.schema
-    points = (geometry := Geometry.plain(schema)).points(schema, rows.raw)
-    ranks = stats.rankdata(points, axis=0) / len(points) - 0.5
-    # The normal approximation needs several labeled rows off the commonest value.
-    varied = (points != np.median(points, axis=0)).mean(axis=0) * rows.n_labeled >= 3
-    owners = [encoder.name for encoder in schema.encoders for _ in encoder.columns]
-    ranks = ranks[:, varied]
-    return [owners[j] for j in geometry.source[varied]] * 2, np.c_[ranks, np.abs(ranks)]
+def column_scores(schema: Schema, raw: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each score's column, and the (row, score) scores: how high a row is, and how far out."""
+    geometry = Geometry.plain(schema)
+    points = geometry.points(schema, raw)
+    # A column in which hardly any of the n labeled rows could stand out is no use as a test.
+    varied = (points != np.median(points, axis=0)).mean(axis=0) * n >= 3
+    ranks = (stats.rankdata(points, axis=0) / len(points) - 0.5)[:, varied]
+    return np.tile(geometry.source[varied], 2), np.c_[ranks, np.abs(ranks)]
 
 
-def _unlike(scores: np.ndarray, weights: np.ndarray) -> int | None:
-    """The score whose mean over the labeled rows, which come first, is least likely by chance."""
-    n, weights = len(weights), weights / weights.sum()
-    gaps = np.abs(weights @ scores[:n] - scores[n:].mean(axis=0)) / (scores.std(axis=0) + 1e-12)
-    chances = 2 * special.ndtr(-gaps / np.sqrt(weights @ weights + 1 / (len(scores) - n)))
-    clear = (chances * len(chances) < _LEVEL) & (gaps * (1 - n / len(scores)) > _GAP)
-    return int(gaps.argmax()) if clear.any() else None
-
-
-def warn_if_not_random(posterior: Posterior, advice: str, groups: np.ndarray | None = None) -> None:
-    """For an answer that takes the labeled rows to be a random sample."""
-    if posterior.joint.has_rows and (how := unlike_the_rest(posterior, groups)):
-        warn(f"The labeled rows are no random sample: {how}. {advice}")
-
-
-def given_away(joint: Joint) -> str | None:
-    """Why leaving out one row at a time is too kind, if it leaves that row's twins in."""
-    schema, rows = joint.spec.schema, joint.rows.shortened(_MOST_UNLABELED, _MOST_LABELED)
-    cause = None
-    name: Any = "patient"
-    if copies(schema, rows).max() + 1 < rows.n_labeled or labels_come_in_clumps(schema, rows):
-        cause = "Labeled rows come in near copies"
-    settled = rows.take(np.flatnonzero(rows.classes >= 0))
-    alike = np.triu(settled.classes[:, None] == settled.classes, 1)
-    pairs = np.triu(np.ones_like(alike), 1)
-    for column, x in zip(schema.columns, settled.raw.T, strict=True):
-        if column.grouping and (within := pairs & (x[:, None] == x)).sum() >= max(10, len(x) / 4):
-            name, chance = column.name, alike[pairs].mean()
-            if alike[within].mean() - chance > _SAME_CLASS * (1 - chance):
-                cause = f"Rows with the same {name!r} mostly share their class"
-                break
-    return cause and (
-        f"{cause}, so a row that is left out is still given away by the others, and this result "
-        f"is too good for new ones. Pass groups=, as in groups={name!r} or a value for each row, "
-        "to leave whole groups out."
+def compare_predictions(
+    p: np.ndarray, n: int, weights: np.ndarray, clump: float = 1.0
+) -> tuple[Difference, Difference]:
+    """How the first n of these (row, class) probabilities differ: in their mean, and sureness."""
+    by_class = p[:, 1:] if p.shape[1] == 2 else p
+    sureness = stats.rankdata(p.max(axis=1))[:, None]
+    return (
+        largest_difference(by_class, n, weights, _SHARES_GAP, clump),
+        largest_difference(sureness, n, weights, _GAP, clump),
     )
 
 
-def warn_if_grouped(joint: Joint) -> None:
-    """For an answer that leaves out one row at a time."""
-    if why := given_away(joint):
-        warn(why)
+def _weights(posterior: Posterior, rows: Rows) -> np.ndarray:
+    """What each row counts for, with labels gathered by class brought to the others' shares."""
+    n, weights = rows.n_labeled, rows.times.astype(float)
+    if posterior.spec.by_class:
+        shares = posterior.thin(100).mean(rows.raw[n:]).mean(axis=0)
+        weights[:n] *= rows.votes @ (shares / np.maximum(weights[:n] @ rows.votes, 1e-9))
+    return weights
 
 
-def warn_if_weights_tell(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) -> None:
-    """The model speaks for unlabeled rows only if their weights say no more than their columns."""
-    if not posterior.joint.has_rows or posterior.spec.positives:
-        return
-    schema, rows = posterior.spec.schema, posterior.rows
-    rows, keys = rows.take(np.flatnonzero(rows.classes >= 0)), pd.Index(row_keys(schema, raw))
-    places = keys[once := ~keys.duplicated(False)].get_indexer(row_keys(schema, rows.raw))
-    rows, weights = rows.take(np.flatnonzero(places >= 0)), weights[once][places[places >= 0]]
-    if _FEWEST_UNLABELED <= len(weights) < 0.9 * len(raw):
-        errors = (rows.votes - posterior.thin(200).mean(rows.raw, "sample")).T * (
-            weights - weights.mean()
-        )
-        if (np.abs(errors.sum(axis=1)) > 3 * np.linalg.norm(errors, axis=1) + 1e-9).any():
-            warn(
-                "Among the labeled rows, the weights predict the class beyond what the columns do, "
-                "so these shares are biased. Fit with the weight, or what set it, as a column."
-            )
-
-
-def warn_if_batch_was_seen(posterior: Posterior, raw: np.ndarray) -> None:
-    """A shift is measured against the training rows, which are taken to be mixed as the labels."""
-    if not posterior.joint.has_rows or posterior.spec.by_class:
-        return
-    rows, schema = posterior.rows.shortened(_MOST_UNLABELED), posterior.spec.schema
-    unlabeled = rows.raw[rows.n_labeled :]
-    if (
-        len(unlabeled) > rows.n_labeled
-        and np.isin(row_keys(schema, unlabeled), row_keys(schema, raw)).mean() > 0.8
-    ):
-        warn(
-            "These rows were also the fit's unlabeled rows, which it took to be mixed as the "
-            f"labeled ones are, so shift=True cannot see a shift in them. {UNSHIFTED}"
-        )
-
-
-UNSHIFTED = "Fit without the shifted rows, or with label_sampling='by_class'."
+def _predictions(posterior: Posterior, rows: Rows) -> np.ndarray:
+    """As (row, class), with each row's own label hidden and its group's intercept left out."""
+    few = Posterior(Joint(posterior.spec, rows), posterior.idata, 400)
+    view = ungrouped(few)
+    p = few.mean(rows.raw, view)
+    hiding, drawn = leave_out(few).weights, few.probabilities(rows.labeled().raw, view)
+    p[: rows.n_labeled] = np.einsum("dn,dkn->nk", hiding, drawn)
+    return p

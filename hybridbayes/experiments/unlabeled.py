@@ -8,14 +8,14 @@ import pandas as pd
 from scipy import special
 
 from ..api.classifier import Classifier
-from ..checks.sampling import warn_if_grouped
+from ..checks.related import units_to_leave_out
 from ..core.joint import Joint
 from ..core.parameters import complete
 from ..data.display import Printable, Section
-from ..data.groups import read_units, training_units
+from ..data.groups import read_units
 from ..data.options import check_count, check_seed
 from ..data.warn import warn
-from ..inference.leave_out import LeftOut, leave_out, refit, refuse_additions
+from ..inference.leave_out import N_FOLDS, LeftOut, leave_out, refit, refuse_additions, shared_folds
 from ..inference.options import Options
 from ..inference.policy import infer
 from ..posterior.diagnosis import SamplingWarning
@@ -75,7 +75,7 @@ def compare_unlabeled(
     X: Any,
     y: Any,
     *,
-    max_refits: int = 10,
+    max_refits: int | None = None,
     n_jobs: int | None = None,
     groups: Any = None,
 ) -> Comparison:
@@ -91,8 +91,9 @@ def compare_unlabeled(
         Its options are used, its seed and progress bar too. It is not changed.
     X, y
         The table and its labels.
-    max_refits : int, default 10
+    max_refits : int, optional
         The most refits in all, worst k first. Rows that still need one are flagged, with a warning.
+        By default all such rows share ten refits.
     n_jobs : int, optional
         For joblib. The results do not depend on it.
     groups : column name or array-like of shape (row,), optional
@@ -105,7 +106,8 @@ def compare_unlabeled(
     """
     if not isinstance(estimator, Classifier):
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
-    max_refits = check_count("max_refits", max_refits, 0)
+    if max_refits is not None:
+        max_refits = check_count("max_refits", max_refits, 0)
     full = estimator._build(X, y, **estimator._options())._joint
     if hasattr(estimator, "model_"):
         refuse_additions(estimator.model_._joint)
@@ -121,16 +123,11 @@ def compare_unlabeled(
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
     options = replace(options, random_state=seed, progressbar=False)
 
-    units = training_units(full.spec.schema, full.rows, full.spec.n_empty, read_units(X, groups))
-    if units is None:
-        warn_if_grouped(full)
+    units = units_to_leave_out(full, read_units(X, groups))
     fits = run_all(_loo, [(model, options, units) for model in models], n_jobs, progressbar)
     elpd, converged = np.array([fit[0] for fit in fits]), np.array([fit[2] for fit in fits])
     k, doubtful = (np.array([fit[1][part] for fit in fits]) for part in (1, 2))
-    allowed = max_refits if units is None else max_refits // 2
-    folds = [(arm, rows) for arm in (0, 1) for rows in fits[arm][1].folds(allowed, units)]
-    if units is None:
-        folds = sorted(folds, key=lambda fold: -k[fold][0])[:max_refits]
+    folds = _folds([fit[1] for fit in fits], units, max_refits)
     jobs, refitted = [(models[arm], options, rows) for arm, rows in folds], np.zeros_like(doubtful)
     for fold, (scores, ok) in zip(folds, run_all(_refit, jobs, n_jobs, progressbar), strict=True):
         elpd[fold], refitted[fold] = scores, True
@@ -146,6 +143,22 @@ def compare_unlabeled(
             "Raise max_refits."
         )
     return result
+
+
+def _folds(
+    arms: list[LeftOut], units: np.ndarray | None, max_refits: int | None
+) -> list[tuple[int, np.ndarray]]:
+    """Each refit's arm, and the rows that it hides."""
+    most = len(arms) * N_FOLDS if max_refits is None else max_refits
+    if units is not None:
+        return [(arm, rows) for arm in (0, 1) for rows in arms[arm].folds(most // 2, units)]
+    doubtful = np.array([arm.doubtful for arm in arms])
+    if max_refits is None and doubtful.sum() > most:
+        # Both arms hide the same rows, or one would be scored on fewer labels than the other.
+        shared = shared_folds(np.flatnonzero(doubtful.any(axis=0)), np.arange(doubtful.shape[1]))
+        return [(arm, rows) for arm in (0, 1) for rows in shared]
+    folds = [(arm, rows) for arm in (0, 1) for rows in arms[arm].folds(most, None)]
+    return sorted(folds, key=lambda fold: -arms[fold[0]].pareto_k[fold[1][0]])[:most]
 
 
 def _loo(

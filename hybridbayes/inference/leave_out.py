@@ -13,7 +13,7 @@ from ..posterior.posterior import Posterior
 from .options import Fit, Options
 from .policy import infer
 
-_N_FOLDS = 5
+N_FOLDS = 5
 
 
 class LeftOut(NamedTuple):
@@ -31,9 +31,14 @@ class LeftOut(NamedTuple):
         worst = [row for row in np.argsort(-self.pareto_k, kind="stable") if self.doubtful[row]]
         if groups is None:
             return [np.array([row]) for row in worst[:max_refits]]
-        needy = list(dict.fromkeys(groups[worst]))
-        count = min(len(needy), max(max_refits, _N_FOLDS))
-        return [np.flatnonzero(np.isin(groups, needy[fold::count])) for fold in range(count)]
+        return shared_folds(groups[worst], groups, max(max_refits, N_FOLDS))
+
+
+def shared_folds(needy: np.ndarray, groups: np.ndarray, most: int = N_FOLDS) -> list[np.ndarray]:
+    """The rows of the needy groups, dealt by group into at most so many folds."""
+    distinct = list(dict.fromkeys(needy))
+    count = min(len(distinct), most)
+    return [np.flatnonzero(np.isin(groups, distinct[fold::count])) for fold in range(count)]
 
 
 def leave_out(posterior: Posterior, groups: np.ndarray | None = None) -> LeftOut:

@@ -11,6 +11,7 @@ from ..blocks.base import Block
 from ..checks.clusters import find_place
 from ..checks.notes import without_row_names
 from ..checks.novelty import ordinary_of
+from ..checks.shares import judge_labels
 from ..core.joint import Joint
 from ..core.screening import Screening
 from ..posterior.diagnosis import Diagnosis
@@ -21,7 +22,12 @@ from .migrations import upgrade
 from .schema import UnknownBlockError, decode, encode
 
 _WITHOUT_ROWS = ("posterior", "sample_stats")
-_DIGESTS = {"novelty": ordinary_of, "shift": learn_mixing, "cluster": find_place}
+_DIGESTS = {
+    "novelty": ordinary_of,
+    "shift": learn_mixing,
+    "cluster": find_place,
+    "labels": judge_labels,
+}
 
 
 class Saved(NamedTuple):

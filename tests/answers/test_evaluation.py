@@ -36,7 +36,8 @@ def test_rows_with_a_high_k_are_flagged_or_refitted(logistic, monkeypatch, recwa
     assert not said(logistic.evaluate)  # one easy row of 80 cannot move a figure
     monkeypatch.setattr(held_out, "_ROW_MOVE", 0)
     with pytest.warns(UserWarning, match=r"Pareto k.*rows 'p1'\. Pass max_refits=1"):
-        logistic.loo_proba()
+        logistic.loo_proba(max_refits=0)
+    np.testing.assert_allclose(logistic.loo_proba(), expected, atol=0.03)
     recwarn.clear()
     np.testing.assert_allclose(logistic.loo_proba(max_refits=5), expected, atol=0.03)
     assert logistic.evaluate(max_refits=1)["mean"].roc_auc == pytest.approx(area, abs=0.01)

@@ -109,10 +109,10 @@ def test_a_sites_intercept_is_not_taken_for_a_shift(tmp_path):
         np.testing.assert_allclose(table["mean"].unstack()[True], shares, atol=0.06)
 
 
-def test_a_shift_by_a_column_that_predicts_is_warned_of():
+def test_a_shift_by_a_column_that_predicts_is_refused():
     X, truth = sites_of_unequal_shares(0)
     clf = quick_fit(X[:400], truth[:400], coupling=0)
-    with pytest.warns(UserWarning, match="'site' both splits the rows and predicts"):
+    with pytest.raises(ValueError, match="'site' both splits the rows and predicts"):
         clf.prevalence(X, by="site", shift=True)
 
 
@@ -121,15 +121,14 @@ def test_groups_may_be_called_class(logistic, clinic):
     assert list(table)[:2] == ["class", "class_"]
 
 
-@pytest.mark.filterwarnings("ignore:.*Pareto k")
-def test_shares_from_clusters_that_are_not_the_classes_are_warned_of(tmp_path):
+def test_shares_from_clusters_that_are_not_the_classes_are_refused(tmp_path):
     X, y, _ = false_clusters()
     with pytest.warns(UserWarning, match="Fit with class_prior="):
         clf = quick_fit(X, y, label_sampling="by_class", draws=200)
     assert "class_prior=" in dict(clf.diagnose().notes)["unknown shares"]
     clf.save(tmp_path / "fit.nc")
     for ask in clf.evaluate, lambda: hb.load(tmp_path / "fit.nc").prevalence(X):
-        with pytest.warns(UserWarning, match="Fit with class_prior="):
+        with pytest.raises(ValueError, match="Fit with class_prior="):
             ask()
 
 
@@ -140,12 +139,12 @@ def test_a_loaded_fit_gives_the_same(logistic, loaded, clinic, shifted):
     pd.testing.assert_frame_equal(*tables)
 
 
-def test_clusters_of_the_wrong_size_are_warned_of():
+def test_clusters_of_the_wrong_size_are_refused():
     X, y, _ = false_clusters(3000, agreement=1)
     y[:100] = np.where(np.arange(100) % 2, y[:100], 0)
     with pytest.warns(UserWarning, match="contradict"):
         clf = quick_fit(X, y, coupling=1, blocks=[hb.Gaussian(["u", "v"])], scaling="standardize")
-    with pytest.warns(UserWarning, match="The model expects"):
+    with pytest.raises(ValueError, match="The model expects"):
         clf.prevalence(X)
 
 

@@ -13,7 +13,7 @@ import hybridbayes as hb
 from hybridbayes.campaign.audit import Audit, plan, risk, tolerated
 
 from ..data.test_any_column import notes
-from ..helpers import QUICK, blobs, said
+from ..helpers import QUICK, blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
 
@@ -55,7 +55,8 @@ def test_a_whole_campaign(audited):
     assert list(campaign.prevalence().index) == ["no", "yes"]
     assert len(hb.plot_campaign(campaign).lines[0].get_xdata()) == 3
     plt.close("all")
-    assert "a campaign picked them" in said(fit.evaluate)
+    with pytest.raises(ValueError, match="a campaign picked them"):
+        fit.evaluate()
 
 
 def test_a_saved_campaign_goes_on_as_before(audited, tmp_path):

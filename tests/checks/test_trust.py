@@ -57,14 +57,15 @@ def test_shares_that_only_overlapping_clusters_give():
     with pytest.warns(UserWarning, match="class_prior"):
         clf = quick_fit(X, y, label_sampling="by_class")
     assert "unknown shares" in clf.diagnose().doubts
-    assert "class_prior" in said(clf.prevalence, X)
+    with pytest.raises(ValueError, match="class_prior"):
+        clf.prevalence(X)
     quick_fit(*blobs(600, gap=7)[:2], label_sampling="by_class")  # plain clusters are quiet
 
 
 def test_labels_from_one_end_of_a_column_and_a_sample_kept_aside():
     (X, ill), (new, new_ill) = skewed(1000, 0), skewed(300, 1)
     clf = quick_fit(X, ill[X.cost > 12][:60].astype("boolean").reindex(X.index), coupling=0)
-    assert "column 'cost'" in said(clf.evaluate)
+    assert "column 'cost'" in said(clf.evaluate)  # it does not bear on the class
     assert "column 'cost'" in said(clf.prevalence, X)
     table, p = clf.evaluate(X=new, y=new_ill), clf.predict_proba(new)[:, 1]
     assert table["mean"].log_loss == pytest.approx(metrics.log_loss(new_ill, p))
@@ -77,14 +78,16 @@ def test_labels_near_the_boundary_are_no_random_sample():
     X, _, truth = blobs(800, 8, gap=3)
     hard = X.sum(axis=1).sub(1.5 * 8**0.5).abs().rank() < 160
     clf = quick_fit(X, np.where(hard & (X.index < 300) | (X.index < 20), truth, None))
-    assert "suggest_labels" in said(clf.evaluate)
+    with pytest.raises(ValueError, match="suggest_labels"):
+        clf.evaluate()
 
 
 def test_a_shift_cannot_be_seen_in_the_fits_own_unlabeled_rows():
     X, y, truth = blobs(900, n_labeled=40, gap=2)
     kept = (X.index < 40) | (truth == "no") | (X.index % 10 == 1)
     clf = quick_fit(X[kept], y[kept])
-    assert "by_class" in said(clf.prevalence, X[kept][40:], shift=True)
+    with pytest.raises(ValueError, match=r"cannot see a shift.*Fit without the shifted rows"):
+        clf.prevalence(X[kept][40:], shift=True)
 
 
 @pytest.fixture(scope="module")
@@ -98,9 +101,9 @@ def visits():
 def test_whole_groups_are_left_out(visits):
     X, y = visits
     clf = quick_fit(X, y, blocks=[hb.Group("patient")], coupling=0, draws=300)
-    assert "groups='patient'" in said(clf.evaluate)
     with warnings.catch_warnings(action="ignore", category=hb.SamplingWarning):
         table, p = clf.evaluate(groups="patient"), clf.loo_proba(groups=X.patient)
+        pd.testing.assert_frame_equal(clf.evaluate(), table)
     assert table.lower.roc_auc < 0.5
     assert metrics.log_loss(y[:80].astype(int), p) > 0.6
     assert table.upper.accuracy - table.lower.accuracy > 0.3  # as from 20 rows, not from 80
@@ -112,9 +115,8 @@ def test_whole_groups_are_left_out(visits):
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
 def test_a_comparison_leaves_whole_groups_out(visits):
     (X, y), clf = visits, hb.HybridClassifier(coupling=0, **QUICK)
-    assert "near copies" in said(
-        hb.compare_unlabeled, clf, X.drop(columns="patient"), y, max_refits=0
-    )
+    unnamed = hb.compare_unlabeled(clf, X.drop(columns="patient"), y)
+    assert unnamed.table.elpd.max() / 80 < -0.6
     clf.set_params(blocks=[hb.Group("patient")])
     assert hb.compare_unlabeled(clf, X, y, groups="patient").table.elpd.max() / 80 < -0.6
 
@@ -156,7 +158,8 @@ def test_reviewing_labels_says_when_one_sways_the_fit():
     clf = quick_fit(
         *blobs(60, 12, 6)[:2], coupling=0, priors={"weight_scale": hb.Prior("Gamma", mu=5, sigma=1)}
     )
-    assert "Pareto k" in said(clf.review_labels)
+    assert "Pareto k" in said(clf.review_labels, max_refits=0)
+    assert not said(clf.review_labels)
     assert "Pareto k" not in said(clf.review_labels, max_refits=6)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,14 @@ from .scores import Scorer
 
 MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
 _N_RESAMPLES, _NUMBERS = 2000, 2**21
+
+
+class _Side(NamedTuple):
+    """The rows on one side of an AUC, the share of each one's pairs in order, and its weight."""
+
+    rows: np.ndarray
+    placements: np.ndarray
+    worth: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,7 @@ class Sample:
         mean_shares = None if self.shares is None else self.shares.mean(axis=0)[None]
         weights = _reweighted(seen[None], mean_shares)
         estimate, draws = scorer.scores(weights), self._resampled(scorer, seen)
-        areas = [self._auc(placements, k) for k in scorer.judged]
-        estimate["roc_auc"], draws["roc_auc"] = np.split(np.mean(areas, axis=0), [1])
+        estimate["roc_auc"], draws["roc_auc"] = self._auc(placements, scorer.judged)
         baseline = _baseline(scorer, weights)
         lines = [
             [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES
@@ -67,8 +74,32 @@ class Sample:
             parts.append(scorer.scores(_reweighted(weights, shares)))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _auc(self, placements: Callable[..., Any], k: int) -> np.ndarray:
-        """Class k's against the rest, then that of each resample."""
+    def _auc(
+        self, placements: Callable[..., Any], judged: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean over these classes of each one's against the rest, and that of each resample.
+
+        A row that is misplaced for its own class is so for another too. So all classes share each
+        resample, and the half row more that may fall anywhere among the other side's.
+        """
+        sides = [side for k in judged for side in self._sides(placements, k)]
+        area = np.mean([np.average(side.placements, weights=side.worth) for side in sides])
+        scored, draws = np.flatnonzero(self.truth >= 0), []
+        for size in _batch_sizes(len(self.truth)):
+            masses = np.zeros((size, len(self.truth)))
+            masses[:, scored], one = self._row_masses(scored, size)
+            means = []
+            for side in sides:
+                weights = side.worth * masses[:, side.rows]
+                extra = one * self._masses(0.5 / len(judged), size)
+                total = weights @ side.placements + extra * self._rng.random(size)
+                means.append(total / (weights.sum(axis=1) + extra))
+            # Each of a class's two sides adds its own error to the area.
+            draws.append(2 * np.mean(means, axis=0) - area)
+        return np.array([area]), np.concatenate(draws).clip(0, 1)
+
+    def _sides(self, placements: Callable[..., Any], k: int) -> list[_Side]:
+        """Class k's rows, and the others."""
         truth = self.truth
         inside, outside = np.flatnonzero(truth == k), np.flatnonzero((truth != k) & (truth >= 0))
         counts = np.bincount(truth[truth >= 0], self._worth[truth >= 0])
@@ -77,21 +108,7 @@ class Sample:
         for side in inside, outside:
             worth[side] /= worth[side].mean()
         ours, theirs = placements(k, inside, outside, worth)
-        sides = self._means(ours, inside, worth[inside]) + self._means(
-            theirs, outside, worth[outside]
-        )
-        area = (ours * worth[inside]).mean()
-        return np.r_[area, (sides - area).clip(0, 1)]
-
-    def _means(self, values: np.ndarray, rows: np.ndarray, worth: Any) -> np.ndarray:
-        """Resampled, with half a row more, which may fall anywhere among the other side's."""
-        means = []
-        for size in _batch_sizes(len(values)):
-            masses, one = self._row_masses(rows, size)
-            weights, extra = worth * masses, one * self._masses(0.5, size)
-            total = weights @ values + extra * self._rng.random(size)
-            means.append(total / (weights.sum(axis=1) + extra))
-        return np.concatenate(means)
+        return [_Side(inside, ours, worth[inside]), _Side(outside, theirs, worth[outside])]
 
     def _row_masses(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, float]:
         """(resample, row) weights, which a group's rows share, and the rows in a typical group."""

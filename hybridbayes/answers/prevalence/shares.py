@@ -1,17 +1,13 @@
 """How common each class is among the rows of a table."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...backend.kernels.softmax import logsumexp_and_softmax
 from ...core.evidence import log_evidence
-from ...data.groups import read_groups
-from ...data.labels.known import read_known
-from ...data.subsets import some_of, some_rows
-from ...data.warn import warn
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
 
@@ -21,40 +17,36 @@ _MOST_SHIFTED = 10_000  # groups × classes
 _ALLOWANCE = 1.5
 
 
-def prevalence(
-    posterior: Posterior,
-    X: Any,
-    raw: np.ndarray,
-    y: Any,
-    by: Any,
-    shift: bool,
-    prob: float,
-    unlabeled_value: Any,
-    weights: np.ndarray | None,
-) -> pd.DataFrame:
+class Batch(NamedTuple):
+    """The rows to count: their cells, groups as from `read_groups`, labels as from `read_known`."""
+
+    raw: np.ndarray
+    groups: np.ndarray
+    names: pd.Index | None
+    codes: np.ndarray
+    answers: np.ndarray
+    has_labels: bool
+    weights: np.ndarray | None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every row has one class from one source."""
+        return self.answers.shape[1] == 1 and (self.answers.sum(axis=2)[self.codes] == 1).all()
+
+
+def prevalence(posterior: Posterior, counted: Batch, shift: bool, prob: float) -> pd.DataFrame:
     """Draw every row's class under each draw of the model, and count.
 
-    With `weights` the rows are a sample, so each draw also resamples them.
+    With weights the rows are a sample, so each draw also resamples them.
     """
     spec, rng = posterior.spec, np.random.default_rng(0)
-    if not len(raw):
-        raise ValueError("X has no rows, so its classes have no shares.")
-    groups, names = read_groups(X, by)
-    codes, answers = read_known(spec, X, y, len(raw), unlabeled_value)
-    if posterior.joint.has_rows:
-        _warn_if_contradicted(posterior)
+    raw, groups, names, codes, answers, has_labels, weights = counted
     view = ungrouped(posterior) if shift else "population"
     if shift:
-        if weights is not None:
-            raise ValueError(
-                "shift=True finds a batch's own shares, which survey weights have no part in."
-            )
-        if names is not None:
-            _warn_if_grouped_by_a_feature(posterior, raw, names)
         posterior, offsets = _shifted(posterior, raw, view, groups, rng)
     else:
         posterior, offsets = posterior.within_budget(len(raw)), None
-    evidence = _evidence(posterior, answers, y is not None)
+    evidence = _evidence(posterior, answers, has_labels)
     order = np.argsort(groups, kind="stable")
     sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
     tilt = rng.lognormal(0, sd, (posterior.n_draws, len(spec.classes), 1))
@@ -74,41 +66,6 @@ def prevalence(
     values = np.concatenate([interval_around(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
     values = values[:, spec.shown].reshape(-1, 3)
     return pd.DataFrame(values, _index(names, spec.classes[spec.shown]), INTERVAL)
-
-
-def _warn_if_contradicted(posterior: Posterior) -> None:
-    """A tight coupling can hold the probabilities to clusters that have the wrong sizes."""
-    rows = posterior.rows.take(some_of(posterior.rows.n_labeled, 2000))
-    few = posterior.thin(300)
-    logits = few.logits(rows.raw, "sample")
-    before = logsumexp_and_softmax(logits)[1].mean(axis=0)
-    after = logsumexp_and_softmax(logits + few.evidence(rows))[1].mean(axis=0)
-    gaps, n = np.abs((after - before).mean(axis=1)), rows.n_labeled
-    gaps *= gaps > 3 * (after - before).std(axis=1) / np.sqrt(n) + 1 / n
-    if gaps.max() > 0.05:
-        k = int(gaps.argmax())
-        warn(
-            f"The model expects {before[k].mean():.0%} of the labeled rows to be "
-            f"{posterior.spec.classes.tolist()[k]!r}, but {after[k].mean():.0%} are, so its shares "
-            "of other rows may be as far off. Try coupling='learn', or label_sampling='by_class' "
-            "if you chose how many rows of each class to label."
-        )
-
-
-def _warn_if_grouped_by_a_feature(posterior: Posterior, raw: np.ndarray, groups: pd.Index) -> None:
-    """A group's rows then look unlike the other rows of their class, if that column matters."""
-    few, raw = posterior.thin(100), some_rows(raw, 500)
-    for j, column in enumerate(posterior.spec.schema.columns):
-        if column.grouping or column.name not in groups.names:
-            continue
-        shuffled = raw.copy()
-        np.random.default_rng(0).shuffle(shuffled[:, j])
-        if np.abs(few.mean(shuffled) - few.mean(raw)).sum(axis=1).mean() / 2 > 0.03:
-            warn(
-                f"shift=True assumes that a class looks alike in every group, but {column.name!r} "
-                "both splits the rows and predicts their class, so its effect counts twice. Leave "
-                f"shift out, or fit with blocks=[hb.Group({column.name!r})]."
-            )
 
 
 def _evidence(posterior: Posterior, answers: np.ndarray, given: bool) -> np.ndarray:

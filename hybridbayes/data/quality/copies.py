@@ -1,8 +1,9 @@
 """Labeled rows that are copies or near copies of each other, as one patient's visits are."""
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
 
 from ..geometry import Geometry
 from ..rows import Rows
@@ -10,8 +11,39 @@ from ..schema import Schema
 from ..subsets import some_rows
 
 # A row's copies are its nearest neighbours up to a gap, beyond which rows are so many times as far.
-_GAP, _MOST_COPIES = 2.5, 25
-_FEWEST, _LEAST_SHARE, _NEARLY_ALL = 3, 0.2, 0.75
+_GAP = 2.5
+_NEIGHBOURS = 25  # that are looked at
+_MOST_COPIES = 60  # of one case in a whole table
+_FEWEST = 3
+_LEAST_SHARE = 0.2
+_NEARLY_ALL = 0.75
+_MOST_UNLABELED = 3000
+_FEWEST_MEASURED = 3  # columns of measurements, in all of which two rows do not agree by chance
+_MOST_TIED = 0.3  # the share of such a column's cells that may be equal
+_LEAST_EXCESS = 0.1  # in the share of rows with a copy, over a table with shuffled columns
+
+
+def near_copies(schema: Schema, rows: Rows) -> np.ndarray:
+    """A code for each labeled row, shared by those that the whole table shows to be one case's."""
+    n, rows = rows.n_labeled, rows.shortened(_MOST_UNLABELED)
+    codes = alone = np.arange(n)
+    if n < 2 * _FEWEST:
+        return alone
+    in_table, linked = _linked(Geometry.plain(schema).points(schema, rows.raw), _MOST_COPIES)
+    if copies(schema, rows).max() + 1 < n or _is_table_of_copies(schema, rows, linked):
+        is_kind = np.bincount(in_table)[in_table[:n]] > _MOST_COPIES  # of row, and not one case
+        codes = np.unique(np.where(is_kind, -1 - alone, in_table[:n]), return_inverse=True)[1]
+    if (np.bincount(codes)[codes] > 1).mean() < _NEARLY_ALL and labels_come_in_clumps(schema, rows):
+        codes = joined(codes, _clumps(schema, rows))
+    # With hardly more sets than classes, the sets are tight classes.
+    return codes if codes.max() + 1 >= _FEWEST * rows.votes.shape[1] else alone
+
+
+def joined(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Codes for the sets of rows that either of two codings links."""
+    links = sparse.coo_array((np.ones(len(codes)), (codes, codes.max() + 1 + others)))
+    links.resize(links.shape[1], links.shape[1])
+    return np.unique(connected_components(links, directed=False)[1][codes], return_inverse=True)[1]
 
 
 def copies(schema: Schema, rows: Rows) -> np.ndarray:
@@ -23,36 +55,72 @@ def copies(schema: Schema, rows: Rows) -> np.ndarray:
     if n - codes.max() - 1 < max(_FEWEST, _LEAST_SHARE * n):
         return np.arange(n)
     # Few columns, or few values, give copies by chance. Other rows show what else is usual.
-    shuffled = np.random.default_rng(0).permuted(rows.labeled().raw, axis=0)
-    usual = _linked(Geometry.plain(schema).points(schema, shuffled))[1]
+    usual = _linked_by_chance(schema, rows.labeled().raw)
     if len(rows.raw) > 1.5 * n and linked < _NEARLY_ALL and not labels_come_in_clumps(schema, rows):
         others = Geometry.plain(schema).points(schema, some_rows(rows.raw[n:], n))
         usual = max(usual, _linked(others)[1])
     return codes if linked > usual + max(0.25, 1.5 / np.sqrt(n)) else np.arange(n)
 
 
-def _linked(points: np.ndarray) -> tuple[np.ndarray, float]:
+def _is_table_of_copies(schema: Schema, rows: Rows, linked: float) -> bool:
+    """Where labels are scattered over a table of visits, few of a row's copies have one."""
+    if sum(c.continuous and c.tied < _MOST_TIED for c in schema.features) < _FEWEST_MEASURED:
+        return False
+    least = max(_LEAST_EXCESS, 3 / np.sqrt(len(rows.raw)))
+    return linked > least and linked > least + 2 * _linked_by_chance(schema, rows.raw)
+
+
+def _linked_by_chance(schema: Schema, raw: np.ndarray) -> float:
+    shuffled = np.random.default_rng(0).permuted(raw, axis=0)
+    return _linked(Geometry.plain(schema).points(schema, shuffled))[1]
+
+
+def _linked(points: np.ndarray, most: int = _NEIGHBOURS) -> tuple[np.ndarray, float]:
     """Codes for rows that are each other's copies, and the share of rows that have one."""
-    distances = euclidean_distances(points).round(5) + 1e-5
-    near = np.sort(distances, axis=1)[:, 1 : 2 + min(_MOST_COPIES, len(points) // 4)]
-    gaps = near[:, 1:] / near[:, :-1]
-    reach = np.where(gaps > _GAP, near[:, :-1], 1e-5).max(axis=1)
-    links = distances <= reach[:, None]
-    codes = connected_components(links & links.T, directed=False)[1]
+    distinct, which = np.unique(points.round(5), axis=0, return_inverse=True)
+    count = 1 + min(most, len(points) // 4)
+    distances, nearest = _search(points, count).kneighbors()
+    distances = distances.round(5) + 1e-5
+    gaps = distances[:, 1:] / distances[:, :-1]
+    reach = np.where(gaps > _GAP, distances[:, :-1], 1e-5).max(axis=1)
+    codes = _mutual(nearest, distances <= reach[:, None])
+    if len(distinct) < len(points):  # equal rows may be more than the neighbours looked at
+        codes = joined(codes, which)
     return codes, float((np.bincount(codes)[codes] > 1).mean())
+
+
+def _search(points: np.ndarray, count: int) -> NearestNeighbors:
+    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points)
+
+
+def _mutual(nearest: np.ndarray, close: np.ndarray) -> np.ndarray:
+    """Codes that join two rows if each is among the `close` ones of the other's `nearest`."""
+    pairs = np.nonzero(close)[0], nearest[close]
+    links = sparse.csr_array((np.ones(close.sum()), pairs), shape=(len(nearest),) * 2)
+    return connected_components(links * links.T, directed=False)[1]
+
+
+def _neighbours(schema: Schema, rows: Rows) -> np.ndarray:
+    """The positions of each labeled row's nearest other rows, the nearest first."""
+    points = Geometry.plain(schema).points(schema, rows.raw)
+    # Ties must favour nobody, and the labeled rows come first.
+    points = points + np.random.default_rng(0).normal(0, 1e-4, points.shape)
+    return _search(points, _NEIGHBOURS + 1).kneighbors(points[: rows.n_labeled])[1][:, 1:]
 
 
 def labels_come_in_clumps(schema: Schema, rows: Rows) -> bool:
     """Whether a labeled row's nearest row has a label far more often than those a bit further."""
-    if len(rows.raw) < 2 * _MOST_COPIES:
+    if len(rows.raw) < 2 * _NEIGHBOURS:
         return False
-    points = Geometry.plain(schema).points(schema, rows.raw)
-    distances = euclidean_distances(points[: rows.n_labeled], points)
-    distances += np.random.default_rng(0).uniform(0, 1e-4, distances.shape)  # ties favour nobody
-    np.fill_diagonal(distances, np.inf)
-    labeled = np.argsort(distances, axis=1)[:, :_MOST_COPIES] < rows.n_labeled
+    labeled = _neighbours(schema, rows) < rows.n_labeled
     excess = labeled[:, 0].mean() - labeled[:, -10:].mean()
     return bool(excess > max(0.35, 2.5 / np.sqrt(rows.n_labeled)))
+
+
+def _clumps(schema: Schema, rows: Rows) -> np.ndarray:
+    """Codes that join labeled rows which are nearer each other than any unlabeled row is."""
+    nearest = _neighbours(schema, rows)
+    return _mutual(nearest, np.logical_and.accumulate(nearest < rows.n_labeled, axis=1))
 
 
 def without_copies(schema: Schema, rows: Rows) -> Rows:

@@ -1,0 +1,62 @@
+"""Labeled rows that give each other's class away, and so are left out together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.joint import Joint
+from ..data.groups import training_units
+from ..data.quality.copies import joined, near_copies
+
+_SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
+_FEWEST_PAIRS = 10  # of rows in one group, by which to judge that
+_FEWEST_IDS = 10  # an unused column with fewer values may be the class under another name
+
+
+def units_to_leave_out(joint: Joint, groups: Any = None) -> np.ndarray | None:
+    """A code for each labeled row, from the user's groups or the rows; None if each is alone."""
+    spec, rows = joint.spec, joint.rows
+    units = training_units(spec.schema, rows, spec.n_empty, groups)
+    if units is None:
+        units = near_copies(spec.schema, rows)
+        for codes in _possible_groups(joint):
+            if _share_their_class(codes, rows.classes[: rows.n_labeled]):
+                both = joined(units, codes)
+                units = both if both.any() else units  # crossed groups may leave nothing to fit
+    return units if units.max() + 1 < len(units) else None
+
+
+def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:
+    """The labeled rows' codes in each column of groups, and in each unused column of IDs."""
+    rows = joint.rows.labeled()
+    for column, cells in zip(joint.spec.schema.columns, rows.raw.T, strict=True):
+        if column.grouping:
+            yield _codes(cells)
+    for unused in rows.aside.values():
+        cells = unused.iloc[rows.positions]
+        names = cells.astype(str).mask(cells.isna())  # a cell may be a list, which has no hash
+        if names.nunique() >= _FEWEST_IDS:
+            yield _codes(names)
+
+
+def _codes(cells: Any) -> np.ndarray:
+    """A missing cell is a group of its own."""
+    codes = pd.factorize(cells)[0]
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+
+
+def _share_their_class(codes: np.ndarray, classes: np.ndarray) -> bool:
+    codes, classes = codes[classes >= 0], classes[classes >= 0]
+    within = _n_pairs(codes)
+    if within < max(_FEWEST_PAIRS, len(codes) / 4):
+        return False
+    by_chance = _n_pairs(classes) / _n_pairs(np.zeros(len(classes)))
+    return _n_pairs(codes, classes) / within - by_chance > _SAME_CLASS * (1 - by_chance)
+
+
+def _n_pairs(*keys: np.ndarray) -> float:
+    """How many pairs of rows agree in every key."""
+    sizes = np.unique(keys, axis=1, return_counts=True)[1]
+    return float(sizes @ (sizes - 1) / 2)

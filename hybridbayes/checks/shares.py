@@ -1,0 +1,122 @@
+"""When `prevalence` would be wrong, and is refused."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..blocks.family import Arrays
+from ..data.rows import row_keys
+from ..data.subsets import some_of
+from ..data.warn import warn
+from ..posterior.posterior import Posterior
+from .chance import MISFIT_LEVEL, misfit
+from .sampling import Fault, Finding, compare_with_unlabeled
+
+_MOST_LABELS = 2000
+_MOST_ROWS = 3000
+_FEWEST_LABELS = 10
+_FAR_OFF = 0.05  # in a class's share
+_PREDICTS = 0.03  # the mean change in a row's probability, when a column is shuffled
+_SAME_ROWS = 0.8  # the share of the unlabeled rows that a batch holds, if it is those
+
+_RANDOM = "Label a random sample of the rows, and fit to those labels."
+_UNSHIFTED = "Fit without the shifted rows."
+
+
+def judge_labels(posterior: Posterior) -> Arrays:
+    """What the labeled rows say against the fit's shares. A saved fit keeps it for them."""
+    finding = compare_with_unlabeled(posterior)
+    verdict = {"finding": np.array([int(finding.fault), finding.column])}
+    rows = posterior.rows.take(some_of(posterior.rows.n_labeled, _MOST_LABELS))
+    few = posterior.thin(300)
+    logits = few.logits(rows.raw, "sample")
+    expected = special.softmax(logits, axis=1).mean(axis=0).T
+    seen = special.softmax(logits + few.evidence(rows), axis=1).mean(axis=0).T
+    k, chance = misfit(seen, expected, rows.times)
+    shares = np.average([expected[:, k], seen[:, k]], axis=1, weights=rows.times)
+    if chance < MISFIT_LEVEL and np.ptp(shares) > _FAR_OFF:
+        verdict |= {"class": np.array(k), "shares": shares.round(2)}
+    return verdict
+
+
+def verdict_of(posterior: Posterior) -> tuple[Finding, Arrays]:
+    """The finding about the labeled rows, and all of `judge_labels`, which a file may lack."""
+    if posterior.joint.has_rows or "labels" in posterior.spec.digests:
+        verdict = posterior.digest("labels", judge_labels)
+        fault, column = verdict["finding"].tolist()
+        return Finding(Fault(fault), column), verdict
+    return Finding(Fault.PICKED if posterior.spec.picked else Fault.NONE), {}
+
+
+def check_labels(posterior: Posterior, shift: bool) -> None:
+    """The labels must be a random sample, and the model must agree with their shares."""
+    finding, verdict = verdict_of(posterior)
+    remedy = f"{_UNSHIFTED} Or label a random sample." if shift else _RANDOM
+    finding.enforce(posterior.spec.schema, "the fit's shares would be wrong", remedy)
+    if "shares" in verdict:  # a tight coupling can hold them to clusters of the wrong sizes
+        expected, seen = verdict["shares"]
+        name = posterior.spec.classes.tolist()[int(verdict["class"])]
+        raise ValueError(
+            f"The model expects {expected:.0%} of the labeled rows to be {name!r}, but {seen:.0%} "
+            "are, so its shares of other rows would be as far off. Fit with coupling='learn', or "
+            "with label_sampling='by_class' if you chose how many rows of each class to label."
+        )
+
+
+def check_weights(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) -> None:
+    """The model speaks for unlabeled rows only if their weights say no more than their columns."""
+    if not posterior.joint.has_rows or posterior.spec.positives:
+        return
+    schema, rows = posterior.spec.schema, posterior.rows
+    rows, keys = rows.take(np.flatnonzero(rows.classes >= 0)), pd.Index(row_keys(schema, raw))
+    once = ~keys.duplicated(False)
+    places = keys[once].get_indexer(row_keys(schema, rows.raw))
+    rows, weights = rows.take(np.flatnonzero(places >= 0)), weights[once][places[places >= 0]]
+    if _FEWEST_LABELS <= len(weights) < 0.9 * len(raw):
+        expected = posterior.thin(200).mean(rows.raw, "sample")
+        if misfit(rows.votes, expected, weights - weights.mean()).chance < MISFIT_LEVEL:
+            raise ValueError(
+                "Among the labeled rows, the weights predict the class beyond what the columns do, "
+                "so the shares would be biased. Fit with the weight, or what set it, as a column."
+            )
+
+
+def check_batch_is_new(posterior: Posterior, raw: np.ndarray) -> None:
+    """A shift is measured against the training rows, which are taken to be mixed as the labels."""
+    if not posterior.joint.has_rows or posterior.spec.by_class:
+        return
+    rows, schema = posterior.rows.shortened(_MOST_ROWS), posterior.spec.schema
+    unlabeled = pd.Series(row_keys(schema, rows.raw[rows.n_labeled :]))
+    # Rows that repeat, as those of a few categories do, are in any batch.
+    batch = pd.Series(row_keys(schema, raw)).drop_duplicates(keep=False)
+    if len(unlabeled) > rows.n_labeled and unlabeled.isin(batch).mean() > _SAME_ROWS:
+        raise ValueError(
+            "These rows were also the fit's unlabeled rows, which it took to be mixed as the "
+            f"labeled ones are, so shift=True cannot see a shift in them. {_UNSHIFTED} If the "
+            "labels are a random sample of them, leave shift out."
+        )
+
+
+def check_split(posterior: Posterior, raw: np.ndarray, groups: np.ndarray, names: pd.Index) -> None:
+    """With a shift, a column that splits the rows must not predict their class too."""
+    few, some = posterior.thin(400), some_of(len(raw), 500)
+    raw, members = raw[some], pd.get_dummies(groups[some]).to_numpy(float)
+    for j, column in enumerate(posterior.spec.schema.columns):
+        if column.grouping or column.name not in names.names:
+            continue
+        shuffled = raw.copy()
+        np.random.default_rng(0).shuffle(shuffled[:, j])
+        changes = few.probabilities(raw) - few.probabilities(shuffled)
+        if np.abs(changes.mean(axis=0)).sum(axis=0).mean() / 2 <= _PREDICTS:
+            continue
+        by_group = changes @ members
+        z = np.abs(by_group.mean(axis=0)) / (by_group.std(axis=0) + 1e-12)
+        sure = 2 * special.ndtr(-z.max()) * z.size < MISFIT_LEVEL
+        message = (
+            f"shift=True assumes that a class looks alike in every group, but {column.name!r} both "
+            f"splits the rows and {'predicts' if sure else 'may predict'} their class, so its "
+            f"effect counts twice. Leave shift out, or fit with blocks=[hb.Group({column.name!r})]."
+        )
+        if sure:
+            raise ValueError(message)
+        warn(message)
