@@ -12,7 +12,7 @@ from ..data.quality.copies import joined, near_copies
 
 _SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
 _FEWEST_PAIRS = 10  # of rows in one group, by which to judge that
-_FEWEST_IDS = 10  # an unused column with fewer values may be the class under another name
+_FEWEST_IDS = 10  # a column with fewer values may be the class under another name
 
 
 def units_to_leave_out(joint: Joint, groups: Any = None) -> np.ndarray | None:
@@ -29,16 +29,22 @@ def units_to_leave_out(joint: Joint, groups: Any = None) -> np.ndarray | None:
 
 
 def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:
-    """The labeled rows' codes in each column of groups, and in each unused column of IDs."""
-    rows = joint.rows.labeled()
-    for column, cells in zip(joint.spec.schema.columns, rows.raw.T, strict=True):
-        if column.grouping:
-            yield _codes(cells)
+    """The labeled rows' codes in each column of groups or of IDs, used or not."""
+    rows, n = joint.rows.labeled(), joint.rows.n_labeled
+    for column, cells in zip(joint.spec.schema.columns, joint.rows.raw.T, strict=True):
+        if column.grouping or (column.levels and _names_cases(cells[:n], cells[n:])):
+            yield _codes(cells[:n])
     for unused in rows.aside.values():
         cells = unused.iloc[rows.positions]
         names = cells.astype(str).mask(cells.isna())  # a cell may be a list, which has no hash
         if names.nunique() >= _FEWEST_IDS:
             yield _codes(names)
+
+
+def _names_cases(labeled: np.ndarray, unlabeled: np.ndarray) -> bool:
+    """Whether a category's levels are many, and most other rows have one that no label has."""
+    unseen = ~np.isin(unlabeled, labeled) & ~np.isnan(unlabeled)
+    return len(np.unique(labeled)) >= _FEWEST_IDS and unseen.sum() > len(unlabeled) / 2
 
 
 def _codes(cells: Any) -> np.ndarray:

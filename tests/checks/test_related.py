@@ -61,6 +61,7 @@ def test_tight_classes_few_levels_and_mixed_sites_are_not_patients():
     assert units(X, truth, True, blocks=[hb.Group("site")], columns={"outcome": "ignore"}) is None
 
 
+@pytest.mark.slow
 def test_no_answer_takes_visits_for_signal():
     X, truth = visits(FIVE_EACH)
     clf = quick_fit(X, np.where(FIVE_EACH < 30, truth, None))

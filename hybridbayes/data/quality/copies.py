@@ -12,6 +12,8 @@ from ..subsets import some_rows
 
 # A row's copies are its nearest neighbours up to a gap, beyond which rows are so many times as far.
 _GAP = 2.5
+_TABLE_GAP = 2.0  # among all rows, other cases lie nearer
+_WIDEST = 1.2  # a case's width, over the median one's
 _NEIGHBOURS = 25  # that are looked at
 _MOST_COPIES = 60  # of one case in a whole table
 _FEWEST = 3
@@ -20,7 +22,7 @@ _NEARLY_ALL = 0.75
 _MOST_UNLABELED = 3000
 _FEWEST_MEASURED = 3  # columns of measurements, in all of which two rows do not agree by chance
 _MOST_TIED = 0.3  # the share of such a column's cells that may be equal
-_LEAST_EXCESS = 0.1  # in the share of rows with a copy, over a table with shuffled columns
+_EXCESS = 0.1  # in the share of rows with a copy, over a table with shuffled columns
 
 
 def near_copies(schema: Schema, rows: Rows) -> np.ndarray:
@@ -29,8 +31,9 @@ def near_copies(schema: Schema, rows: Rows) -> np.ndarray:
     codes = alone = np.arange(n)
     if n < 2 * _FEWEST:
         return alone
-    in_table, linked = _linked(Geometry.plain(schema).points(schema, rows.raw), _MOST_COPIES)
-    if copies(schema, rows).max() + 1 < n or _is_table_of_copies(schema, rows, linked):
+    points = Geometry.plain(schema).points(schema, rows.raw)
+    if copies(schema, rows).max() + 1 < n or _is_table_of_copies(schema, rows.raw, points):
+        in_table = _cases(points)
         is_kind = np.bincount(in_table)[in_table[:n]] > _MOST_COPIES  # of row, and not one case
         codes = np.unique(np.where(is_kind, -1 - alone, in_table[:n]), return_inverse=True)[1]
     if (np.bincount(codes)[codes] > 1).mean() < _NEARLY_ALL and labels_come_in_clumps(schema, rows):
@@ -55,38 +58,54 @@ def copies(schema: Schema, rows: Rows) -> np.ndarray:
     if n - codes.max() - 1 < max(_FEWEST, _LEAST_SHARE * n):
         return np.arange(n)
     # Few columns, or few values, give copies by chance. Other rows show what else is usual.
-    usual = _linked_by_chance(schema, rows.labeled().raw)
+    usual = _linked(_shuffled(schema, rows.labeled().raw))[1]
     if len(rows.raw) > 1.5 * n and linked < _NEARLY_ALL and not labels_come_in_clumps(schema, rows):
         others = Geometry.plain(schema).points(schema, some_rows(rows.raw[n:], n))
         usual = max(usual, _linked(others)[1])
     return codes if linked > usual + max(0.25, 1.5 / np.sqrt(n)) else np.arange(n)
 
 
-def _is_table_of_copies(schema: Schema, rows: Rows, linked: float) -> bool:
+def _is_table_of_copies(schema: Schema, raw: np.ndarray, points: np.ndarray) -> bool:
     """Where labels are scattered over a table of visits, few of a row's copies have one."""
     if sum(c.continuous and c.tied < _MOST_TIED for c in schema.features) < _FEWEST_MEASURED:
         return False
-    least = max(_LEAST_EXCESS, 3 / np.sqrt(len(rows.raw)))
-    return linked > least and linked > least + 2 * _linked_by_chance(schema, rows.raw)
+    excess = _linked(points, _TABLE_GAP, _MOST_COPIES)[1] - max(_EXCESS, 3 / np.sqrt(len(raw)))
+    return excess > 0 and excess > 2 * _linked(_shuffled(schema, raw), _TABLE_GAP)[1]
 
 
-def _linked_by_chance(schema: Schema, raw: np.ndarray) -> float:
-    shuffled = np.random.default_rng(0).permuted(raw, axis=0)
-    return _linked(Geometry.plain(schema).points(schema, shuffled))[1]
+def _shuffled(schema: Schema, raw: np.ndarray) -> np.ndarray:
+    """The points of a table with the same columns, in which any copies are chance."""
+    return Geometry.plain(schema).points(schema, np.random.default_rng(0).permuted(raw, axis=0))
 
 
-def _linked(points: np.ndarray, most: int = _NEIGHBOURS) -> tuple[np.ndarray, float]:
+def _cases(points: np.ndarray) -> np.ndarray:
+    """Codes for copies. Some cases lie too near another to show a gap, but all are as wide."""
+    distances, nearest, reach = _reaches(points, _TABLE_GAP, _MOST_COPIES)
+    width = _WIDEST * np.median(reach[reach > 0]) if reach.any() else 0.0
+    close = distances <= np.maximum(reach, width)[:, None]
+    return joined(_mutual(nearest, close), _equal(points))
+
+
+def _linked(
+    points: np.ndarray, gap: float = _GAP, most: int = _NEIGHBOURS
+) -> tuple[np.ndarray, float]:
     """Codes for rows that are each other's copies, and the share of rows that have one."""
-    distinct, which = np.unique(points.round(5), axis=0, return_inverse=True)
-    count = 1 + min(most, len(points) // 4)
-    distances, nearest = _search(points, count).kneighbors()
-    distances = distances.round(5) + 1e-5
-    gaps = distances[:, 1:] / distances[:, :-1]
-    reach = np.where(gaps > _GAP, distances[:, :-1], 1e-5).max(axis=1)
-    codes = _mutual(nearest, distances <= reach[:, None])
-    if len(distinct) < len(points):  # equal rows may be more than the neighbours looked at
-        codes = joined(codes, which)
+    distances, nearest, reach = _reaches(points, gap, most)
+    codes = joined(_mutual(nearest, distances <= reach[:, None]), _equal(points))
     return codes, float((np.bincount(codes)[codes] > 1).mean())
+
+
+def _reaches(points: np.ndarray, gap: float, most: int) -> tuple[np.ndarray, ...]:
+    """Each row's neighbours' distances and positions, and the distance before a gap, or 0."""
+    distances, nearest = _search(points, 1 + min(most, len(points) // 4)).kneighbors()
+    distances = distances.round(5) + 1e-5
+    before_gap = distances[:, 1:] > gap * distances[:, :-1]
+    return distances, nearest, (distances[:, :-1] * before_gap).max(axis=1)
+
+
+def _equal(points: np.ndarray) -> np.ndarray:
+    """Codes for equal rows, which may be more than the neighbours that are looked at."""
+    return np.unique(points.round(5) + 0.0, axis=0, return_inverse=True)[1]
 
 
 def _search(points: np.ndarray, count: int) -> NearestNeighbors:
