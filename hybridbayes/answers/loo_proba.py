@@ -12,6 +12,7 @@ from ..data.options import check_count
 from ..data.warn import warn
 from ..inference.leave_out import leave_out, refit, shared_folds
 from ..inference.options import Options
+from ..posterior.convergence import check_chains
 from ..posterior.diagnosis import SamplingWarning
 from ..posterior.posterior import Posterior, View
 
@@ -95,6 +96,7 @@ class HeldOut:
         held_out = cls(fitted, refits(left_out.folds(allowed, groups)), groups)
         flagged, k = left_out.doubtful.copy(), left_out.pareto_k
         flagged[list(held_out.refitted)] = False
+        each_row |= max_refits is None  # so that by default all answers rest on the same refits
         if not (flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row, k)):
             return held_out
         worst = np.flatnonzero(flagged)[np.argsort(-k[flagged])]
@@ -170,7 +172,7 @@ def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarra
 
 def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Draws:
     rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
-    if not diagnosis.ok:
+    if not diagnosis.ok and check_chains(posterior).ok:  # or else the fit itself has warned
         message = "A refit without some labels failed a check of its chains. Try more draws."
         warn(SamplingWarning(message))
     again = again.within_budget(rows.n_labeled)

@@ -20,12 +20,20 @@ def units_to_leave_out(joint: Joint, groups: Any = None) -> np.ndarray | None:
     spec, rows = joint.spec, joint.rows
     units = training_units(spec.schema, rows, spec.n_empty, groups)
     if units is None:
-        units = near_copies(spec.schema, rows)
+        units = np.arange(rows.n_labeled)
         for codes in _possible_groups(joint):
             if _share_their_class(codes, rows.classes[: rows.n_labeled]):
-                both = joined(units, codes)
-                units = both if both.any() else units  # crossed groups may leave nothing to fit
+                units = _merged(units, codes)
+        alike = near_copies(spec.schema, rows)
+        if _n_pairs(alike, units) < _n_pairs(alike) / 2:  # or else a column names them, and exactly
+            units = _merged(units, alike)
     return units if units.max() + 1 < len(units) else None
+
+
+def _merged(units: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Both groupings in one, unless they cross so that nothing would be left to fit."""
+    both = joined(units, codes)
+    return both if both.any() else units
 
 
 def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:

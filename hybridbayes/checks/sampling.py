@@ -50,7 +50,7 @@ class Finding(NamedTuple):
         in_column = f"they differ from the unlabeled rows in column {owners[self.column]!r}"
         how = {
             Fault.PICKED: "a campaign picked them",
-            Fault.SHARES: "their classes are mixed otherwise than the unlabeled rows'",
+            Fault.SHARES: "they hold another mix of classes than the other rows do",
             Fault.HARDNESS: "they are harder or easier than the unlabeled rows, as "
             "suggest_labels' picks are",
         }.get(self.fault, in_column)

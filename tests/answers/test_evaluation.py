@@ -4,6 +4,8 @@ from scipy import special, stats
 from sklearn import metrics
 
 from hybridbayes.answers import loo_proba as held_out
+from hybridbayes.answers.evaluate.bootstrap import Sample
+from hybridbayes.answers.evaluate.measures import evaluate_on
 from hybridbayes.inference.leave_out import leave_out
 
 from ..helpers import blobs, quick_fit, said
@@ -144,3 +146,15 @@ def test_it_needs_the_rows(loaded):
     for question in loaded.evaluate, loaded.loo_proba:
         with pytest.raises(ValueError, match="include_data=True"):
             question()
+
+
+def test_the_averaged_auc_varies_as_under_a_bootstrap_of_whole_rows():
+    rng, truth = np.random.default_rng(0), np.arange(240) % 4
+    p = rng.dirichlet(np.ones(4), 240)
+    p = (p + (rng.random((240, 1)) < 0.5) * 3 * np.eye(4)[truth]).clip(max=3)
+    p /= p.sum(axis=1, keepdims=True)
+    resamples = rng.integers(240, size=(300, 240))
+    areas = [metrics.roc_auc_score(truth[rows], p[rows], multi_class="ovr") for rows in resamples]
+    ours = evaluate_on(p, Sample(truth), [0, 1, 2, 3], None, 0.5, 0.89).loc["roc_auc"]
+    width = np.ptp(np.quantile(areas, [0.055, 0.945]))
+    assert ours["upper"] - ours["lower"] == pytest.approx(width, rel=0.15)

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import hybridbayes as hb
 
-from ..helpers import QUICK, blobs, quick_fit, said, same_model
+from ..helpers import QUICK, blobs, quick_fit, same_model
 
 X, Y, TRUTH = blobs(80, 2, 24, gap=2.5)
 COUNTS = np.random.default_rng(0).integers(4, size=80)
@@ -99,4 +99,5 @@ def test_answers_for_the_population():
     )
     expected = metrics.log_loss(y[:100], clf.loo_proba(), sample_weight=w[:100])
     assert clf.evaluate(weights="w")["mean"].log_loss == pytest.approx(expected)
-    assert "beyond what the columns do" in said(clf.prevalence, X, weights=np.where(yes, 1, 9))
+    with pytest.raises(ValueError, match="beyond what the columns do"):
+        clf.prevalence(X, weights=np.where(yes, 1, 9))
