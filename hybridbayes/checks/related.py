@@ -52,7 +52,7 @@ def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:
 def _names_cases(labeled: np.ndarray, unlabeled: np.ndarray) -> bool:
     """Whether a category's levels are many, and most other rows have one that no label has."""
     unseen = ~np.isin(unlabeled, labeled) & ~np.isnan(unlabeled)
-    return len(np.unique(labeled)) >= _FEWEST_IDS and unseen.sum() > len(unlabeled) / 2
+    return len(np.unique(labeled)) >= _FEWEST_IDS and int(unseen.sum()) > len(unlabeled) / 2
 
 
 def _codes(cells: Any) -> np.ndarray:
