@@ -15,11 +15,10 @@ from .category import MAX_LEVELS, Category, Ordered, Pooled
 from .dates import Date
 from .number import AN_ID, Number
 from .pretrained import Pretrained, Text
+from .prose import is_text
 from .text import WordCounts, Words
-from .words import UNSPACED
 
 _TIMES = ("datetime", "datetime64", "date", "time", "period")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def fit_encoder(name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
@@ -63,19 +62,10 @@ def _guess(name: Hashable, series: pd.Series) -> str:
     many = n_levels == n_cells >= 10 or n_levels > min(max(20, n_cells / 2), MAX_LEVELS)
     if many or (n_levels > 20 and not declared):  # a few doses, such as "5 mg", are categories
         cells.refuse_units()
+    if many:
+        cells.refuse_unsplit_rows()
+    if (many or not declared) and is_text(cells, many):
+        return Words.kind
     if not many:
         return Category.kind
-    cells.refuse_unsplit_rows()
-    unique = n_levels > 0.9 * n_cells
-    if _is_prose(cells.values, bool(n_levels > n_cells / 2)):
-        return Words.kind
-    return AN_ID if unique else Pooled.kind
-
-
-def _is_prose(values: list[Any], varied: bool) -> bool:
-    """Names and postcodes have two words or so, but those are capitalised or hold digits."""
-    texts = [str(values[i]) for i in some_of(len(values), 500)]
-    words = [word for text in texts for word in text.split()]
-    length = (len(words) + sum(len(_UNSPACED.findall(text)) for text in texts) / 2) / len(texts)
-    plain = np.mean([word.isalpha() and word.islower() for word in words])
-    return bool(length >= 2.8 or (length >= 1.5 and varied and plain > 0.4))
+    return AN_ID if n_levels > 0.9 * n_cells else Pooled.kind

@@ -2,73 +2,136 @@
 
 Their parameters are too many to sample, so they are taken at their posterior means. Each gives
 logits that are linear in a row, and the labels then decide how much each counts. That is fair only
-if no label vouches for itself, so a training row's logits never rest on its own label.
+if no label vouches for itself. EM's clusters remember the labels that they started from, so each
+labeled row is scored by a whole run of EM that never saw its label.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
-from .words import FEWEST_ROWS
+from ..distinct import FEWEST_DISTINCT
+from ..subsets import some_rows
 
-_ADDED = 0.05  # to each word's count
-_ROUNDS = 32
+_PSEUDOCOUNT = 0.05  # added to each word's count in each class
+_ROUNDS = 32  # of EM
+_N_FOLDS = 10
+_MOST_UNLABELED = 20_000  # that EM learns from, since it runs once more for each fold
 
 
-def word_model(bags: Any, votes: np.ndarray, unlabeled: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A multinomial's (word, class) log probabilities, and the training rows' logits."""
+class Mixture:
+    """A kind of mixture over some (row, feature) values. It knows no labels."""
 
-    def logs(counts: np.ndarray) -> np.ndarray:
+    def __init__(self, features: Any) -> None:
+        self.features = features
+
+    def weights(self, members: np.ndarray) -> np.ndarray:
+        """The (feature, class) weights of the logits, from (row, class) memberships."""
+        raise NotImplementedError
+
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        """As (row, class)."""
+        return self.features @ weights
+
+
+class Multinomial(Mixture):
+    """Naive Bayes over weighted counts of words."""
+
+    def weights(self, members: np.ndarray) -> np.ndarray:
+        counts = self.features.T @ members + _PSEUDOCOUNT
         return np.log(counts / counts.sum(axis=0))
 
-    members = _clusters(votes, lambda m: bags @ logs(bags.T @ m + _ADDED)) if unlabeled else votes
-    # The words of a class with very few rows would give those rows away.
-    members = np.where(
-        members.sum(axis=0) > FEWEST_ROWS - 0.5, members, members.mean(axis=1)[:, None]
-    )
-    counts = bags.T @ members + _ADDED
-    logits, rows = bags @ logs(counts), np.flatnonzero(votes.any(axis=1) & members.any(axis=1))
-    own = sparse.coo_array(bags[rows])  # each of these is scored with its own words taken out
-    rest = counts[own.col] - own.data[:, None] * members[rows][own.row]
-    totals = counts.sum(axis=0) - own.sum(axis=1)[:, None] * members[rows]
-    logits[rows] = 0
-    np.add.at(logits, rows[own.row], own.data[:, None] * np.log(rest / totals[own.row]))
-    return logs(counts), logits
 
+class Gaussian(Mixture):
+    """Gaussians over topics, with one covariance. The first weight is the intercept."""
 
-def topic_model(topics: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A Gaussian's (1 + topic, class) weights, and the training rows' logits."""
-    design, ballast = np.c_[np.ones(len(topics)), topics], topics.shape[1] + 10
-    if not len(topics):
-        return np.zeros((design.shape[1], votes.shape[1])), votes
-    total = np.cov(topics.T, bias=True) + 1e-3 * np.eye(topics.shape[1])
+    def __init__(self, features: np.ndarray) -> None:
+        super().__init__(features)
+        self._centre, n_topics = features.mean(axis=0), features.shape[1]
+        self._overall = np.cov(features.T, bias=True) + 1e-3 * np.eye(n_topics)
+        self._prior_rows = n_topics + 10  # that have the overall covariance
 
-    def weights(members: np.ndarray) -> np.ndarray:
-        sizes = members.sum(axis=0)
-        means = (members.T @ topics + 0.1 * topics.mean(axis=0)) / (sizes[:, None] + 0.1)
-        cross = topics.T @ members @ means
-        scatter = (
-            (topics.T * members.sum(axis=1)) @ topics - cross - cross.T + (means.T * sizes) @ means
-        )
-        slopes = np.linalg.solve((scatter + ballast * total) / (sizes.sum() + ballast), means.T)
+    def weights(self, members: np.ndarray) -> np.ndarray:
+        topics, sizes = self.features, members.sum(axis=0)
+        sums = members.T @ topics
+        means = (sums + 0.1 * self._centre) / (sizes[:, None] + 0.1)
+        squares = (topics.T * members.sum(axis=1)) @ topics
+        scatter = squares - sums.T @ means - means.T @ sums + (means.T * sizes) @ means
+        covariance = (scatter + self._prior_rows * self._overall) / (sizes.sum() + self._prior_rows)
+        slopes = np.linalg.solve(covariance, means.T)
         return np.vstack([-(means.T * slopes).sum(axis=0) / 2, slopes])
 
-    members = _clusters(votes, lambda m: design @ weights(m))
-    logits = design @ weights(members)
-    labeled = np.flatnonzero(votes.any(axis=1) & members.any(axis=1))
-    for fold in range(min(len(labeled), 10)):
-        others = members.copy()
-        others[labeled[fold::10]] = 0
-        logits[labeled[fold::10]] = design[labeled[fold::10]] @ weights(others)
-    return weights(members), logits
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        return weights[0] + self.features @ weights[1:]
 
 
-def _clusters(votes: np.ndarray, logits: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """(row, class) memberships by EM from the labels, which then let go if other rows are many."""
-    labeled, members = votes.any(axis=1), votes + (votes.sum(axis=0) == 0) * 5 / len(votes)
-    for turn in range(_ROUNDS * (not labeled.all())):
-        members = special.softmax(logits(members) + np.log(members.sum(axis=0) + 1), axis=1)
-        members[labeled] = votes[labeled] * (turn < _ROUNDS // 2 or labeled.mean() > 1 / 3)
+def fit_rival(
+    kind: type[Mixture], features: Any, votes: np.ndarray, originals: np.ndarray, clustered: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights from all labels, and the training rows' logits, none from its own label.
+
+    `votes` is (row, class), and copies share their code in `originals`. EM clusters the rows by
+    their `clustered` values. With None, only the labeled rows count.
+
+    A row whose label is hidden stays among the rows, so that it is scored just as an unlabeled
+    row is, which is surer than a new row would be.
+    """
+    labeled = np.flatnonzero(votes.any(axis=1))
+    used = np.r_[labeled, some_rows(np.flatnonzero(~votes.any(axis=1)), _MOST_UNLABELED)]
+    mixture, codes = kind(features[used]), np.unique(originals[used], return_inverse=True)[1]
+    guide = None if clustered is None else kind(clustered[used])
+
+    def learn(votes: np.ndarray) -> np.ndarray:
+        members = votes if guide is None else _clusters(guide, votes)
+        return mixture.weights(_hiding_rows(mixture.features, members, codes))
+
+    weights = learn(votes[used])
+    logits = kind(features).logits(weights)
+    for fold in _folds(features[labeled], originals[labeled]):
+        others = votes[used]
+        others[fold] = 0
+        logits[labeled[fold]] = mixture.logits(learn(others))[fold]
+    return weights, logits
+
+
+def _folds(features: Any, originals: np.ndarray) -> list[np.ndarray]:
+    """Positions of rows, dealt out by their content alone. Copies go to the same fold."""
+    keys = features @ np.random.RandomState(0).random(features.shape[1])
+    codes = np.unique(originals, return_inverse=True)[1]
+    ranks = np.argsort(np.argsort(np.bincount(codes, keys).round(6), kind="stable"))
+    folds = ranks[codes] % _N_FOLDS
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+
+def _clusters(mixture: Mixture, votes: np.ndarray) -> np.ndarray:
+    """(row, class) memberships by EM from the labels, which keep their classes."""
+    labeled = votes.any(axis=1)
+    if labeled.all():
+        return votes
+    # A class without a label starts as a few average rows.
+    members = votes + (votes.sum(axis=0) == 0) * FEWEST_DISTINCT / len(votes)
+    for _ in range(_ROUNDS):
+        log_sizes = np.log(members.sum(axis=0) + 1)
+        members = special.softmax(mixture.logits(mixture.weights(members)) + log_sizes, axis=1)
+        members[labeled] = votes[labeled]
+    return members
+
+
+def _hiding_rows(features: Any, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Memberships whose clusters give no row away.
+
+    Copies count once, and a cluster of too few rows takes in those that are most like it.
+    """
+    merge = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    members = members / np.maximum(merge @ members.sum(axis=1), 1)[codes, None]
+    sizes = members.sum(axis=0)
+    for k in np.flatnonzero(sizes < FEWEST_DISTINCT - 0.5):
+        if sizes[k] < 0.5:  # it has no row to be like
+            members[:, k] = FEWEST_DISTINCT / len(members)
+            continue
+        likeness = features @ (features.T @ members[:, k])
+        ranked = np.argsort(-likeness.round(9), kind="stable")
+        firsts = np.sort(np.unique(codes[ranked], return_index=True)[1])
+        members[ranked[firsts[:FEWEST_DISTINCT]], k] = 1
     return members

@@ -3,24 +3,45 @@
 import itertools
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from ..distinct import FEWEST_DISTINCT
 from ..frames import SparseRow
 from ..subsets import some_of
 from .base import Encoder, Known, Part, Reading
-from .rivals import topic_model, word_model
-from .words import FEWEST_ROWS, MAX_WORDS, choose_words, count_words, read_texts, weigh
+from .rivals import Gaussian, Multinomial, fit_rival
+from .text_copies import with_text_copies
+from .words import MAX_WORDS, check_vocabulary, choose_words, count_words, read_texts, weigh
 
-NO_WORDS = "no word that three rows share"
+NO_WORDS = "no word that five rows share"
 _N_TOPICS, _N_THEMES, _MOST_ROWS, _MOST_COMPARED = 100, 12, 20_000, 3000
 # The prior mean of each rival's weight: words with and without the unlabeled rows, and Gaussians
 # over so many topics. A Gaussian's logits are far too large.
 _WORD_MODELS, _TOPIC_MODELS = {True: 1.0, False: 0.4}, {6: 0.08, 12: 0.12, 24: 0.05}
+
+
+class Corpus(NamedTuple):
+    """What is known of the training texts and never saved.
+
+    Copies share their code in `originals`. The `bags` have every word that two rows share: rare
+    ones show best which rows belong together, though no weight may be kept for them.
+    """
+
+    originals: np.ndarray
+    bags: Any
+
+    @classmethod
+    def of(cls, counts: Any, reading: Reading) -> Self:
+        """From the counts of all words."""
+        rows = np.arange(counts.shape[0]) if reading.originals is None else reading.originals
+        originals = with_text_copies(counts, rows)
+        shared, shares = choose_words(counts, originals, fewest=2)
+        return cls(originals, weigh(counts[:, shared], shares))
 
 
 class Words(Encoder):
@@ -34,18 +55,21 @@ class Words(Encoder):
     @classmethod
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> Encoder | str:
         counts, words = cls(name)._count(cells)
-        kept, shares = choose_words(name, counts)
+        check_vocabulary(name, counts)
+        corpus = Corpus.of(counts, reading)
+        kept, shares = choose_words(counts, corpus.originals)
         bags = weigh(counts[:, kept], shares)
         state = {
             "words": words[kept].tolist(),
             "shares": shares,
             "width": counts.shape[1],
             "models": {},
+            "axes": leading_axes(bags, corpus.originals),
+            "typical": np.asarray(bags.sum(axis=0)) / len(cells),
         }
-        state |= {"axes": leading_axes(bags), "typical": np.asarray(bags.sum(axis=0)) / len(cells)}
-        bare = cls(
-            name, (), state | cls._learn_views(name, cells, reading), {"cells": cells, "bags": bags}
-        )
+        memo = {"cells": cells, "bags": bags, "corpus": corpus}
+        state |= cls._learn_views(name, cells, reading._replace(originals=corpus.originals))
+        bare = cls(name, (), state, memo)
         if not (views := bare._views(cells, bags)):
             return NO_WORDS
         shapes = [_unit(x[:, :n]) for x in views.values() for n in (_N_THEMES, _N_TOPICS)]
@@ -59,7 +83,10 @@ class Words(Encoder):
         return {}
 
     def _count(self, cells: pd.Series) -> tuple[Any, np.ndarray]:
-        return count_words(read_texts(self.name, cells), self.state.get("words"))
+        return count_words(self._texts(cells), self.state.get("words"))
+
+    def _texts(self, cells: pd.Series) -> list[str]:
+        return read_texts(self.name, cells, self.state.get("strip_markup", True))
 
     def _bags(self, cells: pd.Series) -> Any:
         if cells is self.memo.get("cells"):
@@ -71,17 +98,13 @@ class Words(Encoder):
         return {"topics": bags @ self.state["axes"]} if self.state["words"] else {}
 
     def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
-        bags, found = self._bags(cells), {}
+        bags = self._bags(cells)
         views = self._views(cells, bags)
-        if known.generative and self.state["words"]:
-            for unlabeled in _WORD_MODELS:
-                found["words", unlabeled] = word_model(bags, known.votes, unlabeled)
-        for (view, x), n in itertools.product(
-            views.items(), _TOPIC_MODELS if known.generative else ()
-        ):
-            said, full = x[:, :n].any(axis=1), np.full(known.votes.shape, np.nan)
-            weights, full[said] = topic_model(_unit(x[said, :n]), known.votes[said])
-            found[view, n] = weights, full
+        if cells is self.memo.get("cells"):
+            corpus = self.memo["corpus"]
+        else:
+            corpus = Corpus.of(type(self)(self.name)._count(cells)[0], reading)
+        found = _fit_rivals(bags, views, known.votes, corpus) if known.generative else {}
         logits = [_centred(logits) for _, logits in found.values()]
         models = {key: weights for key, (weights, _) in found.items()}
         other = replace(self, state={**self.state, "models": models}, memo={}).with_parts(
@@ -127,7 +150,7 @@ class Words(Encoder):
         return parts
 
     def strange(self, cells: pd.Series) -> np.ndarray:
-        written = np.array([bool(text) for text in read_texts(self.name, cells)], dtype=bool)
+        written = np.array([bool(text) for text in self._texts(cells)], dtype=bool)
         return written & np.isnan(self.encode(cells)[:, 0])
 
     @property
@@ -185,10 +208,37 @@ class _Shifted(NamedTuple):
         return self.rows @ weights + self.shift @ weights
 
 
-def leading_axes(rows: Any) -> np.ndarray:
-    """(column, topic). They are far fewer than the rows, which could otherwise be read off them."""
-    rows = rows[some_of(rows.shape[0], _MOST_ROWS)]
-    rank = min(_N_TOPICS, rows.shape[1], max(rows.shape[0] // FEWEST_ROWS, 1))
+def _fit_rivals(
+    bags: Any, views: dict[str, np.ndarray], votes: np.ndarray, corpus: Corpus
+) -> dict[tuple[str, int], tuple[np.ndarray, np.ndarray]]:
+    """Each rival's weights, and its logits for the training rows."""
+    found: dict[tuple[str, int], tuple[np.ndarray, np.ndarray]] = {}
+    if bags.shape[1]:
+        for unlabeled in _WORD_MODELS:
+            clustered = corpus.bags if unlabeled else None
+            found["words", unlabeled] = fit_rival(Multinomial, bags, votes, corpus.originals, clustered)
+    for (view, scores), n in itertools.product(views.items(), _TOPIC_MODELS):
+        written, logits = scores[:, :n].any(axis=1), np.full(votes.shape, np.nan)
+        if written.any():
+            topics = _unit(scores[written, :n])
+            weights, logits[written] = fit_rival(
+                Gaussian, topics, votes[written], corpus.originals[written], clustered=topics
+            )
+        else:
+            weights = np.zeros((1 + scores[:, :n].shape[1], votes.shape[1]))
+        found[view, n] = weights, logits
+    return found
+
+
+def leading_axes(rows: Any, originals: np.ndarray) -> np.ndarray:
+    """(column, topic). They are far fewer than the rows, which could otherwise be read off them.
+
+    Rows with the same code in `originals` are copies, and count once together.
+    """
+    some = some_of(rows.shape[0], _MOST_ROWS)
+    _, codes, n_copies = np.unique(originals[some], return_inverse=True, return_counts=True)
+    rows = sparse.diags_array(n_copies[codes] ** -0.5) @ rows[some]
+    rank = min(_N_TOPICS, rows.shape[1], max(len(n_copies) // FEWEST_DISTINCT, 1))
     axes = randomized_svd(rows, rank, n_iter=4, random_state=0)[2].T if rank else np.zeros((0, 0))
     return np.ascontiguousarray(axes, np.float32)
 

@@ -11,31 +11,45 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-MAX_CHARACTERS, MAX_WORDS = 100_000, 2**20
-FEWEST_ROWS = 3  # that have a word, so that a saved fit gives no row away
-_MOST_KEPT, _LARGE = 30_000, 500
+from ..distinct import FEWEST_DISTINCT
+from .markup import without_markup
+
+MAX_CHARACTERS = 100_000
+MAX_WORDS = 2**20
+_MOST_KEPT = 30_000
+_LARGE_VOCABULARY = 500  # in which a word that most rows have is grammar
+_LONGEST_WORD = 40
 # Scripts written without spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana and Chinese characters.
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_RUN, _PLAIN = re.compile(f"[{UNSPACED}]+"), re.compile(r"\b\w{2,40}\b")
+_RUN = re.compile(f"[{UNSPACED}]+")
+_PLAIN = re.compile(rf"\b\w{{1,{_LONGEST_WORD}}}\b")
 # Python takes the vowel signs of many scripts for gaps between words.
-_WORD = re.compile(r"[\w\u0300-\u036f\u0610-\u0dff]{2,}|[\u2600-\u27bf\U0001f300-\U0001faff]")
+_WORD = re.compile(r"[\w\u0300-\u036f\u0610-\u0dff]+")
+_EMOJI = re.compile("[\u2600-\u27bf\u2b00-\u2bff\U0001f1e6-\U0001faff]")
+_SMILEY = re.compile(r"[:;=]'?-?(?:[)(]|[\[\]dpo/|*](?![\w/]))|</?3(?![\w.])|\^_*\^|-_+-")
+# As in "c++", "c#", and a receptor that is "er+" or "er-".
+_SIGNED = re.compile(r"\b\w{1,4}(?:\+\+?|#|-)(?![\w+#-])")
 
 
 def words_in(text: str) -> list[str]:
-    """Where there are no spaces, each character and each pair stands for a word."""
-    if text.isascii():
-        return _PLAIN.findall(text.lower())
-    text = unicodedata.normalize("NFKC", text).casefold()
+    """Words and smileys. Where there are no spaces, each character and each pair is a word."""
+    plain = text.isascii()
+    text = text.lower() if plain else unicodedata.normalize("NFKC", text).casefold()
+    smileys = [smiley[0] + smiley[1:].removeprefix("-") for smiley in _SMILEY.findall(text)]
+    signs = smileys + _SIGNED.findall(text)
+    if plain:
+        return _PLAIN.findall(text) + signs
+    words = [word for word in _WORD.findall(_RUN.sub(" ", text)) if len(word) <= _LONGEST_WORD]
     pieces = [
         run[i : i + n]
         for run in _RUN.findall(text)
         for n in (1, 2)
         for i in range(len(run) - n + 1)
     ]
-    return [word for word in _WORD.findall(_RUN.sub(" ", text)) if len(word) <= 40] + pieces
+    return words + pieces + signs + _EMOJI.findall(text)
 
 
-def read_texts(name: Hashable, cells: pd.Series) -> list[str]:
+def read_texts(name: Hashable, cells: pd.Series, strip_markup: bool = True) -> list[str]:
     """A missing cell is an empty text."""
     texts = [
         "" if gap else str(cell).strip()
@@ -46,7 +60,7 @@ def read_texts(name: Hashable, cells: pd.Series) -> list[str]:
             f"Column {name!r} has a text of {longest} characters and the limit is "
             f"{MAX_CHARACTERS}. Cut it short, for example with .str[:{MAX_CHARACTERS}]."
         )
-    return texts
+    return list(map(without_markup, texts)) if strip_markup else texts
 
 
 def count_words(texts: list[str], vocabulary: list[str] | None = None) -> tuple[Any, np.ndarray]:
@@ -57,19 +71,29 @@ def count_words(texts: list[str], vocabulary: list[str] | None = None) -> tuple[
     return sparse.csr_array(counter.fit_transform(texts)), counter.get_feature_names_out()
 
 
-def choose_words(name: Hashable, counts: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the words worth keeping, the commonest first, and their shares of rows."""
+def check_vocabulary(name: Hashable, counts: Any) -> None:
+    """Raise if there are too many different words."""
     if counts.shape[1] > MAX_WORDS:
         raise ValueError(
             f"Column {name!r} has {counts.shape[1]} different words and the limit is {MAX_WORDS}. "
             "Remove codes and numbers from it, or count its words with max_features=."
         )
-    rows = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
-    kept = np.flatnonzero(rows >= FEWEST_ROWS)
-    if len(kept) > _LARGE:  # then a word in most rows is grammar
-        kept = kept[rows[kept] <= counts.shape[0] / 2]
+
+
+def choose_words(counts: Any, originals: np.ndarray, fewest: int = FEWEST_DISTINCT) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the words worth keeping, the commonest first, and their shares of rows.
+
+    A word that few distinct rows have could name one of them. Copies share their `originals`.
+    """
+    n_rows = counts.shape[0]
+    merge = sparse.csr_array((np.ones(n_rows), (originals, np.arange(n_rows))))
+    rows = (counts > 0).sum(axis=0)
+    distinct_rows = (merge @ counts > 0).sum(axis=0)
+    kept = np.flatnonzero(distinct_rows >= fewest)
+    if len(kept) > _LARGE_VOCABULARY:
+        kept = kept[rows[kept] <= n_rows / 2]
     kept = kept[np.argsort(-rows[kept], kind="stable")][:_MOST_KEPT]
-    return kept, (rows[kept] + 1) / (counts.shape[0] + 1)
+    return kept, (rows[kept] + 1) / (n_rows + 1)
 
 
 def weigh(counts: Any, shares: np.ndarray) -> Any:
