@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegressionCV
 
 import hybridbayes as hb
-from hybridbayes.data.encoders import pretrained
+from hybridbayes.data.encoders.sentences.loading import load
 
 from .common import SHORT, conclude, fit, gather, quietly, score
 from .reference import unit_of_time
 from .tables import YARDSTICK, log_loss, split
 from .texts import MORE_TEXTS, TEXTS, load_text
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def accuracy(table, n, seed):
@@ -28,7 +28,7 @@ def accuracy(table, n, seed):
 
 def with_model(table, n, seed):
     """Beside tuned logistic regression on the same vectors, and on 500 test rows."""
-    data, embed = split(table, n, seed), pretrained._load(MODEL).embed
+    data, embed = split(table, n, seed), load(MODEL).embed
     shown, test, truth = pd.notna(data.y), data.X_test[:500], data.y_test[:500]
     clf = fit(data.X, data.y, columns={"text": hb.Text(MODEL)}, **SHORT)[0]
     peer = LogisticRegressionCV(cv=3, scoring="neg_log_loss", max_iter=2000)
@@ -89,7 +89,7 @@ def main(part="accuracy", seeds="3"):
         means.round(3),
         sep="\n",
     )
-    limits = means.logistic * [0.8, 1] if part == "pretrained" else {20: 0.45, 100: 0.305}
+    limits = means.logistic * [0.8, 1] if part == "pretrained" else {20: 0.441, 100: 0.301}
     conclude({f"{n}: at most {limit:.3f}": means.loss[n] <= limit for n, limit in limits.items()})
 
 

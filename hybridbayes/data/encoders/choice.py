@@ -1,15 +1,11 @@
 """Which encoder reads a column: the user's choice, or else a guess from its cells."""
 
-import re
 from collections.abc import Hashable, Mapping, Set
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..cells import Cells, has_number_dtype
 from ..frames import is_sparse
-from ..subsets import some_of
 from .base import ENCODERS, Encoder, Reading
 from .category import MAX_LEVELS, Category, Ordered, Pooled
 from .dates import Date
@@ -54,7 +50,7 @@ def _guess(name: Hashable, series: pd.Series) -> str:
     ):
         return Date.kind
     cells = Cells.read(name, series, dates=True)
-    n_levels, n_cells = len(cells.values), (cells.codes >= 0).sum()
+    n_levels, n_cells = len(cells.values), int((cells.codes >= 0).sum())
     if not declared and cells.look_like_dates():
         return Date.kind
     if not declared and cells.look_numeric():

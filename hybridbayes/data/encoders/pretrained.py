@@ -57,11 +57,14 @@ class Pretrained(Words):
         if not isinstance(reading.option, Text):
             raise ValueError(f"For column {name!r}, name the model with hb.Text(model).")
         model = load(reading.option.model, reading.option.revision)
-        vectors = model.embed([text for text in read_texts(name, cells) if text] or [PROBE])
+        texts = read_texts(name, cells)
+        written = np.flatnonzero([bool(text) for text in texts])
+        vectors = model.embed([texts[row] for row in written] or [PROBE])
+        originals = reading.originals_of(cells)[written] if len(written) else np.zeros(1, int)
         centre = vectors.mean(axis=0)
         return {
             "centre": centre,
-            "components": leading_axes(vectors - centre),
+            "components": leading_axes(vectors - centre, originals),
             "model": reading.option.model,
             "revision": reading.option.revision,
             "fingerprint": model.fingerprint,
@@ -81,7 +84,7 @@ class Pretrained(Words):
                 f"{state['model']!r} is now another model than the one that column {self.name!r} "
                 "was fitted with. Restore that one, or fit again."
             )
-        texts = read_texts(self.name, cells)
+        texts = self._texts(cells)
         scores = (model.embed(texts) - state["centre"]) @ state["components"]
         return {"meanings": scores * np.c_[list(map(bool, texts))]} | words
 

@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 
 from ..cells import Cells
+from ..distinct import MANY_LEVELS
 from ..subsets import some_of
 from .markup import without_markup
 from .words import UNSPACED, words_in
 
-_FEW_LEVELS = 20  # so few values are a category, however long each is
 _FEW_REPEATS = 10  # rows for each value, below which few labels would ever share one
 _SAMPLE = 500  # of the different values
 _SENTENCE = 2.8  # words; names and postcodes have about two
@@ -27,8 +27,8 @@ _CODE_OR_ADDRESS = re.compile(r"[\w.-]*\d[\w.-]*|.*(@|://).*")
 
 def is_text(cells: Cells, many: bool) -> bool:
     """`many` says that the values are too many, or repeat too seldom, for a category."""
-    n_values, n_cells = len(cells.values), (cells.codes >= 0).sum()
-    if not many and n_values <= _FEW_LEVELS:
+    n_values, n_cells = len(cells.values), int((cells.codes >= 0).sum())
+    if not many and n_values <= MANY_LEVELS:
         return False
     texts = [without_markup(str(cells.values[i])) for i in some_of(n_values, _SAMPLE)]
     if _HEADING_OF_NAMES.fullmatch(str(cells.name)):

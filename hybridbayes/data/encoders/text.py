@@ -36,9 +36,8 @@ class Corpus(NamedTuple):
     bags: Any
 
     @classmethod
-    def of(cls, counts: Any, reading: Reading) -> Self:
-        """From the counts of all words."""
-        rows = np.arange(counts.shape[0]) if reading.originals is None else reading.originals
+    def of(cls, counts: Any, rows: np.ndarray) -> Self:
+        """From the counts of all words, and the codes that the other columns give the rows."""
         originals = with_text_copies(counts, rows)
         shared, shares = choose_words(counts, originals, fewest=2)
         return cls(originals, weigh(counts[:, shared], shares))
@@ -56,7 +55,7 @@ class Words(Encoder):
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> Encoder | str:
         counts, words = cls(name)._count(cells)
         check_vocabulary(name, counts)
-        corpus = Corpus.of(counts, reading)
+        corpus = Corpus.of(counts, reading.originals_of(cells))
         kept, shares = choose_words(counts, corpus.originals)
         bags = weigh(counts[:, kept], shares)
         state = {
@@ -103,7 +102,7 @@ class Words(Encoder):
         if cells is self.memo.get("cells"):
             corpus = self.memo["corpus"]
         else:
-            corpus = Corpus.of(type(self)(self.name)._count(cells)[0], reading)
+            corpus = Corpus.of(type(self)(self.name)._count(cells)[0], reading.originals_of(cells))
         found = _fit_rivals(bags, views, known.votes, corpus) if known.generative else {}
         logits = [_centred(logits) for _, logits in found.values()]
         models = {key: weights for key, (weights, _) in found.items()}
@@ -216,7 +215,9 @@ def _fit_rivals(
     if bags.shape[1]:
         for unlabeled in _WORD_MODELS:
             clustered = corpus.bags if unlabeled else None
-            found["words", unlabeled] = fit_rival(Multinomial, bags, votes, corpus.originals, clustered)
+            found["words", unlabeled] = fit_rival(
+                Multinomial, bags, votes, corpus.originals, clustered
+            )
     for (view, scores), n in itertools.product(views.items(), _TOPIC_MODELS):
         written, logits = scores[:, :n].any(axis=1), np.full(votes.shape, np.nan)
         if written.any():

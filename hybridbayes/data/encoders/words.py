@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
+from ..cells import check_length
 from ..distinct import FEWEST_DISTINCT
 from .markup import without_markup
 
-MAX_CHARACTERS = 100_000
 MAX_WORDS = 2**20
 _MOST_KEPT = 30_000
 _LARGE_VOCABULARY = 500  # in which a word that most rows have is grammar
@@ -55,11 +55,7 @@ def read_texts(name: Hashable, cells: pd.Series, strip_markup: bool = True) -> l
         "" if gap else str(cell).strip()
         for cell, gap in zip(cells.tolist(), cells.isna(), strict=True)
     ]
-    if (longest := max(map(len, texts), default=0)) > MAX_CHARACTERS:
-        raise ValueError(
-            f"Column {name!r} has a text of {longest} characters and the limit is "
-            f"{MAX_CHARACTERS}. Cut it short, for example with .str[:{MAX_CHARACTERS}]."
-        )
+    check_length(name, max(texts, key=len, default=""))
     return list(map(without_markup, texts)) if strip_markup else texts
 
 
@@ -80,7 +76,9 @@ def check_vocabulary(name: Hashable, counts: Any) -> None:
         )
 
 
-def choose_words(counts: Any, originals: np.ndarray, fewest: int = FEWEST_DISTINCT) -> tuple[np.ndarray, np.ndarray]:
+def choose_words(
+    counts: Any, originals: np.ndarray, fewest: int = FEWEST_DISTINCT
+) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the words worth keeping, the commonest first, and their shares of rows.
 
     A word that few distinct rows have could name one of them. Copies share their `originals`.
