@@ -125,7 +125,12 @@ def _check_found(
                 f"Column {name!r} has {cells[name].nunique()} different values, and in a block the "
                 f"limit is {MAX_LEVELS}. Leave it out of the blocks, and its levels are pooled."
             )
-    if names := [repr(name) for name, why in found.items() if why in (AN_ID, NO_WORDS)]:
+    if names := [repr(name) for name, why in found.items() if why == NO_WORDS]:
+        warn(
+            f"Left out, since it has {NO_WORDS}: {', '.join(names)}. Add more texts, labeled or "
+            f"not, or pass columns={{{names[0]}: 'ignore'}}, or an hb.Text."
+        )
+    if names := [repr(name) for name, why in found.items() if why == AN_ID]:
         warn(
             f"Left out, since each row has its own value, as with an ID: {', '.join(names)}. To "
             f"say how to read one, pass columns={{{names[0]}: 'ignore'}}, or 'number' or 'text'."

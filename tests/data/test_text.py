@@ -183,7 +183,7 @@ def test_a_class_of_one_label_gives_no_text_away():
 
 @pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")
 def test_a_groups_own_words_do_not_give_its_labels_away():
-    rng, patient = np.random.default_rng(0), np.repeat(np.arange(24), 4)
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(16), 8)  # a word needs five rows
     texts = [" ".join(f"p{p}w{w}" for w in rng.choice(6, 5)) for p in patient]
     clf = quick_fit(texts, patient % 2)
     assert log_loss(patient % 2, clf.loo_proba(groups=patient)) > 0.6

@@ -39,9 +39,8 @@ class Encoded(Term):
         return ("part_weights",)
 
     def default_priors(self) -> dict[str, Prior]:
-        alone = len(self._encoders) == 1 and not self.spec.schema.features
         relevance = _RELEVANCE if self.spec.schema.features else Prior("Beta", alpha=0.5, beta=0.5)
-        return {"part_amplitude": _AMPLITUDE} | ({} if alone else {"relevance": relevance})
+        return {"part_amplitude": _AMPLITUDE, "relevance": relevance}
 
     def check_prior(self, name: str, prior: Prior) -> None:
         check_prior(prior, name, lower=0, upper=1 if name == "relevance" else np.inf)
