@@ -18,7 +18,7 @@ from ..data.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
 from ..data.labels.raters import plain_answers
 from ..data.schema import Schema
 from ..posterior.trace import constant_data
-from .format_6 import checks, columns, text_models, texts
+from .format_6 import columns, text_models
 from .schema import decode, encode
 
 type State = dict[str, Any]
@@ -175,8 +175,8 @@ def _from_5(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 
 
 def _from_6(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
-    for part in columns, texts, text_models, checks:
-        part.upgrade(state)
+    columns.upgrade(state)
+    text_models.upgrade(state)
 
 
 # The step from version n is at n − 1.

@@ -114,8 +114,11 @@ def warn_about_apart(
     """One warning for kept cells that lie apart. Columns under a fixed coupling are `fragile`."""
     found = []
     for column, x in zip(columns, raw.T, strict=True):
-        gap = _GAP_IF_FRAGILE if column.name in fragile else _GAP
-        if column.limits != EVERYTHING and (far := apart(x, gap) | apart(-x, gap)).any():
+        far = apart(x, _GAP) | apart(-x, _GAP)
+        if column.name in fragile:  # as the feature model sees it
+            scaled = column.scale(x)
+            far |= apart(scaled, _GAP_IF_FRAGILE) | apart(-scaled, _GAP_IF_FRAGILE)
+        if column.limits != EVERYTHING and far.any():
             inside, rest = (set(classes[part]) - {-1} for part in (far, ~far))
             if inside <= rest:  # or else the labels show that they are a class
                 found.append(f"{far.sum()} in column {column.name!r} (such as {x[far][0]:.6g})")

@@ -1,4 +1,4 @@
-"""From format 6: numbers had no edges, and dates no style or placeholders."""
+"""From format 6: numbers had no edges, dates no style or placeholders, and HTML counted as words."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,6 +23,8 @@ def upgrade(state: dict[str, Any]) -> None:
             record["value"][2:] = encode([(column,), _number(column.limits)])
         elif kind == "date":
             record["value"][3] = encode(_date(decode(known)))
+        elif kind in ("text", "pretrained"):
+            known["value"].append(["strip_markup", False])
 
 
 def _number(limits: tuple[float, float]) -> dict[str, Any]:
