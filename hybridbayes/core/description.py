@@ -14,7 +14,6 @@ _KINDS = {
     "group": "groups",
     "pooled": "pooled levels",
     "date": "dates",
-    "pretrained": "text",
 }
 _OVERRULE = (
     "Other columns are numbers. Pass columns={name: 'number', 'category', 'text', 'date', 'ignore' "
@@ -45,7 +44,8 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
     kinds: dict[str, list[str]] = {}
     for encoder in spec.schema.encoders:
         if not isinstance(encoder, Number):
-            kinds.setdefault(_KINDS.get(encoder.kind, encoder.kind), []).append(encoder.describe())
+            kind = "text" if isinstance(encoder, Words) else _KINDS.get(encoder.kind, encoder.kind)
+            kinds.setdefault(kind, []).append(encoder.describe())
     columns += [(kind, ", ".join(names)) for kind, names in kinds.items()]
     if spec.schema.ignored:
         ignored = ", ".join(f"{name} ({why})" for name, why in spec.schema.ignored)

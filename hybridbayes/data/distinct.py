@@ -118,6 +118,8 @@ def _read(frame: pd.DataFrame) -> list[_Column]:
             codes, uniques = pd.factorize(cells)
         except (TypeError, NotImplementedError):
             continue
+        if isinstance(uniques, pd.DatetimeIndex) and uniques.tz is not None:
+            uniques = uniques.tz_convert(None)  # Python's own times cannot hold every placeholder
         values = pd.Series(np.asarray(uniques))
         if len(values) > 1:
             codes = np.where(codes < 0, len(values), codes)
@@ -173,7 +175,9 @@ def _agreeing(
         return
     log_chances = sum(_log_chances(column, first) for column in columns)
     limit = np.log(_BY_CHANCE / len(first))
-    yield _sets(keys, log_chances < limit, largest)
+    # Where many rows surely have copies, a copy is the likelier cause of other equal rows too.
+    copied = (pd.Series(keys).duplicated().to_numpy() & (log_chances < limit)).mean()
+    yield _sets(keys, log_chances < max(limit, np.log(copied / len(first) + 1e-300)), largest)
     for column in columns if all_but_one else ():
         others = keys - _hashes(column)
         if len(pd.unique(others)) < len(first):

@@ -151,14 +151,20 @@ def find_landmarks(points: np.ndarray) -> np.ndarray:
     # Predicting costs in proportion to the landmarks, and few columns need fewer of them.
     most = min(_MOST_LANDMARKS, 150 + 10 * points.shape[1])
     search = kmeans(points, int(np.clip(len(points) // _ROWS_PER_LANDMARK, 1, most)))
-    landmarks = []
+    landmarks = [points[members].mean(axis=0) for members in neighbourhoods(search, points)]
+    first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
+    return np.array(landmarks)[np.sort(first)]
+
+
+def neighbourhoods(search: KMeans, points: np.ndarray) -> list[np.ndarray]:
+    """Each cluster's rows or, if those are too few to hide one, the nearest to its centre."""
+    found = []
     for k, distances in enumerate(squared_distances(search.cluster_centers_, points)):
         members = np.flatnonzero(search.labels_ == k)
         if len(members) < FEWEST_DISTINCT:
             members = np.sort(np.argsort(distances.round(9), kind="stable")[:FEWEST_DISTINCT])
-        landmarks.append(points[members].mean(axis=0))
-    first = np.unique(np.round(landmarks, 9), axis=0, return_index=True)[1]
-    return np.array(landmarks)[np.sort(first)]
+        found.append(members)
+    return found
 
 
 def kmeans(points: np.ndarray, count: int, n_init: int = 1, max_iter: int = 20) -> KMeans:

@@ -172,3 +172,9 @@ def test_dates_predict_and_later_ones_do_not_run_to_certainty():
     early, weekend, last, far = clf.predict_proba(later)[:, 1]
     assert early + 0.2 < min(weekend, last)
     assert far == pytest.approx(last, abs=0.02)  # both are Wednesdays
+
+
+def test_a_placeholder_that_a_zone_takes_before_the_year_one_is_missing():
+    days = np.r_[np.array(["0001-01-01"], "M8[s]"), np.arange("2022", "2023", dtype="M8[D]")]
+    times = pd.Series(days).dt.tz_localize("UTC").dt.tz_convert("America/New_York")
+    assert np.isnan(Table(times.to_frame("a")).raw[:, 0]).tolist() == [True] + [False] * 365

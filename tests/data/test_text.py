@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
@@ -79,12 +79,15 @@ def test_no_row_rests_on_the_label_of_its_copy():
 
 @pytest.mark.filterwarnings("ignore:.*Pareto")
 def test_shuffled_labels_score_as_chance():
-    rng, stock = np.random.default_rng(0), np.array([f"word{i}" for i in range(400)])
-    texts = [" ".join(rng.choice(stock, 10)) for _ in range(500)]
-    truth = rng.permutation(500) % 4
-    clf = quick_fit(texts, np.where(np.arange(500) < 40, truth, None))
-    assert clf.evaluate().loc["accuracy", "lower"] < 0.25
-    assert log_loss(truth[40:], clf.predict_proba(texts[40:])) < np.log(4) + 0.2
+    stock, claimed, losses = np.array([f"word{i}" for i in range(400)]), [], []
+    for rng in map(np.random.default_rng, range(5)):
+        texts = [" ".join(rng.choice(stock, 10)) for _ in range(500)]
+        truth = rng.permutation(500) % 4
+        clf = quick_fit(texts, np.where(np.arange(500) < 40, truth, None))
+        claimed.append(clf.evaluate(max_refits=0).loc["accuracy", "mean"])
+        losses.append(log_loss(truth[40:], clf.predict_proba(texts[40:])))
+    assert np.mean(claimed) < stats.binom(200, 0.25).ppf(0.999) / 200
+    assert np.mean(losses) < np.log(4) + 0.2
 
 
 @pytest.mark.parametrize(

@@ -170,4 +170,4 @@ def test_chains_go_on_as_far_as_the_allowance_and_no_further(table, monkeypatch)
     monkeypatch.setattr(policy, "ALLOWANCE", 4000)
     clf, strides = strides_tried(table, monkeypatch, 390)
     assert 1 < strides[-1] < 16
-    assert clf.idata_["sample_stats"]["n_steps"].sum() == pytest.approx(4000, rel=0.25)
+    assert int(clf.idata_["sample_stats"]["n_steps"].sum()) == pytest.approx(4000, rel=0.25)

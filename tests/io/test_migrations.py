@@ -122,3 +122,12 @@ def test_campaign_format_1_opens_for_ever():
     assert campaign.finish(error=0.1).source.tolist() == expected["source"]
     assert campaign.finish(error=0.1).label.fillna("").tolist() == expected["label"]
     assert campaign.asked_.tolist() == expected["asked"]
+
+
+def test_format_7_opens_for_ever():
+    """Never write this fixture again. It has markup, dates with the day first, and rare levels."""
+    clf = hb.load(FIXTURES / "format_7.nc")
+    expected = json.loads((FIXTURES / "format_7.json").read_text())
+    with pytest.warns(UserWarning, match="500"):
+        p = clf.predict_proba(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(p, expected["probabilities"], rtol=1e-6)

@@ -34,7 +34,7 @@ def clinic(kind):
     X["grade"] = pd.Categorical(X["doctor"].str.replace("dr", "g"), ordered=True)
     X["seldom"] = np.where(who < 2, X["a"] + 17, np.nan)
     filler = ["pain", "cough", "fever", "mild", "rash", "tired", "sleep", "well"]
-    X["note"] = [" ".join(rng.choice(filler, 8)) + f" planted{i}rn" * (i < 9) for i in who]
+    X["note"] = [" ".join(rng.choice(filler, 8)) + f" planted{i}rn" * int(i < 9) for i in who]
     X.index = [f"planted{i}row" for i in range(len(X))]
     y = np.where(who < 40, people[who, 0] > 0, None)
     weights = np.where(who == 50, 20_000, 6) if kind == "weights" else None

@@ -14,7 +14,7 @@ from ...backend.kernels.softmax import logsumexp
 from ...blocks.family import Arrays
 from ...data.cells import find
 from ...data.distinct import FEWEST_DISTINCT
-from ...data.geometry import Geometry, kmeans
+from ...data.geometry import Geometry, kmeans, neighbourhoods
 from ...data.rows import Rows
 from ...data.subsets import some_rows
 from .base import Params, Term, constants
@@ -54,9 +54,9 @@ class Beliefs(Term):
         schema = self.spec.schema
         raw = some_rows(rows.distinct(schema).in_order(), 3000)
         points = Geometry.learn(schema, raw, own=False).points(schema, raw)
-        clusters = kmeans(points, int(np.clip(len(raw) // FEWEST_DISTINCT, 1, _N_TYPICAL))).labels_
-        large = np.flatnonzero(np.bincount(clusters) >= FEWEST_DISTINCT)
-        parts = [raw[clusters == k] for k in large] or [raw]
+        search = kmeans(points, int(np.clip(len(raw) // FEWEST_DISTINCT, 1, _N_TYPICAL)))
+        parts = [raw[members] for members in neighbourhoods(search, points)]
+        sizes = np.bincount(search.labels_, minlength=len(parts))
         typical = np.tile([column.reference for column in schema.columns], (len(parts), 1))
         for (i, part), (j, column) in itertools.product(
             enumerate(parts), enumerate(schema.columns)
@@ -65,10 +65,7 @@ class Beliefs(Term):
             if len(x) >= FEWEST_DISTINCT and not (column.own or column.grouping):
                 mean = x.mean().round() if column.whole else x.mean()
                 typical[i, j] = stats.mode(x).mode if column.levels else mean
-        return {
-            "typical": typical,
-            "shares": np.array([len(part) for part in parts]) / sum(map(len, parts)),
-        }
+        return {"typical": typical, "shares": sizes / sizes.sum()}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         names = [

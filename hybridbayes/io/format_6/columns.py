@@ -1,4 +1,4 @@
-"""From format 6: numbers had no edges, dates no style or placeholders, and HTML counted as words."""
+"""From format 6: numbers had no edges, dates no style, and HTML's tags counted as words."""
 
 from dataclasses import replace
 from typing import Any
