@@ -154,10 +154,16 @@ def _weights(posterior: Posterior, rows: Rows) -> np.ndarray:
 
 
 def _predictions(posterior: Posterior, rows: Rows) -> np.ndarray:
-    """As (row, class), with each row's own label hidden and its group's intercept left out."""
+    """As (row, class), with each row's own label hidden and its group's intercept left out.
+
+    Hiding a label moves a weak classifier more than the columns do. So each unlabeled row has some
+    label hidden too, or it would differ from the labeled ones for that reason alone.
+    """
     few = Posterior(Joint(posterior.spec, rows), posterior.idata, 400)
-    view = ungrouped(few)
-    p = few.mean(rows.raw, view)
-    hiding, drawn = leave_out(few).weights, few.probabilities(rows.labeled().raw, view)
-    p[: rows.n_labeled] = np.einsum("dn,dkn->nk", hiding, drawn)
-    return p
+    view, hiding = ungrouped(few), leave_out(few).weights
+    hidden = np.arange(len(rows.raw)) % rows.n_labeled
+    parts = [
+        np.einsum("dn,dkn->nk", hiding[:, hidden[batch]], few.probabilities(rows.raw[batch], view))
+        for batch in few.batches(len(rows.raw))
+    ]
+    return np.concatenate(parts)

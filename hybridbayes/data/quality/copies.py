@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from ..geometry import Geometry
 from ..rows import Rows
@@ -97,7 +98,7 @@ def _linked(
 
 def _reaches(points: np.ndarray, gap: float, most: int) -> tuple[np.ndarray, ...]:
     """Each row's neighbours' distances and positions, and the distance before a gap, or 0."""
-    distances, nearest = _search(points, 1 + min(most, len(points) // 4)).kneighbors()
+    distances, nearest = _search(points, 1 + min(most, len(points) // 4))
     distances = distances.round(5) + 1e-5
     before_gap = distances[:, 1:] > gap * distances[:, :-1]
     return distances, nearest, (distances[:, :-1] * before_gap).max(axis=1)
@@ -108,8 +109,11 @@ def _equal(points: np.ndarray) -> np.ndarray:
     return np.unique(points.round(5) + 0.0, axis=0, return_inverse=True)[1]
 
 
-def _search(points: np.ndarray, count: int) -> NearestNeighbors:
-    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points)
+def _search(points: np.ndarray, count: int, of: np.ndarray | None = None) -> list[np.ndarray]:
+    """The distances and positions of the points nearest to these, or to each point itself."""
+    with threadpool_limits(1, "openmp"):  # whose threads would hang in a forked process
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points)
+        return list(search.kneighbors(of))
 
 
 def _mutual(nearest: np.ndarray, close: np.ndarray) -> np.ndarray:
@@ -124,7 +128,7 @@ def _neighbours(schema: Schema, rows: Rows) -> np.ndarray:
     points = Geometry.plain(schema).points(schema, rows.raw)
     # Ties must favour nobody, and the labeled rows come first.
     points = points + np.random.default_rng(0).normal(0, 1e-4, points.shape)
-    return _search(points, _NEIGHBOURS + 1).kneighbors(points[: rows.n_labeled])[1][:, 1:]
+    return _search(points, _NEIGHBOURS + 1, points[: rows.n_labeled])[1][:, 1:]
 
 
 def labels_come_in_clumps(schema: Schema, rows: Rows) -> bool:
