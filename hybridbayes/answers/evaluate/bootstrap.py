@@ -27,7 +27,8 @@ class Sample:
     """Rows' classes, −1 where they are not to be scored, and the groups that they came in.
 
     `shares` are the population's as (draw, class), if the rows' own are not. Each row counts as
-    1 / `dependence` of one, and stands for its `weights` in the population.
+    1 / `dependence` of one, and stands for its `weights` in the population. `swing` is the sd of
+    an error in the accuracy that all rows share.
     """
 
     truth: np.ndarray
@@ -35,6 +36,7 @@ class Sample:
     shares: np.ndarray | None = None
     dependence: float = 1.0
     weights: np.ndarray | None = None
+    swing: float = 0.0
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def measures(self, scorer: Scorer, placements: Callable[..., Any], prob: float) -> pd.DataFrame:
@@ -46,6 +48,8 @@ class Sample:
         weights = _reweighted(seen[None], mean_shares)
         estimate, draws = scorer.scores(weights), self._resampled(scorer, seen)
         estimate["roc_auc"], draws["roc_auc"] = self._auc(placements, scorer.judged)
+        swings = self._rng.normal(0, self.swing, len(draws["accuracy"]))
+        draws["accuracy"] = (draws["accuracy"] + swings).clip(0, 1)
         baseline = _baseline(scorer, weights)
         lines = [
             [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES

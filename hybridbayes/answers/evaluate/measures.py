@@ -17,6 +17,9 @@ from .scores import Scorer
 # Each label also moves the other rows' predictions. That multiplies the variance of a leave-one-out
 # score by a factor from 1, for a stable fit, to 2, for a fit to noise.
 _DEPENDENCE = 1.5
+# Where one label decides the likeliest class, as in a close vote, hiding it turns many rows wrong
+# or right together. That error's sd is about this times the share of rows that hiding turns.
+_SWING = 0.2
 _MOST_SKIPPED = 0.1  # of the labeled rows, without a warning
 
 
@@ -45,14 +48,17 @@ def evaluate(
             "scores and the baseline do not hold for all rows. Settle their labels."
         )
     found = held_out()
+    p = found.probabilities()
+    turned = (p.argmax(axis=1) != found.fitted.p.mean(axis=0).argmax(axis=0))[truth >= 0]
     sample = Sample(
         truth,
         found.groups,
         _population_shares(posterior),
         _DEPENDENCE,
         rows.times * (1 if weights is None else weights),
+        _SWING * turned.mean(),
     )
-    scorer = Scorer.of(found.probabilities(), truth, chosen, threshold, classes)
+    scorer = Scorer.of(p, truth, chosen, threshold, classes)
     return sample.measures(scorer, found.placements, prob)
 
 
