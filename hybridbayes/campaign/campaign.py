@@ -1,41 +1,33 @@
 """`Campaign`."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from sklearn.base import clone
 
-from ..answers.evaluate.bootstrap import Sample
-from ..answers.evaluate.measures import evaluate_on
-from ..answers.suggest_labels import Pool, pick_spread, pick_telling
-from ..api.builders import read_table
 from ..api.classifier import Classifier
-from ..api.estimators import HybridClassifier
-from ..api.model import ESTIMATORS
-from ..backend.blas import serial_blas
 from ..blocks.base import Block
 from ..data.frames import as_frame, is_sparse
-from ..data.labels.classes import as_cells, check_pairing, class_order
 from ..data.options import check_count, check_fraction, check_seed
-from ..data.subsets import some_rows
 from ..data.warn import warn
-from ..inference.policy import infer
-from .audit import Audit, allowance, plan, risk, tolerated
-from .saving import fingerprint, read_campaign, write_campaign
-from .status import Status, appraise, expected_error
-from .telling import read_told
+from . import editing, estimates, opening, tables
+from .books import Books
+from .dispatch import Dispatcher
+from .identity.snapshot import Today
+from .inbox import Inbox
+from .learner import Learner, count_labels
+from .ledger.events import CHANGES, Event
+from .ledger.ledger import as_path
+from .progress import Progress
+from .readings import votes
+from .sheets.telling import FINISHED
+from .sheets.writing import check_sheet_path, write_sheet
+from .status import Status, people
 
-# How a row came to be asked for.
-_HOW = ("", "spread", "telling", "random", "audit")
-# The shares of a batch that are spread over the table, and random, in case the model is wrong.
-_SPREAD, _RANDOM = 0.3, 0.1
-_QUICK = {"draws": 150, "tune": 120, "chains": 2}  # enough to pick rows by
+type PathLike = str | os.PathLike[str]
 
 
 class Campaign:
@@ -48,217 +40,282 @@ class Campaign:
     y : array-like of shape (row,), optional
         Any labels that there are already, with missing values elsewhere.
     estimator : HybridClassifier or JoDiGClassifier, optional
-        Its options are used. It is not changed. By default, a `HybridClassifier`.
+        Its options are used. It is not changed. By default, the file's or a `HybridClassifier`.
     random_state : int or NumPy generator, optional
-        The same seed and labels give the same batches.
+        The same seed and labels give the same batches. A file keeps its first seed.
+    classes : list, optional
+        The only labels to take. By default any is a class that does not look like a slip.
+    path : str or path, optional
+        The campaign's file, which is opened if it is there. Every answer goes to it at once, and
+        several processes can share it.
+    error, prob : float, optional
+        The guarantee: with probability `prob`, the model labels at most `error` × len(X) rows
+        wrongly. By default the file's, or 0.05 and 0.95.
 
     Examples
     --------
-    >>> campaign = Campaign(X, random_state=0)  # doctest: +SKIP
-    >>> batch = campaign.ask(10)  # doctest: +SKIP
-    >>> campaign.tell(pd.Series(answers, index=batch.index))  # doctest: +SKIP
+    >>> campaign = Campaign(X, path="tickets.campaign")  # doctest: +SKIP
+    >>> while len(batch := campaign.next()):  # doctest: +SKIP
+    ...     campaign.tell(person[batch.index])
+    >>> table = campaign.finish()  # doctest: +SKIP
     """
 
     def __init__(
-        self, X: Any, y: Any = None, estimator: Classifier | None = None, random_state: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        estimator: Classifier | None = None,
+        random_state: Any = None,
+        *,
+        classes: Iterable[Any] | None = None,
+        path: PathLike | None = None,
+        error: float | None = None,
+        prob: float | None = None,
     ) -> None:
         if not isinstance(estimator, Classifier | None):
             raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
-        self._seed = int(check_seed(random_state).integers(2**31))
-        self._template = HybridClassifier() if estimator is None else clone(estimator)
-        if not isinstance(self._template.random_state, int | np.integer):
-            self._template.set_params(random_state=self._seed)
-        # A copy, since the user may go on to change theirs.
-        self._X = X = X.copy() if hasattr(X, "copy") else X
-        if (index := as_frame(X).index).has_duplicates:
-            raise ValueError(
-                f"X's index repeats {index[index.duplicated()].tolist()[0]!r}, so a label could "
-                "not find its row. Pass X.reset_index(drop=True)."
-            )
-        self._table = read_table(X, self._template._options())
-        self._labels, self._asked = np.full(len(index), None), np.zeros(len(index), np.int8)
-        self._order = class_order(y)
-        self._history: dict[int, float] = {}  # the expected error, by the number of labels
-        self._fits: dict[bool, Classifier] = {}  # to the labels so far, by whether it is quick
-        self._audit: Audit | None = None
-        self._frozen: Classifier | None = None
+        settings = opening.read_settings(classes, error, prob)
+        settings["seed"] = int(check_seed(random_state).integers(2**31))
+        if estimator is not None and path is not None:
+            settings["estimator"] = opening.estimator_as_json(estimator)
+        self._read_table(X, None if path is None else as_path(path))
+        is_new = not self._books.current().record.settings
+        self._hold(opening.new_settings(settings, self._books.current().record))
+        self._start(estimator, ())
         if y is not None:
-            check_pairing(X, y, len(index), len(as_cells(y)))
-            self.tell(pd.Series(as_cells(y), index, dtype=object))
+            self._take_first_labels(y)
+        if is_new:
+            self._books.flush()
 
     @property
     def labels_(self) -> pd.Series:
-        """All labels so far, on the index of X."""
-        return self._series(self._labels)
+        """The labels that people have settled, on the index of X."""
+        return tables.as_labels(self._now().labels.given, self._frame.index)
+
+    @property
+    def answers_(self) -> pd.DataFrame:
+        """Every answer that stands: its ``row``, ``label``, ``by``, ``time`` and ``note``."""
+        return tables.answers(self._now().record)
 
     @property
     def asked_(self) -> pd.Series:
-        """How each row that was asked for was chosen: "spread", "telling", "random" or "audit"."""
-        how = pd.Series(np.array(_HOW)[self._asked], self._table.frame.index, name="asked")
-        return how[self._asked > 0]
+        """How each row was first chosen: "spread", "telling", "random", "audit" or "rest"."""
+        how = self._now().how_asked()
+        return pd.Series(list(how.values()), self._frame.index[list(how)], "str", "asked")
 
     @property
     def estimator_(self) -> Classifier:
         """The fit to the labels, made when it is first wanted. An audit freezes it."""
-        return self._frozen or self._fit(quick=False)
+        progress = self._now()
+        if progress.record.learning:
+            return self._learner.fit(progress.labels.given)
+        audit = next(reversed(progress.record.audits.values()))
+        if audit.fit is not None:
+            return opening.load_fit(audit.fit, self._block_types)
+        return self._learner.fit(progress.frozen_labels())
 
-    def ask(self, n: int = 10) -> Any:
-        """Choose rows to label. After an audit, this takes up learning again.
+    def next(
+        self, n: int | None = None, *, by: str | None = None, path: PathLike | None = None
+    ) -> Any:
+        """Give the rows that the job needs now: picks, the audit, rechecks, and then the rest.
+
+        Parameters
+        ----------
+        n : int, optional
+            At most so many. By default, as many as suit the stage.
+        by : str, optional
+            Who will read them. What is pending for that person comes first, and nobody else gets
+            the same rows.
+        path : str or path, optional
+            Also write them to this .xlsx or .csv sheet, which `tell` takes back.
+
+        Returns
+        -------
+        DataFrame or Series
+            Rows of X. It is empty when the job is done, or waits for rows that others have.
+        """
+        n = None if n is None else check_count("n", n)
+        return self._hand_out(lambda name: self._dispatcher.next(n, name), by, path)
+
+    def ask(self, n: int = 10, *, by: str | None = None, path: PathLike | None = None) -> Any:
+        """Choose rows to learn from. After an audit, this takes up learning again.
 
         Parameters
         ----------
         n : int, default 10
             How many. There are fewer only if the table runs out.
+        by, path
+            As in `next`.
 
         Returns
         -------
         DataFrame or Series
-            Rows of X that were never asked for. Near copies of earlier ones come only when no
-            other row is left.
+            Rows of X that nobody has read or has pending. Near copies of earlier ones come only
+            when no other row is left.
         """
-        taken = (self._asked > 0) | pd.notna(self._labels)
-        free = np.flatnonzero(~taken)
-        if not (n := min(check_count("n", n), len(free))):
-            return self._rows(free)
-        posterior = self._fit(quick=True)._posterior() if len(self._counts()) > 1 else None
-        schema, raw = (posterior.spec.schema if posterior else self._table.schema), self._table.raw
-        seed = [self._seed, int(taken.sum())]
-        sizes = np.random.default_rng(seed).random() + n * np.array([_SPREAD, _RANDOM])
-        spread, random = sizes.astype(int).clip(max=[n, n // 2]) if posterior else (n, 0)
-        with serial_blas():
-            pool = Pool(self._table.schema, raw[free], raw[taken], n, seed)
-            pool.avoid(some_rows(raw[taken], 5000))
-            if spread:
-                pick_spread(pool, some_rows(raw[taken], 5000), spread)
-            if posterior:
-                cells = schema.read(self._table.frame.iloc[free[pool.rows]], tame=None)
-                pick_telling(pool, posterior.thin(300).probabilities(cells), n - spread - random)
-            for _ in range(random):
-                pool.pick(-np.arange(len(pool.rows)))  # its rows are in random order
-        self._asked[free[pool.picks]] = np.repeat([1, 2, 3], [spread, n - spread - random, random])
-        self._table.picked, self._frozen = True, None
-        return self._rows(free[pool.picks])
+        n = check_count("n", n)
+        return self._hand_out(lambda name: self._dispatcher.ask(n, name), by, path)
 
-    def tell(self, labels: Any) -> None:
-        """Take labels, new or corrected. Nothing is fitted, and after an error nothing has changed.
+    def recheck(self, *, by: str | None = None, path: PathLike | None = None) -> Any:
+        """Ask again where readings differ or a slip is likely, up to three readings a row.
 
         Parameters
         ----------
-        labels : Series, or DataFrame with one column that X lacks
-            On the rows' index. A missing label means "cannot say", and never erases an earlier one.
-            One that differs from a known class only in case or spaces is that class.
+        by, path
+            As in `next`. A person gets their own rows only if everybody else has read them too.
+
+        Returns
+        -------
+        DataFrame or Series
+            Rows of X, with some among them that are not in doubt.
         """
-        known = list(
-            dict.fromkeys(
-                [*self._counts(), *self._order, *(self._audit.classes if self._audit else ())]
-            )
-        )
-        told = read_told(labels, self._table.frame, known, self._template.unlabeled_value)
-        for row, label in told.items():
-            if label is not None and label != self._labels[row]:
-                self._labels[row], self._fits = label, {}
+        return self._hand_out(self._dispatcher.recheck, by, path)
+
+    def pending(self) -> Any:
+        """Give the rows that were asked for and have no answer yet.
+
+        Returns
+        -------
+        DataFrame or Series
+            Rows of X, whoever has them.
+        """
+        return self._rows(self._now().pending)
+
+    def tell(self, labels: Any, *, by: str | None = None) -> None:
+        """Take answers, new or corrected. Nothing is fitted, and an error changes nothing.
+
+        Parameters
+        ----------
+        labels : Series, DataFrame, or the path of a sheet
+            On the rows' index. A frame has them in ``label``, or in its one column that X lacks,
+            and may have a ``note``. "?" means "cannot say", and so does a missing label for a row
+            that was asked for. In a file a blank stays pending.
+        by : str, optional
+            Who answered. By default, whoever was asked for each row.
+        """
+
+        def read(progress: Progress) -> list[Event]:
+            inbox, name = self._inbox(progress), _read_name(by, progress)
+            if isinstance(labels, str | os.PathLike):
+                return inbox.from_sheet(as_path(labels), name)
+            return inbox.from_python(labels, name)
+
+        self._change(read)
+
+    def erase(self, rows: Any) -> None:
+        """Take back all readings of some rows, which can then be asked for again.
+
+        Parameters
+        ----------
+        rows : label, list of labels, or pandas object
+            By the index of X.
+        """
+        self._change(lambda progress: editing.erasure(rows, progress.record))
+
+    def rename(self, names: Mapping[Any, Any]) -> None:
+        """Give classes other names. Two that get the same one are merged.
+
+        Parameters
+        ----------
+        names : dict of class to class
+            The new name of each.
+        """
+        self._change(lambda progress: editing.renaming(names, progress.record))
+
+    def add_class(self, name: Any) -> None:
+        """Declare a class that `tell` would refuse as a slip, or as none of `classes`.
+
+        Parameters
+        ----------
+        name : str or number
+            The class.
+        """
+        self._change(lambda progress: editing.addition(name, progress.record))
+
+    def undo(self) -> None:
+        """Take back the last `tell`, `erase` or `rename`, and before it the one before.
+
+        Changes that were made through this object go first, and then anybody's.
+        """
+        self._change(lambda progress: editing.undoing(self._own_changes, progress.record))
 
     def status(self) -> Status:
-        """Say how far the campaign has come, and whether more labels still pay.
+        """Say how far the campaign has come, who has done what, and what it needs next.
 
         Returns
         -------
         Status
-            Prints in words, and has ``expected_error`` and ``advice`` ("label more" or "audit").
+            Prints in words. Its ``advice`` is "label more", "audit", "recheck", "label the rest"
+            or "done".
         """
-        bare = Status(self._counts(), len(self._labels))
-        if self._frozen and self._audit:
-            doubts = 1 - self._audit.p.max(axis=1)
-            waiting = pd.isna(self._labels[self._audit.pool])
-            beyond = np.arange(len(doubts)) >= self._audit.cut(self._labels, 0.05, 0.95)
-            todo = (waiting & beyond).sum()
-            error = float(doubts[waiting].sum() / max(waiting.sum(), 1))
-            return replace(bare, expected_error=error, advice="audit", effort=float(todo))
-        return appraise(bare, self._fit(quick=True)._posterior()) if len(bare.counts) > 1 else bare
+        progress = self._now()
+        record, labels, index = progress.record, progress.labels, self._frame.index
+        advice, expected_error, effort = self._dispatcher.appraise(progress)
+        unsaid = [row for row, its in record.readings.items() if row >= 0 and not votes(its)]
+        return Status(
+            counts=count_labels(labels.given),
+            n_rows=len(index),
+            expected_error=expected_error,
+            advice=advice,
+            effort=effort,
+            people=people(record, labels.pending),
+            disputed=index[labels.disputed],
+            cannot_say=index[sorted(unsaid)],
+            changes=record.places.changes,
+        )
 
-    def audit(self, n: int | None = None, error: float = 0.05, prob: float = 0.95) -> Any:
+    def audit(
+        self, n: int | None = None, error: float | None = None, prob: float | None = None
+    ) -> Any:
         """Freeze the fit, and draw random rows to label and `tell`.
 
         Parameters
         ----------
         n : int, optional
             How many. By default, the number that is expected to need least labeling in all.
-        error, prob : float
-            The guarantee that `finish` will be asked for.
+        error, prob : float, optional
+            The guarantee, which `finish` then takes too. By default, the campaign's.
 
         Returns
         -------
         DataFrame or Series
-            Rows of X. Asking again before any is told replaces the audit. A later one must be
-            larger to certify as much, since all audits share 1 − `prob`.
+            Rows of X. While an audit is half told, they are the rest of it. Rows that came after
+            it get one of their own. A later audit must be larger to certify as much, since all
+            share 1 − `prob`.
         """
-        allowed, pool = allowance(error, len(self._labels)), np.flatnonzero(pd.isna(self._labels))
-        if not len(pool):
-            raise ValueError("Every row has a label, so there is nothing to audit. Call finish().")
-        last, prob = self._audit, check_fraction("prob", prob)
-        earlier = last.earlier + int(pd.notna(self._labels[last.rows]).any()) if last else 0
-        fit = self.estimator_ if last and earlier == last.earlier else self._fit(quick=False)
-        posterior = fit._posterior()
-        p = posterior.mean(posterior.spec.schema.read(self._table.frame.iloc[pool], tame=None))
-        order, spent = np.argsort(-p.max(axis=1), kind="stable"), risk(prob, earlier)
-        if n is None:
-            n = plan(1 - p.max(axis=1), allowed, spent)[0]
-        else:
-            n = min(check_count("n", n), len(pool))
-        if tolerated(len(pool), n, allowed, spent) < 0:
-            least = 1 + int(
-                (
-                    stats.hypergeom.pmf(0, len(pool), allowed + 1, np.arange(1, len(pool) + 1))
-                    > spent
-                ).sum()
-            )
-            warn(
-                f"An audit of {n} rows is too small to certify an error of {error:g} at prob="
-                f"{prob:g}, even if the model gets all right. It takes {least}. Call audit() again "
-                "before you label these."
-            )
-        drawn = np.random.default_rng([self._seed, earlier, len(pool)]).permutation(len(pool))[:n]
-        self._audit = Audit(pool[order], fit.classes_.tolist(), p[order], drawn, earlier)
-        if last and earlier == last.earlier:
-            self._asked[last.rows] *= self._asked[last.rows] != _HOW.index("audit")
-        self._asked[self._audit.rows[self._asked[self._audit.rows] == 0]] = _HOW.index("audit")
-        self._frozen = fit
-        return self._rows(self._audit.rows)
+        n = None if n is None else check_count("n", n)
+        return self._rows(self._dispatcher.audit(n, **self._goal(error, prob)))
 
-    def finish(self, error: float = 0.05, prob: float = 0.95) -> pd.DataFrame:
+    def finish(self, error: float | None = None, prob: float | None = None) -> pd.DataFrame:
         """Label the table so that, with probability `prob`, at most `error` × len(X) are wrong.
 
-        That rests on the audit and on the given labels being true, and not on the model.
+        That counts the labels that the model gives. It rests on the audit, and not on the model.
 
         Parameters
         ----------
-        error : float, default 0.05
-            The share of all rows that may have a wrong label.
-        prob : float, default 0.95
-            How sure that is. Choose both before you see the audit's result.
+        error, prob : float, optional
+            The share of all rows, and how sure that is. Choose both before you see the audit's
+            result. By default, the audit's.
 
         Returns
         -------
         DataFrame
             On the index of X: the ``label``, its ``probability``, and its ``source``: "given",
-            "model", or "todo" for a row that has none until you `tell` it.
+            "copy" or "model"; or, for a row that has none yet, "todo" or "disputed".
         """
-        labels, given = self._labels.copy(), pd.notna(self._labels)
-        p, source = np.where(given, 1.0, np.nan), np.where(given, "given", "todo").astype(object)
-        if not given.all():
-            audit = self._audited()
-            if lacking := pd.isna(labels[audit.rows]).sum():
-                warn(
-                    f"{lacking} of the {len(audit.rows)} audited rows have no label, and count as "
-                    "wrong. Tell them, if you can, to leave fewer rows to do."
-                )
-            kept = np.arange(len(audit.pool)) < audit.cut(
-                labels, error, check_fraction("prob", prob)
+        progress = self._now()
+        if progress.labels.unread.any():
+            _require_audit(progress)
+        if lacking := sum(len(finding.unread) for finding in progress.findings):
+            n_audited = sum(len(finding.drawn) for finding in progress.findings)
+            warn(
+                f"{lacking} of the {n_audited} audited rows have no label, and count as wrong. "
+                "Tell them, if you can, to leave fewer rows to do."
             )
-            rows = audit.pool[kept := kept & ~given[audit.pool]]
-            labels[rows], p[rows] = audit.guesses[kept], audit.p[kept].max(axis=1)
-            source[rows] = "model"
-        return self._series(labels).to_frame().assign(probability=p, source=source)
+        table = progress.table(**self._goal(error, prob)).set_axis(self._frame.index)
+        table["label"] = tables.as_labels(table["label"], table.index)
+        table.attrs[FINISHED] = True
+        return table
 
     def evaluate(
         self, positive: Any = None, threshold: float = 0.5, prob: float = 0.89
@@ -275,13 +332,11 @@ class Campaign:
         DataFrame
             As from the estimators' ``evaluate``.
         """
-        audit = self._audited()
-        classes, p, truth = audit.answered(self._labels)
         threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
-        return evaluate_on(p[audit.drawn], Sample(truth), classes, positive, threshold, prob)
+        return estimates.evaluate(_require_audit(self._now()), positive, threshold, prob)
 
     def prevalence(self, prob: float = 0.89) -> pd.DataFrame:
-        """Estimate each class's share of the whole table, from the audit.
+        """Estimate each class's share of the whole table, from every label and the audit.
 
         Parameters
         ----------
@@ -293,41 +348,52 @@ class Campaign:
         DataFrame
             Indexed by class, with ``mean``, ``lower`` and ``upper``.
         """
-        return self._audited().prevalence(self._labels, check_fraction("prob", prob))
+        return estimates.prevalence(self._estimable(), check_fraction("prob", prob))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the labels, what was asked for, and any audit with its fit. X is not written.
+    def quality(self, prob: float = 0.89) -> pd.DataFrame:
+        """Estimate each class's precision and recall in the finished table.
+
+        People's labels count as right, and so do those that the "todo" rows are yet to get.
+
+        Parameters
+        ----------
+        prob : float, default 0.89
+            The mass of the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by class, with columns ("precision" | "recall", "mean" | "lower" | "upper").
+        """
+        return estimates.quality(self._estimable(), check_fraction("prob", prob))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Merge the ledger with the one in a file, or start that file. X is not written.
 
         Parameters
         ----------
         path : str or path
-            The file. An earlier one is replaced only once the new one is complete.
+            The file. One that is no campaign is refused.
+        overwrite : bool, default False
+            Whether to discard the campaign that is in the file.
         """
-        rows, asked = np.flatnonzero(pd.notna(self._labels)), np.flatnonzero(self._asked)
-        state = {
-            "table": fingerprint(self._table.frame),
-            "seed": self._seed,
-            "estimator": (self._template._kind, self._template._plain_params()),
-            "labels": (rows, self._labels[rows].tolist()),
-            "order": self._order,
-            "asked": (asked, self._asked[asked]),
-            "history": self._history,
-            "audit": self._audit and self._audit._asdict(),
-        }
-        write_campaign(path, state, self._frozen)
+        if self._estimator is not None:
+            settings = {"estimator": opening.estimator_as_json(self._estimator)}
+            self._hold(opening.new_settings(settings, self._now().record))
+        self._books.save(as_path(path), bool(overwrite))
 
     @classmethod
-    def load(
-        cls, path: str | os.PathLike[str], X: Any, *, block_types: Iterable[type[Block]] = ()
-    ) -> Self:
-        """Open a campaign that `save` wrote. No code named in the file is run.
+    def load(cls, path: PathLike, X: Any, *, block_types: Iterable[type[Block]] = ()) -> Self:
+        """Read a campaign into memory. No code named in the file is run.
+
+        Unlike one that is opened with ``path=``, it changes the file only when you `save`.
 
         Parameters
         ----------
         path : str or path
             The file.
         X : table
-            The campaign's table, with the same rows and columns in the same order.
+            The campaign's table, which may have been sorted, grown, cut or corrected.
         block_types : list of Block subclasses, optional
             Your own block classes, if the estimator uses any.
 
@@ -335,54 +401,110 @@ class Campaign:
         -------
         Campaign
         """
-        state, frozen = read_campaign(path, tuple(block_types))
-        if state["table"] != fingerprint(as_frame(X)):
-            raise ValueError(
-                f"X is another table than the one that {path} was saved with: its index, cells or "
-                "order differ. Its labels would land on other rows, so pass the table as it was."
-            )
-        kind, params = state["estimator"]
-        self = cls(X, estimator=ESTIMATORS[kind](**params))
-        self._seed, self._order, self._history = state["seed"], state["order"], state["history"]
-        self._labels[state["labels"][0]] = np.array(state["labels"][1], dtype=object)
-        self._asked[state["asked"][0]] = state["asked"][1]
-        self._table.picked = bool(self._asked.any())
-        self._audit, self._frozen = state["audit"] and Audit(**state["audit"]), frozen
+        self = cls.__new__(cls)
+        self._read_table(X, None)
+        self._books.copy_from(as_path(path))
+        self._start(None, tuple(block_types))
         return self
 
-    def _counts(self) -> dict[Any, int]:
-        return dict(sorted(Counter(self._labels[pd.notna(self._labels)]).items()))
+    @staticmethod
+    def read_labels(path: PathLike) -> pd.Series:
+        """Get the labels out of a campaign's file, without its table.
 
-    def _series(self, labels: np.ndarray) -> pd.Series:
-        series = pd.Series(labels, self._table.frame.index, name="label").infer_objects()
-        whole = not any(isinstance(label, str) for label in self._counts())
-        return series.convert_dtypes() if whole and series.hasnans else series
+        Parameters
+        ----------
+        path : str or path
+            The file, which is not changed.
 
-    def _rows(self, positions: np.ndarray) -> Any:
-        rows = (self._X if isinstance(self._X, pd.Series) else self._table.frame).iloc[positions]
-        return rows.iloc[:, :0] if is_sparse(self._table.frame) else rows.copy()
+        Returns
+        -------
+        Series
+            The labels that people have settled, on the index that the table last had.
+        """
+        return tables.read_labels(as_path(path))
 
-    def _audited(self) -> Audit:
-        if self._audit is None or pd.isna(self._labels[self._audit.rows]).all():
-            raise ValueError("This needs an audit. Call audit(), label its rows, and tell() them.")
-        return self._audit
+    def _read_table(self, X: Any, path: Any) -> None:
+        self._X = X.copy() if hasattr(X, "copy") else X  # the user may go on to change theirs
+        self._given = as_frame(self._X)
+        self._frame = opening.without_empty_label(self._given)
+        self._books = Books(Today(self._frame), self._given, path)
+        self._own_changes: list[str] = []
 
-    def _fit(self, quick: bool) -> Classifier:
-        """A quick fit only picks rows and advises, so it is short and nobody is warned of it."""
-        if quick not in self._fits:
-            counts, fit = self._counts(), clone(self._template)
-            y: Any = self._labels
-            if self._order and set(counts) <= set(self._order):
-                y = pd.Categorical(y, [k for k in self._order if k in counts], ordered=True)
-            if quick:
-                short = {name: min(value, getattr(fit, name)) for name, value in _QUICK.items()}
-                route = "fast" if (fit.inference, fit.init) == ("auto", "mode") else fit.inference
-                fit.set_params(**short, inference=route, progressbar=False)
-                model = fit._build(self._table, y, **fit._options())
-                posterior, diagnosis = infer(model._joint, fit._sampler_options())
-                fit._adopt(model, posterior.idata, diagnosis)
-            else:
-                fit.fit(self._table, y)
-            self._history.setdefault(sum(counts.values()), expected_error(fit._posterior()))
-            self._fits[quick] = fit
-        return self._fits[quick]
+    def _start(self, estimator: Classifier | None, block_types: tuple[type[Block], ...]) -> None:
+        template = opening.template(estimator, self._books.current().record, block_types)
+        self._estimator = None if estimator is None else clone(estimator)
+        self._block_types = block_types
+        self._learner = Learner(self._X, template)
+        self._dispatcher = Dispatcher(self._books, self._learner)
+
+    def _take_first_labels(self, y: Any) -> None:
+        record, marker = self._now().record, self._learner.template.unlabeled_value
+        labels = opening.first_labels(self._X, y, self._frame.index, record.classes)
+        self._hold(opening.classes_of_dtype(y, record, marker))
+        if self._inbox(self._now()).from_y(labels):  # or else opening would write
+            self._change(lambda progress: self._inbox(progress).from_y(labels))
+
+    def _now(self) -> Progress:
+        return self._dispatcher.current()
+
+    def _hold(self, events: list[Event]) -> None:
+        self._books.ledger.hold(map(self._books.ledger.latest, events))
+
+    def _change(self, make: Callable[[Progress], list[Event]]) -> None:
+        with self._books.writing() as (progress, events):
+            made = make(progress)
+            events += made
+        self._own_changes += [event.id for event in made if event.kind in CHANGES]
+
+    def _inbox(self, progress: Progress) -> Inbox:
+        marker = self._learner.template.unlabeled_value
+        return Inbox(self._frame, self._books.today, progress, marker)
+
+    def _goal(self, error: float | None, prob: float | None) -> dict[str, float]:
+        return self._now().record.goal | opening.read_settings(None, error, prob)
+
+    def _hand_out(self, choose: Callable[[str | None], list[int]], by: Any, path: Any) -> Any:
+        sheet = None if path is None else check_sheet_path(as_path(path))
+        if sheet:
+            self._inbox(self._now()).refuse_to_replace(sheet)
+        rows = choose(_read_name(by, self._now()))
+        if sheet and rows:
+            record = self._now().record
+            keys = [record.pending[row].key if row in record.pending else "" for row in rows]
+            cells = self._frame.iloc[rows, : 0 if is_sparse(self._frame) else None]
+            write_sheet(sheet, cells, keys, record.classes, record.fixed)
+        return self._rows(rows)
+
+    def _rows(self, positions: list[int]) -> Any:
+        rows = (self._X if isinstance(self._X, pd.Series) else self._given).iloc[positions]
+        return rows.iloc[:, :0] if is_sparse(self._given) else rows.copy()
+
+    def _estimable(self) -> Progress:
+        progress = self._now()
+        return _require_audit(progress) if progress.labels.unread.any() else progress
+
+    def _course(self) -> tuple[dict[int, float], list[tuple[int, int, int]]]:
+        """The model's opinions by its labels; and each audit's labels, mistakes and answers."""
+        progress, audits = self._now(), []
+        for finding in progress.findings:
+            told = pd.notna(finding.answers)
+            wrong = (finding.answers != finding.audit.guesses[finding.drawn]) & told
+            if told.any():
+                audits.append((len(finding.audit.trained_on), int(wrong.sum()), int(told.sum())))
+        return self._learner.opinions | progress.record.opinions, audits
+
+
+def _require_audit(progress: Progress) -> Progress:
+    if not progress.findings:
+        raise ValueError("This needs an audit. Call audit(), label its rows, and tell() them.")
+    return progress
+
+
+def _read_name(by: Any, progress: Progress) -> str | None:
+    """A person's name, as it was first spelled."""
+    if by is None:
+        return None
+    if not isinstance(by, str | int | np.integer) or not str(by).strip():
+        raise ValueError(f"by must be a person's name, not {by!r}.")
+    known = {name.casefold(): name for name in progress.record.people}
+    return known.get(str(by).strip().casefold(), str(by).strip())

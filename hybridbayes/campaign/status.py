@@ -1,43 +1,59 @@
-"""How far a campaign has come, and whether more labels still pay."""
+"""How far a campaign has come, in words."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.display import Printable, Section
-from ..data.subsets import some_rows
-from ..posterior.posterior import Posterior
-from .audit import allowance, plan, risk
+from .identity.places import Changes
+from .readings import votes
+from .record import Record
 
-_ERROR, _PROB = 0.05, 0.95  # the guarantee that the advice has in mind
-_FEWEST, _MOST_ROWS = 20, 3000
+_SHOWN = 10  # disputed rows
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Status(Printable):
     """Where a campaign stands. Print it to read it in words.
 
     Attributes
     ----------
     counts : dict of class to int
-        The labels so far.
+        The labels that people have settled.
     n_rows : int
         The rows of the table.
     expected_error : float
         The share of the unlabeled rows that the model expects to get wrong. That is its own
         opinion, and NaN until two classes have labels.
-    advice : {"label more", "audit"}
-        Whether as many labels again are expected to save more labeling than they cost.
+    advice : {"label more", "audit", "recheck", "label the rest", "done"}
+        What the job needs now, which `Campaign.next` gives.
     effort : float
-        The labels that it expects an audit and the "todo" rows to take, for 5% at 95%.
+        The readings that it expects to be left.
+    people : DataFrame
+        For each person, the ``count`` of their answers, the rows that are ``pending`` with them,
+        and their ``agreement``: among rows that were read more than once, the share of their
+        readings that have the settled label.
+    disputed : Index
+        The rows that no more readings will settle.
+    cannot_say : Index
+        The rows that nobody could label.
+    changes : named tuple
+        How the table differs from the one before: the numbers of ``new``, ``gone`` and
+        ``corrected`` rows, and the names of ``new_columns`` and ``gone_columns``.
     """
 
     counts: dict[Any, int]
     n_rows: int
-    expected_error: float = np.nan
-    advice: str = "label more"
-    effort: float = np.nan
+    expected_error: float
+    advice: str
+    effort: float
+    people: pd.DataFrame
+    disputed: pd.Index
+    cannot_say: pd.Index
+    changes: Changes
 
     def _headline(self) -> str:
         n_labels = sum(self.counts.values())
@@ -48,39 +64,59 @@ class Status(Printable):
         if not np.isnan(self.expected_error):
             opinion = [
                 ("error on the rest", f"{self.expected_error:.1%}"),
-                ("to finish now", f"about {self.effort:.0f} more labels, for at most 5% wrong"),
+                ("to finish now", f"about {self.effort:.0f} more readings"),
             ]
-        labels = [(str(label), str(count)) for label, count in self.counts.items()]
+        unsettled = {"disputed": self.disputed, "cannot say": self.cannot_say}
         return [
-            ("Labels", labels),
+            ("Labels", [(str(label), str(count)) for label, count in self.counts.items()]),
+            (
+                "Rows without a label",
+                [(n, _some(rows)) for n, rows in unsettled.items() if len(rows)],
+            ),
+            ("People", [_person(name, line) for name, line in self.people.iterrows()]),
+            ("The table has changed", _describe_changes(self.changes)),
             ("The model's own opinion, which only an audit can check", opinion),
         ]
 
 
-def expected_error(posterior: Posterior) -> float:
-    """The share of the unlabeled rows that the model expects to get wrong."""
-    raw = some_rows(posterior.rows.raw[posterior.rows.n_labeled :], _MOST_ROWS)
-    return float(1 - posterior.thin(200).mean(raw).max(axis=1).mean()) if len(raw) else 0.0
+def people(record: Record, pending: list[int]) -> pd.DataFrame:
+    """Each person's count, pending rows and agreement."""
+    counts = Counter(answer.by for answer in record.answers)
+    waiting = Counter(record.pending[row].by for row in pending)
+    compared: Counter[str | None] = Counter()
+    agreed: Counter[str | None] = Counter()
+    for row, readings in record.readings.items():
+        if len(readings) > 1 and len(votes(readings)) > 1:
+            for reading in readings:
+                if reading.label is not None:
+                    compared[reading.by] += 1
+                    agreed[reading.by] += reading.label == record.labels.get(row)
+    names = list(counts + waiting)
+    lines = [(counts[n], waiting[n], agreed[n] / (compared[n] or np.nan)) for n in names]
+    return pd.DataFrame(
+        lines, pd.Index(names, object, name="by"), ["count", "pending", "agreement"]
+    )
 
 
-def appraise(bare: Status, posterior: Posterior) -> Status:
-    """Add the model's opinion."""
-    rows, n_labels = posterior.rows, sum(bare.counts.values())
-    if not (n_pool := bare.n_rows - n_labels) or rows.n_labeled == len(rows.raw):
-        return replace(bare, expected_error=0.0, advice="audit", effort=0.0)
-    p = posterior.thin(200).probabilities(some_rows(rows.raw[rows.n_labeled :], _MOST_ROWS))
-    now = np.sort(1 - p.mean(axis=0).max(axis=0))
-    # Each draw is a model that has nothing left to learn. Twice the labels go half of the way.
-    later = (now + np.sort(1 - p.max(axis=1), axis=1).mean(axis=0)) / 2
-    spread = np.arange(n_pool) * len(now) // n_pool
-    effort, then = (
-        plan(doubts[spread], allowance(_ERROR, bare.n_rows), risk(_PROB, 0))[1]
-        for doubts in (now, later)
-    )
-    pays = n_labels < min(_FEWEST, n_pool) or effort - then > n_labels
-    return replace(
-        bare,
-        expected_error=float(now.mean()),
-        advice="label more" if pays else "audit",
-        effort=effort,
-    )
+def _person(name: Any, line: pd.Series) -> tuple[str, str]:
+    said = f"{line['count']:.0f} answers"
+    if line["pending"]:
+        said += f", {line['pending']:.0f} rows pending"
+    if not np.isnan(line["agreement"]):
+        said += f", {line['agreement']:.0%} agreement on rows that were read again"
+    return "(no name)" if name is None else str(name), said
+
+
+def _some(rows: pd.Index) -> str:
+    return f"{len(rows)}: {', '.join(map(str, rows[:_SHOWN]))}{', ...' * (len(rows) > _SHOWN)}"
+
+
+def _describe_changes(changes: Changes) -> list[tuple[str, str]]:
+    lines = {
+        "new rows": changes.new,
+        "removed rows": changes.gone and f"{changes.gone}, whose labels stay in the ledger",
+        "corrected rows": changes.corrected,
+        "new columns": ", ".join(changes.new_columns),
+        "removed columns": ", ".join(changes.gone_columns),
+    }
+    return [(name, str(value)) for name, value in lines.items() if value]

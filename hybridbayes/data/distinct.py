@@ -76,15 +76,15 @@ def find_originals(frame: pd.DataFrame, ignored: Collection[Hashable] = ()) -> n
     return _joined(originals, near_copies(points[first])[originals])
 
 
-def equal_by_chance(frame: pd.DataFrame) -> bool:
-    """Whether two rows of a table may well be equal in every cell without being copies."""
+def equal_by_chance(frame: pd.DataFrame) -> np.ndarray:
+    """For each row, whether another may well equal it in every cell without being its copy."""
     columns = [column for column in _read(frame) if not column.serial]
     if not columns:
-        return True
+        return np.ones(len(frame), dtype=bool)
     keys = functools.reduce(np.add, map(_hashes, columns))
     first = np.unique(keys, return_index=True)[1]
     chances = np.exp(sum(_log_chances(column, first) for column in columns))
-    return bool(len(first) * chances.mean() > _BY_CHANCE)
+    return np.asarray(len(first) * chances > _BY_CHANCE)
 
 
 def count_distinct(codes: np.ndarray, originals: np.ndarray, n_codes: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import stats
@@ -27,15 +26,11 @@ def plot_campaign(campaign: Any, *, ax: Axes | None = None) -> Axes:
     """
     if np.isnan(campaign.status().expected_error):
         raise ValueError("There is nothing to plot until two classes have labels.")
-    ax, audit = get_axes(ax), campaign._audit
-    ax.plot(
-        *zip(*sorted(campaign._history.items()), strict=True), "o-", label="the model's own opinion"
-    )
-    if audit and (told := pd.notna(answers := campaign._labels[audit.rows])).any():
-        wrong, n = (answers != audit.guesses[audit.drawn])[told].sum(), told.sum()
-        at = len(campaign._labels) - len(audit.pool)
-        ax.vlines(at, *stats.beta(wrong + 0.5, n - wrong + 0.5).interval(0.89), color="C1")
-        ax.plot(at, wrong / n, "s", color="C1", label=f"audit of {n} rows (89% interval)")
+    ax, (opinions, audits) = get_axes(ax), campaign._course()
+    ax.plot(*zip(*sorted(opinions.items()), strict=True), "o-", label="the model's own opinion")
+    for j, (at, wrong, n) in enumerate(audits, 1):
+        ax.vlines(at, *stats.beta(wrong + 0.5, n - wrong + 0.5).interval(0.89), color=f"C{j}")
+        ax.plot(at, wrong / n, "s", color=f"C{j}", label=f"audit of {n} rows (89% interval)")
     ax.set(xlabel="labels", ylabel="error on the unlabeled rows", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -76,12 +76,12 @@ def audits(table, spoiled):
     y[pd.notna(y)] = (
         np.random.default_rng(0).permutation(y[pd.notna(y)]) if spoiled else y[pd.notna(y)]
     )
-    fits = {}
+    learner = None
     for seed in range(10):
         campaign = quietly(
             hb.Campaign, data.X, y, hb.HybridClassifier(progressbar=False, **SHORT), seed
         )
-        campaign._fits = fits
+        learner = campaign._dispatcher._learner = learner or campaign._learner
         campaign.tell(truth[quietly(campaign.audit).index])
         done = campaign.finish()
         wrong = (done.label != truth)[done.source == "model"].sum()

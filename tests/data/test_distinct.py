@@ -81,9 +81,11 @@ def test_the_order_of_rows_and_columns_does_not_matter():
 
 def test_equal_cells_are_chance_only_on_a_coarse_table():
     table, _ = visits()
-    assert not equal_by_chance(table)
-    assert equal_by_chance(table.round().clip(-1, 1))
-    assert not equal_by_chance(pd.DataFrame([f"note {i} on a long stay" for i in range(50)] * 2))
+    assert not equal_by_chance(table).any()
+    assert equal_by_chance(table.round().clip(-1, 1)).all()
+    assert not equal_by_chance(
+        pd.DataFrame([f"note {i} on a long stay" for i in range(50)] * 2)
+    ).any()
 
 
 def test_copies_count_once():

@@ -1,0 +1,76 @@
+"""Events that change what was told: erasing, renaming, a new class, and undoing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.cells import case_twins, plain
+from .identity.names import find_rows
+from .ledger.events import Event, Kind
+from .record import Record
+from .sheets.classes import check_classes, read_classes
+
+
+def erasure(rows: Any, record: Record) -> list[Event]:
+    """Of the rows that have a reading or are pending."""
+    names = _read_names(rows, record.places.index)
+    found = find_rows(record.places.index, names)
+    if (found < 0).any():
+        raise ValueError(
+            f"Row {names[found < 0].tolist()[0]!r} is not in X, so nothing was erased."
+        )
+    found = np.array([r for r in pd.unique(found) if r in record.readings or r in record.pending])
+    return [Event.now(Kind.ERASED, **record.places.address(found))] if len(found) else []
+
+
+def renaming(names: Any, record: Record) -> list[Event]:
+    """Of the classes that do not have their new names yet."""
+    if not isinstance(names, Mapping | pd.Series):
+        raise ValueError(f"rename takes a dict such as {{'old': 'new'}}, not {names!r}.")
+    known = [*record.classes, *(k for audit in record.audits.values() for k in audit.classes)]
+    pairs = {}
+    for old, new in names.items():
+        old, (new,) = plain(old), read_classes([new])
+        if old not in known and record.old_names.get(old) != new:
+            raise ValueError(f"{old!r} is not one of the classes {record.classes}.")
+        if old in known and old != new:
+            pairs[old] = new
+    after = list(dict.fromkeys(pairs.get(name, name) for name in known))
+    check_classes(after)
+    for twins in case_twins(after):
+        if not set(twins) <= set(known):
+            raise ValueError(
+                f"That would leave {' and '.join(map(repr, twins))}, which differ only in letter "
+                "case. To merge two classes, spell the new name as the other class is spelled."
+            )
+    return [Event.now(Kind.RENAMED, names=list(pairs.items()))] if pairs else []
+
+
+def addition(name: Any, record: Record) -> list[Event]:
+    """Of a class, unless it is known."""
+    (name,) = read_classes([name])
+    check_classes(list(dict.fromkeys([*record.classes, name])))
+    return [] if name in record.declared else [Event.now(Kind.CLASSES, names=[name])]
+
+
+def undoing(own: Sequence[str], record: Record) -> list[Event]:
+    """Of the last of these changes that stands or, if there were none, of anybody's last."""
+    standing = set(record.changes)
+    candidates = [change for change in own if change in standing] or record.changes
+    if not candidates:
+        raise ValueError("There is nothing to undo: no tell, erase or rename stands.")
+    return [Event.now(Kind.UNDONE, event=candidates[-1])]
+
+
+def _read_names(rows: Any, index: pd.Index) -> pd.Index:
+    if isinstance(rows, pd.Series | pd.DataFrame):
+        is_mask = isinstance(rows, pd.Series) and rows.dtype.kind == "b" and len(rows) == len(index)
+        return rows.index[rows.fillna(False).to_numpy(bool)] if is_mask else rows.index
+    if isinstance(rows, tuple) and isinstance(index, pd.MultiIndex):
+        rows = [rows]
+    names = pd.Index(list(rows) if pd.api.types.is_list_like(rows) else [rows])
+    return (
+        index[names.to_numpy()] if names.dtype.kind == "b" and len(names) == len(index) else names
+    )

@@ -1,0 +1,105 @@
+"""What the audits say of the rows that nobody has labeled: shares, precision and recall."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..answers.evaluate.bootstrap import Sample
+from ..answers.evaluate.measures import evaluate_on
+from ..data.warn import warn
+from ..posterior.posterior import INTERVAL, interval_around
+from .progress import MODEL, Progress
+
+_N_DRAWS = 4000
+_MOST_UNANSWERED = 0.1  # of an audit, without a warning
+
+
+def evaluate(progress: Progress, positive: Any, threshold: float, prob: float) -> pd.DataFrame:
+    """The scores of the largest audit that stands."""
+    classes = _all_classes(progress)
+    finding = max(progress.findings, key=lambda finding: finding.n_rows)
+    p = finding.audit.probabilities(classes)[finding.drawn]
+    return evaluate_on(
+        p, Sample(_codes(finding.answers, classes)), classes, positive, threshold, prob
+    )
+
+
+def prevalence(progress: Progress, prob: float) -> pd.DataFrame:
+    """Each class's share of today's table."""
+    classes = _all_classes(progress)
+    counts = _count(progress.labels.known, classes) + np.zeros((_N_DRAWS, 1))
+    for _, truths in _unlabeled(progress, classes):
+        counts += truths
+    table = interval_around(counts.mean(axis=0), counts, prob) / progress.n_rows
+    return pd.DataFrame(table, pd.Index(classes, name="class"), INTERVAL)
+
+
+def quality(progress: Progress, prob: float) -> pd.DataFrame:
+    """Each class's precision and recall, once people have labeled what the model may not."""
+    classes = _all_classes(progress)
+    right = _count(progress.labels.known, classes) + np.zeros((_N_DRAWS, 1))
+    labeled, actual = right.copy(), right.copy()
+    for label, truths in _unlabeled(progress, classes):
+        actual += truths
+        if label is None:
+            right, labeled = right + truths, labeled + truths
+        else:
+            right[:, label] += truths[:, label]
+            labeled[:, label] += truths.sum(axis=1)
+    parts = {}
+    for name, total in {"precision": labeled, "recall": actual}.items():
+        shares = np.divide(right, total, out=np.ones_like(right), where=total > 0)
+        table = interval_around(shares.mean(axis=0), shares, prob)
+        table[~total.any(axis=0)] = np.nan
+        parts[name] = pd.DataFrame(table, pd.Index(classes, name="class"), INTERVAL)
+    return pd.concat(parts, axis="columns")
+
+
+def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | None, np.ndarray]]:
+    """Sets of rows without a label: the class that the model gives them, and their true counts.
+
+    The counts are (draw, class). Rows with the same guess, on the same side of the cut, are taken
+    to be mixed as the audited ones among them are. Nothing is assumed of rows that no audit covers.
+    """
+    rng, k, goal = np.random.default_rng(0), len(classes), progress.record.goal
+    waiting = pd.isna(progress.labels.known)
+    by_model = progress.table(**goal)["source"].to_numpy() == MODEL
+    for finding in progress.findings:
+        p, truth = finding.audit.probabilities(classes), _codes(finding.answers, classes)
+        guess, certified = _codes(finding.audit.guesses, classes), finding.certified(**goal)
+        strata = 2 * guess + certified
+        for stratum in np.unique(strata[finding.covers]):
+            inside = finding.covers & (strata == stratum)
+            found = np.bincount(
+                truth[(truth >= 0) & (strata[finding.drawn] == stratum)], minlength=k
+            )
+            shares = rng.dirichlet(found + (p[inside].mean(axis=0) + 1 / k) / 2, _N_DRAWS)
+            rows = finding.rows[inside]
+            yield int(stratum // 2), rng.multinomial(by_model[rows].sum(), shares)
+            yield None, rng.multinomial((waiting & ~by_model)[rows].sum(), shares)
+            waiting[rows] = False
+    yield None, rng.multinomial(waiting.sum(), rng.dirichlet(np.full(k, 0.5), _N_DRAWS))
+
+
+def _all_classes(progress: Progress) -> list[Any]:
+    """Those of the labels and of the audits. Warn if the audits lack many answers."""
+    answers = np.concatenate([np.zeros(0, object), *(f.answers for f in progress.findings)])
+    if pd.isna(progress.labels.known).any() and pd.isna(answers).sum() > _MOST_UNANSWERED * len(
+        answers
+    ):
+        warn(
+            f"{pd.isna(answers).sum()} of the {len(answers)} audited rows have no label, and this "
+            "result takes them to be like the others."
+        )
+    guessed = {name for finding in progress.findings for name in finding.audit.classes}
+    return sorted((guessed | set(progress.labels.known) | set(answers)) - {None})
+
+
+def _codes(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
+    return np.asarray(pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object)))
+
+
+def _count(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
+    return np.bincount(_codes(labels[pd.notna(labels)], classes), minlength=len(classes))

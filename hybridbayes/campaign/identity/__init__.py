@@ -1,0 +1,1 @@
+"""Which of today's rows is which of an earlier table's."""

@@ -1,0 +1,114 @@
+"""Answers as they arrive, in any form, and the events that they come to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..data.labels.classes import declared_classes
+from .answering import as_events, without_the_campaigns_own
+from .identity.snapshot import Today
+from .ledger.events import Event
+from .progress import Progress
+from .sheets.classes import CANNOT_SAY, Spelling
+from .sheets.reading import read_sheet
+from .sheets.telling import Told, read_told, stray_answers
+
+# What pd.read_csv turns into gaps.
+_READ_AS_GAPS = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>"])
+
+
+class Inbox:
+    """It reads answers against how things stand, and changes nothing. `marker` means no label."""
+
+    def __init__(self, frame: pd.DataFrame, today: Today, progress: Progress, marker: Any) -> None:
+        self._frame, self._today, self._progress = frame, today, progress
+        record = progress.record
+        self._spelling = Spelling(record.classes, record.old_names, record.fixed, marker)
+
+    def from_python(self, told: Any, by: str | None) -> list[Event]:
+        """A Series, a dict or a frame, in which a gap means "cannot say"."""
+        lines = read_told(told, self._frame, self._progress.record, from_file=False)
+        if isinstance(told, pd.DataFrame):
+            self._refuse_vanished_class(lines)
+        if isinstance(told, pd.Series) and not self._progress.record.fixed:
+            self._spelling.declare(declared_classes(told))
+        return self._events(lines, by, from_file=False)
+
+    def from_sheet(self, path: Path, by: str | None) -> list[Event]:
+        """A file, in which a blank stays pending."""
+        sheet, unicode = read_sheet(path)
+        lines = read_told(sheet, self._frame, self._progress.record, from_file=True)
+        lines = [line for line in lines if line.label is not None]
+        for line, heading, cell, is_note in stray_answers(sheet, self._frame):
+            if self._spelling.find(cell) is not None or not (lines or is_note):
+                raise ValueError(
+                    f"Line {line} of {path.name} has no label, but has {cell!r} under {heading!r}, "
+                    "so no label was taken. Move answers to the column 'label', or clear that cell."
+                )
+        if not unicode:
+            self._refuse_garbled(lines, path)
+        return self._events(lines, by, from_file=True)
+
+    def from_y(self, labels: pd.Series) -> list[Event]:
+        """Labels by position. Any that was ever told is skipped, since a cell may be run again."""
+        record = self._progress.record
+        classes = self._spelling.read(labels.tolist(), lenient=True)
+        told = {(row, record.present_name(label)) for row, label in record.ever_told}
+        new = [
+            (row, k)
+            for row, k in zip(labels.index.tolist(), classes, strict=True)
+            if k is not None and (row, k) not in told
+        ]
+        lines = [Told(row, label, None, None, None) for row, label in new]
+        return as_events(lines, [label for _, label in new], None, record, self._today)
+
+    def refuse_to_replace(self, path: Path) -> None:
+        """Raise if the file holds work that the ledger lacks, or is no sheet."""
+        if not path.exists() or not path.stat().st_size:
+            return
+        try:
+            work = self.from_sheet(path, None) or stray_answers(read_sheet(path)[0], self._frame)
+        except ValueError as error:
+            raise ValueError(
+                f"{path} is there already, and cannot be read as one of this campaign's sheets, so "
+                f"it was not replaced. Choose another path. Reading it says: {error}"
+            ) from None
+        if work:
+            raise ValueError(
+                f"{path} holds answers or notes that the campaign lacks, so it was not replaced. "
+                "Tell it first, or choose another path."
+            )
+
+    def _events(self, lines: list[Told], by: str | None, from_file: bool) -> list[Event]:
+        if any(line.source for line in lines):
+            lines = without_the_campaigns_own(lines, self._progress, self._spelling.find)
+        labels = self._spelling.read([line.label for line in lines], from_file)
+        return as_events(lines, labels, by, self._progress.record, self._today)
+
+    def _refuse_vanished_class(self, lines: Sequence[Told]) -> None:
+        at_risk = [name for name in self._spelling.known if name in _READ_AS_GAPS]
+        spelled = {line.label for line in lines if isinstance(line.label, str)}
+        gaps = any(line.label is None and not line.source for line in lines)
+        if gaps and (lost := [name for name in at_risk if name not in spelled]):
+            raise ValueError(
+                f"The frame has missing labels, and pd.read_csv makes the class {lost[0]!r} one, "
+                "so no label was taken. Tell the file's path, or read it with "
+                f'keep_default_na=False. For "cannot say", write {CANNOT_SAY!r}.'
+            )
+
+    def _refuse_garbled(self, lines: Sequence[Told], path: Path) -> None:
+        """An old encoding turns other scripts into other letters, or into question marks."""
+        foreign = any(not _fits_old_encoding(str(name)) for name in self._spelling.known)
+        for label in {str(line.label) for line in lines}:
+            doubtful = not label.isascii() or (foreign and "?" in label)
+            if doubtful and self._spelling.find(label) is None:
+                raise ValueError(
+                    f"{path.name} was saved in an old encoding, which may have garbled the label "
+                    f"{label!r}, so no label was taken. Save it as CSV UTF-8 or .xlsx."
+                )
+
+
+def _fits_old_encoding(text: str) -> bool:
+    return text.encode("cp1252", "ignore").decode("cp1252") == text

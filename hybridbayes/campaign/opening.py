@@ -1,0 +1,118 @@
+"""What a campaign is opened with, and how that meets what its file has."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from ..api.classifier import Classifier
+from ..api.estimators import HybridClassifier, load
+from ..api.model import ESTIMATORS
+from ..blocks.base import Block
+from ..data.cells import case_twins, plain
+from ..data.labels.classes import as_cells, check_pairing, class_order, declared_classes
+from ..data.options import check_fraction
+from ..io.schema import decode, encode
+from .ledger.events import Event, Kind
+from .record import Record
+from .sheets.classes import check_classes, read_classes
+from .sheets.layout import LABEL, folded
+
+
+def without_empty_label(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table may come with a column for the labels that it is to get."""
+    if frame.index.has_duplicates:
+        raise ValueError(
+            f"X's index repeats {frame.index[frame.index.duplicated()].tolist()[0]!r}, so a label "
+            "could not find its row. Pass X.reset_index(drop=True)."
+        )
+    headed = [name for name in frame.columns if folded(name) == LABEL]
+    empty = [name for name in headed if not any(str(cell).strip() for cell in frame[name].dropna())]
+    return frame.drop(columns=empty)
+
+
+def read_settings(classes: Any, error: float | None, prob: float | None) -> dict[str, Any]:
+    """Those that the user gave."""
+    goal = {"error": error, "prob": prob}
+    given: dict[str, Any] = {n: check_fraction(n, v) for n, v in goal.items() if v is not None}
+    if classes is not None:
+        given["classes"] = read_classes(classes)
+        if len(given["classes"]) < 2:
+            raise ValueError(f"classes must list two classes or more, not {given['classes']}.")
+        check_classes(given["classes"])
+    return given
+
+
+def new_settings(given: Mapping[str, Any], record: Record) -> list[Event]:
+    """An event with those that the ledger lacks or has otherwise, if there are any."""
+    new = {name: value for name, value in given.items() if record.settings.get(name) != value}
+    if "seed" in record.settings:
+        new.pop("seed", None)
+    if "classes" in new:
+        listed = set(map(record.present_name, new["classes"]))
+        if lacking := [name for name in +record.label_counts if name not in listed]:
+            raise ValueError(
+                f"classes lacks {lacking[0]!r}, which rows of this campaign have as their label. "
+                "List it, or open the campaign without classes= and rename it."
+            )
+    return [Event.now(Kind.SETTINGS, **new)] if new else []
+
+
+def estimator_as_json(estimator: Classifier) -> Any:
+    """Its kind and options."""
+    return encode((estimator._kind, estimator._plain_params()))
+
+
+def template(
+    estimator: Classifier | None, record: Record, block_types: tuple[type[Block], ...]
+) -> Classifier:
+    """An unfitted estimator with a seed: the one that was given, or else the file's."""
+    if estimator is not None:
+        found = clone(estimator)
+    elif "estimator" in record.settings:
+        kind, params = decode(record.settings["estimator"], block_types)
+        found = ESTIMATORS[kind](**params)
+    else:
+        found = HybridClassifier()
+    if not isinstance(found.random_state, int | np.integer):
+        found.set_params(random_state=record.settings["seed"])
+    return found
+
+
+def first_labels(X: Any, y: Any, index: pd.Index, known: list[Any]) -> pd.Series:
+    """Y on the rows' positions, without its gaps."""
+    cells = as_cells(y)
+    check_pairing(X, y, len(index), len(cells))
+    labels = pd.Series(cells, dtype=object).dropna()
+    names = {plain(label) for label in labels if isinstance(label, str)}
+    for twins in case_twins(sorted(names)):
+        if not set(twins) <= {*known, *declared_classes(y)}:
+            raise ValueError(
+                f"y has {' and '.join(map(repr, twins))}, which differ only in letter case. If "
+                "they are one class, unify them. If not, list each in classes= or in y's dtype."
+            )
+    return labels
+
+
+def classes_of_dtype(y: Any, record: Record, marker: Any) -> list[Event]:
+    """An event for the classes that a dtype lists and the campaign lacks, or for their order."""
+    names = read_classes([k for k in declared_classes(y) if k not in ("", "?", marker)])
+    if record.fixed:
+        names = [name for name in names if name in record.classes]
+    ordered = bool(class_order(y)) and not record.ordered
+    if not ordered and {*map(record.present_name, names)} <= set(record.classes):
+        return []
+    check_classes(list(dict.fromkeys([*record.classes, *names])))
+    return [Event.now(Kind.CLASSES, names=names, ordered=ordered)]
+
+
+def load_fit(content: np.ndarray, block_types: tuple[type[Block], ...]) -> Classifier:
+    """The frozen fit that a campaign of format 1 kept."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "fit.nc")
+        path.write_bytes(content.tobytes())
+        return load(path, block_types=block_types)

@@ -1,0 +1,47 @@
+"""What people have said of one row, and which label that settles."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MOST_READINGS = 3
+_UNLIKELY = 0.2  # of a blind guess's probability: a label with less may well be a slip
+
+
+class Reading(NamedTuple):
+    """A `label` of None means "cannot say". `key` is that of the sheet's line, if it had one."""
+
+    by: str | None
+    label: Any
+    key: str | None = None
+
+
+def with_answer(readings: list[Reading], new: Reading, again: bool) -> list[Reading]:
+    """A person's answer replaces their earlier ones, unless they were asked to read it `again`."""
+    if new.key and any(reading.key == new.key for reading in readings):
+        return [new if reading.key == new.key else reading for reading in readings]
+    return [*(reading for reading in readings if again or reading.by != new.by), new]
+
+
+def votes(readings: list[Reading]) -> list[Any]:
+    """The labels of those who could say."""
+    return [reading.label for reading in readings if reading.label is not None]
+
+
+def settled(readings: list[Reading]) -> Any:
+    """The label that more readings have than any other, or None."""
+    if len(readings) == 1:
+        return readings[0].label
+    first, second, *_ = [*Counter(votes(readings)).most_common(2), (None, 0), (None, 0)]
+    return first[0] if first[1] > second[1] else None
+
+
+def may_be_read_again(readings: list[Reading]) -> bool:
+    """Whether it has had fewer readings than the limit, and the last gave a label."""
+    return 0 < len(readings) < MOST_READINGS and readings[-1].label is not None
+
+
+def may_be_slips(p: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Which labels' codes are unlikely under (row, class) probabilities that do not know them."""
+    return np.asarray(p[np.arange(len(p)), labels] < _UNLIKELY / p.shape[1])

@@ -1,0 +1,1 @@
+"""Answers as they go to people and come back."""
