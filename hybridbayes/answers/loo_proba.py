@@ -92,7 +92,7 @@ class HeldOut:
             draws = [_refit(posterior, options, fold, view) for fold in folds]
             return {int(row): d for fold, d in zip(folds, draws, strict=True) for row in fold}
 
-        fitted = _Draws(posterior.probabilities(rows.raw, view), left_out.weights)
+        fitted = _Draws(posterior.probabilities(rows.as_read(), view), left_out.weights)
         held_out = cls(fitted, refits(left_out.folds(allowed, groups)), groups)
         flagged, k = left_out.doubtful.copy(), left_out.pareto_k
         flagged[list(held_out.refitted)] = False
@@ -178,7 +178,7 @@ def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: Vie
     again = again.within_budget(rows.n_labeled)
     weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
     weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights
-    raw = again.rows.raw[pd.Index(again.rows.positions).get_indexer(rows.positions)]
+    raw = again.rows.as_read()[pd.Index(again.rows.positions).get_indexer(rows.positions)]
     return _Draws(again.probabilities(raw, view), weights)
 
 

@@ -38,6 +38,8 @@ class Rows:
     counts: np.ndarray | None = None  # how many times each row counts, if not once
     aside: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # columns that were left out
     originals: np.ndarray | None = None  # a code that copies share, as in `find_originals`
+    # By position, the rows in which a wild cell was made missing since it goes against the label.
+    unedited: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def n_labeled(self) -> int:
@@ -85,6 +87,14 @@ class Rows:
             return self, 1.0
         rows, unit = repeats(self.counts)
         return replace(self.take(rows), counts=None, memo={}), unit
+
+    def as_read(self) -> np.ndarray:
+        """The raw matrix as it would be if no label were known, by which labels are scored."""
+        raw = self.raw.copy()
+        for row in np.flatnonzero(np.isin(self.positions, list(self.unedited))):
+            gaps = np.isnan(raw[row])
+            raw[row, gaps] = self.unedited[self.positions[row]][gaps]
+        return raw
 
     def in_order(self) -> np.ndarray:
         """The raw matrix in the order of the user's table, which no label changes."""
@@ -154,7 +164,9 @@ def read_rows(
     known = Known(
         labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative, counts
     )
-    schema, raw = table.taught(known)
+    schema, raw, errors = table.taught(known)
+    unedited = {int(row): raw[row].copy() for row in np.flatnonzero(errors.any(axis=1))}
+    raw[errors] = np.nan
     unlabeled = ~labeled & counted & (_filled(schema, raw) > 0)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
     merged = [e.name for e in schema.encoders if isinstance(e, Category) and e.has_rare]
@@ -167,6 +179,7 @@ def read_rows(
         memo=table.memo,
         counts=None if counts is None else counts[order],
         aside=aside,
+        unedited=unedited,
         originals=table.originals[order],
     )
 

@@ -64,9 +64,9 @@ class Table:
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
         self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])
 
-    def taught(self, known: Known) -> tuple[Schema, np.ndarray]:
-        """The schema and the raw matrix once there are labels."""
-        found, parts, surprises = dict(self._found), [], Surprises()
+    def taught(self, known: Known) -> tuple[Schema, np.ndarray, np.ndarray]:
+        """The schema and the raw matrix once there are labels, and the cells that those belie."""
+        found, parts, errors, surprises = dict(self._found), [], [], Surprises()
         for encoder, place in self.schema.places.items():
             name, part = encoder.name, self.raw[:, place]
             found[name] = taught = encoder.taught(self._cells[name], known, self._readings[name])
@@ -74,18 +74,19 @@ class Table:
                 part = taught.memo.pop("raw")
             elif taught is not encoder or isinstance(encoder, Number):
                 part = taught.read(self._cells[name], surprises)
-                if isinstance(taught, Number):
-                    part[taught.errors(self._cells[name], known)] = np.nan
             unnamed, x = name not in self._options, part[:, 0]
             if unnamed and nearly_empty(x) and self._says_too_little(taught, x, known):
                 found[name] = "nearly empty"
             else:
                 found[name] = self._undominated(taught, part, known)
                 parts.append(part)
+                errors.append(np.zeros(part.shape, dtype=bool))
+                if isinstance(taught, Number):
+                    errors[-1][taught.errors(self._cells[name], known)] = True
         if not self._warned:
             self._warned = True
             surprises.warn()
-        return _schema(self.schema, found), np.hstack(parts)
+        return _schema(self.schema, found), np.hstack(parts), np.hstack(errors)
 
     def _says_too_little(self, encoder: Encoder, x: np.ndarray, known: Known) -> bool:
         """Whether no label says what a column means, or its scale would give its cells away."""

@@ -254,3 +254,12 @@ def test_a_column_whose_mean_would_give_a_row_away_is_left_out():
         flag=(X.index == 7) * 1,
     )
     assert learn(table).ignored == (("payout", "nearly constant"), ("rare", "nearly empty"))
+
+
+def test_a_row_is_scored_on_its_wild_cell_whatever_its_label():
+    x = np.r_[600.0, np.random.default_rng(0).normal(100, 15, 199)]
+    y = np.r_[False, x[1:] > 110]
+    with pytest.warns(UserWarning, match="600"):
+        clf = quick_fit(pd.DataFrame({"glucose": x}), y)
+    assert np.isnan(clf.model_._joint.rows.raw[0, 0])
+    assert clf.loo_proba().loc[0, True] > 0.8
