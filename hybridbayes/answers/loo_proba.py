@@ -30,8 +30,16 @@ class _Draws(NamedTuple):
     weights: np.ndarray
 
     def mean(self) -> np.ndarray:
-        """As (row, class)."""
-        return special.softmax(self._jackknifed(_log_mean), axis=1)
+        """As (row, class).
+
+        Only the change that reweighting makes is jackknifed. A small probability's own mean rests
+        on a few draws, so its log would be carried far too high.
+        """
+
+        def change(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            return _log_mean(p, weights / weights.sum(axis=0).clip(_TINY)) - _log_mean(p)
+
+        return special.softmax(_log_mean(self.p) + self._jackknifed(change), axis=1)
 
     def leads(self, k: int, rows: np.ndarray) -> np.ndarray:
         """The log odds of class k for these rows less those for each row, both labels hidden."""
@@ -56,8 +64,9 @@ class _Draws(NamedTuple):
         return 2 * estimate(self.p, self.weights) - sum(parts) / count
 
 
-def _log_mean(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.log(np.einsum("dkn,dn->nk", p, weights) + _TINY)
+def _log_mean(p: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    mean = p.mean(axis=0).T if weights is None else np.einsum("dkn,dn->nk", p, weights)
+    return np.log(mean + _TINY)
 
 
 @dataclass(frozen=True)
