@@ -24,6 +24,8 @@ _RANDOM_SHARE = 0.1
 _QUICK = {"draws": 150, "tune": 120, "chains": 2}  # enough to pick rows by
 _MOST_AVOIDED = 5000  # earlier rows, whose near copies are not picked
 _MOST_APPRAISED = 3000  # unlabeled rows
+_FOUND = 3  # labels, which every class should have
+_SEARCH = 8  # labels for each class, after which a rare one holds nothing up
 _FEWEST_LABELS = 20  # before the model's opinion of itself is worth anything
 
 
@@ -90,7 +92,7 @@ class Learner:
         later = (now + np.sort(1 - p.max(axis=1), axis=1).mean(axis=0)) / 2
         spread = np.arange(n_pool) * len(now) // n_pool
         effort, then = (bound.plan(doubts[spread], allowed, risk)[1] for doubts in (now, later))
-        pays = n_labels < min(_FEWEST_LABELS, n_pool) or effort - then > n_labels
+        pays = _too_few(labels, n_pool) or effort - then > n_labels
         return float(now.mean()), effort, pays
 
     def likely_slips(self, labels: np.ndarray, now: np.ndarray) -> list[int]:
@@ -131,6 +133,16 @@ def can_learn(labels: np.ndarray) -> bool:
 def count_labels(labels: np.ndarray) -> dict[Any, int]:
     """By class, in sorted order."""
     return dict(sorted(Counter(labels[pd.notna(labels)]).items()))
+
+
+def _too_few(labels: np.ndarray, n_pool: int) -> bool:
+    """Whether the model's opinion is worth nothing yet, since it may not know every class.
+
+    A class with hardly a label suggests that others have none.
+    """
+    counts = list(count_labels(labels).values())
+    still_finding = min(counts) < _FOUND and sum(counts) < _SEARCH * len(counts)
+    return sum(counts) < min(_FEWEST_LABELS, n_pool) or still_finding
 
 
 def _split_batch(n: int, seeds: list[int]) -> tuple[int, int]:
