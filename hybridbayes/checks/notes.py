@@ -19,7 +19,7 @@ from ..data.warn import warn
 from ..inference.cost import affords_search
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import Posterior, softmax
 from .clusters import find_cluster
 from .other_mode import find_rival
 from .review import n_implausible, n_probably_wrong, true_classes
@@ -48,8 +48,14 @@ class Note(NamedTuple):
 
 def _misses(posterior: Posterior, rows: Rows, view: str) -> tuple[float, np.ndarray]:
     """How many labels go against these probabilities, and each row's chance of doing so."""
-    p = posterior.first_naming().thin(200).probabilities(rows.raw, view)
-    return (p.argmax(axis=1) != rows.classes).mean(axis=0).sum(), 1 - p.max(axis=1).mean(axis=0)
+
+    def miss_and_doubt(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        p = softmax(odds)
+        return np.stack([p.argmax(axis=1) != classes, 1 - p.max(axis=1)]).mean(axis=1)
+
+    few = posterior.first_naming().thin(200)
+    missed, doubt = few.reduce(miss_and_doubt, rows.raw, view, along=rows.classes)
+    return missed.sum(), doubt
 
 
 def _settled(posterior: Posterior) -> Rows:

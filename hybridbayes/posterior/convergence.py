@@ -11,6 +11,11 @@ from .diagnosis import Diagnosis
 from .posterior import Posterior, evenly
 
 _MOST_FOR_EFFICIENCY = 600
+# The largest of many more R-hats would pass its limit by chance, and take long to find.
+_MOST_WEIGHTS = 400
+_MOST_ELEMENTS = 200
+_N_ROWS = 40
+_N_CLASSES = 5  # of each row, its likeliest: a tiny probability matters to nobody
 
 
 def check_chains(posterior: Posterior) -> Diagnosis:
@@ -22,8 +27,10 @@ def check_chains(posterior: Posterior) -> Diagnosis:
         mirrored = [name for name in ("intercept", "weights") if name in dataset]
         dataset = dataset.assign({n: dataset[n].isel(class_=1, drop=True) for n in mirrored})
     watched = {str(name): v.to_numpy() for name, v in dataset.items() if name not in exempt}
-    # θ's weights are watched in full, and anything else that is large in part.
-    watched = {n: v if n == "weights" else some_elements(v, 200) for n, v in watched.items()}
+    for name, values in watched.items():
+        watched[name] = some_elements(
+            values, _MOST_WEIGHTS if name == "weights" else _MOST_ELEMENTS
+        )
 
     stats = posterior.idata.children.get("sample_stats")
     attrs = {} if stats is None else stats.attrs
@@ -55,7 +62,10 @@ def check_predictions(posterior: Posterior) -> Diagnosis:
 
 
 def _predictions(posterior: Posterior) -> np.ndarray:
-    p = posterior.probabilities(some_rows(posterior.rows.raw, 40))
+    p = posterior.probabilities(some_rows(posterior.rows.raw, _N_ROWS))
+    if p.shape[1] > _N_CLASSES:
+        likeliest = np.argsort(-p.mean(axis=0), axis=0)[:_N_CLASSES]
+        p = np.take_along_axis(p, likeliest[None], axis=1)
     p = p.reshape(posterior.dataset.sizes["chain"], -1, *p.shape[1:])
     return p[:, :, 1] if p.shape[2] == 2 else p
 

@@ -1,5 +1,6 @@
 """`Posterior`, a model with its draws."""
 
+import copy
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from ..blocks.family import Arrays
 from ..core.joint import Joint
 from ..core.terms.base import Term
 from ..data.rows import Rows
+from .weights import Weights, against_first
 
 # Whose logits: θ's for a row of the population or of the labeled sample, or those of θ′ alone
 # ("features"); or the part of θ's that the terms with these names give.
@@ -24,6 +26,8 @@ type View = str | Collection[str]
 
 # Log odds at a time: few, to stay in the cache, but many where each batch costs a pass of a graph.
 _BLOCK, _GRAPH_BLOCK, _BATCH = 2**20, 2**23, 2**21
+# Draws × classes in one of the `parts`: few enough that a block of rows stays in the cache.
+_PART = 2**14
 # From so many rows, means and intervals are worked out in single precision, by compiled loops.
 _LONG = 100_000
 INTERVAL = ["mean", "lower", "upper"]  # the columns of every answer that has an interval
@@ -57,10 +61,27 @@ class Posterior:
     def condensed(self, n_draws: int) -> Self:
         """So few draws, moved so that the weights on every design keep the mean of all draws."""
         few = type(self)(self.joint, self.idata, n_draws)
-        few._odds = {
-            n: w + self._odds[n].mean(axis=0) - w.mean(axis=0) for n, w in few._odds.items()
-        }
+        mean = sum(part._weights.odds.sum(axis=2) for part in self.parts) / self.n_draws
+        odds = few._weights.odds
+        odds += (mean - odds.mean(axis=2))[:, :, None]
         return few
+
+    @property
+    def parts(self) -> list[Self]:
+        """Runs of the draws, for answers that sum over them. Few classes need only one."""
+        return [self] if self.n_draws * len(self.spec.classes) <= _PART else self._parts
+
+    @cached_property
+    def _parts(self) -> list[Self]:
+        parts, step = [], _PART // len(self.spec.classes)
+        for start in range(0, self.n_draws, step):
+            part = copy.copy(self)
+            for cached in "_weights", "_untied_weights":
+                vars(part).pop(cached, None)
+            part.draws = {name: v[start : start + step] for name, v in self.draws.items()}
+            part.n_draws = min(step, self.n_draws - start)
+            parts.append(part)
+        return parts
 
     def first_naming(self) -> Self:
         """The draws whose clusters are those that the labels lead to, under the same names."""
@@ -91,20 +112,16 @@ class Posterior:
         return learn(self) if self.joint.has_rows else self.spec.digests[name]
 
     @cached_property
-    def _weights(self) -> tuple[Arrays, Arrays]:
-        return self.joint.predictor.weights(self.draws)
+    def _weights(self) -> Weights:
+        return Weights.of(self.joint.predictor, self.draws, len(self.spec.classes))
 
     @cached_property
-    def _odds(self) -> Arrays:
-        """By term, the (draw, class, entry) weights of the log odds, with the tie's factor."""
-        factors, weights = self._weights
-        return {
-            name: _odds(value) * factors[name][:, None, None] for name, value in weights.items()
-        }
+    def _untied_weights(self) -> Weights:
+        return Weights.of(self.joint.predictor, self.draws, len(self.spec.classes), tied=False)
 
     def factor(self, term: str) -> np.ndarray:
         """What the tie multiplies a term by, in each draw."""
-        return self._weights[0][term]
+        return np.concatenate([part._weights.factors[term] for part in self.parts])
 
     def _terms(self, view: View) -> list[Term]:
         terms = self.joint.predictor.terms
@@ -114,28 +131,24 @@ class Posterior:
 
     def reduce(
         self,
-        function: Callable[[np.ndarray], np.ndarray],
+        function: Callable[..., np.ndarray],
         raw: np.ndarray,
         view: View = "population",
         dtype: type = float,
+        along: np.ndarray | None = None,
     ) -> np.ndarray:
         """Apply a function to blocks of rows, and join its results along their last axis.
 
         It gets the (draw, class, row) log odds against the first class, which is left out, and
-        may overwrite them. Its result has the rows on its last axis.
+        may overwrite them. Then it gets those rows of `along`, if given. That and its result have
+        the rows on their last axis.
         """
         self.spec.check(raw)
-        terms, (factors, weights) = self._terms(view), self._weights
-        if view == "features":
-            factors = dict.fromkeys(factors, np.ones(self.n_draws))
+        terms = self._terms(view)
+        weights = self._untied_weights if view == "features" else self._weights
         shape = (self.n_draws, len(self.spec.classes) - 1)
-        linear = [term for term in terms if term.name in weights]
-        odds = [
-            _odds(weights[t.name]) if view == "features" else self._odds[t.name] for t in linear
-        ]
-        # Draws lie along memory, since it is over them that most functions sum or sort.
-        stacked: np.ndarray = np.concatenate([np.zeros((*shape, 0)), *odds], axis=2).astype(dtype).T
-        stacked = stacked.reshape(len(stacked), shape[0] * shape[1])
+        linear = [term for term in terms if term.name in weights.places]
+        stacked: np.ndarray = weights.matrix([t.name for t in linear]).astype(dtype, copy=False)
         masks = {term.name: term.irregular(raw) for term in terms}
 
         def work(job: tuple[np.ndarray, int]) -> np.ndarray:
@@ -150,15 +163,17 @@ class Posterior:
                     if (odd := masks[term.name][rows[block]]).any():
                         logits = self.joint.predictor.logits(term, self.draws, part[block][odd])
                         where = slice(None) if odd.all() else odd
-                        values[:, :, where] += _odds(logits) * factors[term.name][:, None, None]
+                        factor = weights.factors[term.name][:, None, None]
+                        values[:, :, where] += against_first(logits) * factor
+                given = () if along is None else (along[..., rows[block]],)
                 with np.errstate(over="ignore"):
-                    results.append(function(values))
+                    results.append(function(values, *given))
             return np.concatenate(results, axis=-1)
 
         slow = np.any([np.zeros(len(raw), dtype=bool), *masks.values()], axis=0)
         jobs = []
         for rows, most in (np.flatnonzero(~slow), _BLOCK), (np.flatnonzero(slow), _GRAPH_BLOCK):
-            step = int(np.clip(most // stacked.shape[1], 64, 4096))
+            step = int(np.clip(most // stacked.shape[1], 64 if len(self.parts) == 1 else 16, 4096))
             length = 4096 // step * step
             jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
         jobs = jobs or [(np.arange(0), 1)]
@@ -170,17 +185,32 @@ class Posterior:
 
     def logits(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """(draw, class, row), 0 for the first class."""
-        return self.reduce(with_first, raw, view)
+        return self._for_each_draw(with_first, raw, view)
 
     def probabilities(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """(draw, class, row)."""
-        return self.reduce(softmax, raw, view)
+        return self._for_each_draw(softmax, raw, view)
+
+    def _for_each_draw(
+        self, function: Callable[[np.ndarray], np.ndarray], raw: np.ndarray, view: View
+    ) -> np.ndarray:
+        if len(self.parts) == 1:
+            return self.reduce(function, raw, view)
+        values, start = np.empty((len(raw), len(self.spec.classes), self.n_draws)).T, 0
+        for part in self.parts:
+            values[start : start + part.n_draws] = part.reduce(function, raw, view)
+            start += part.n_draws
+        return values
+
+    def average(self, mean_of: Callable[[Self], np.ndarray]) -> np.ndarray:
+        """A mean over all draws, from a function that gives it for one of the `parts`."""
+        return np.asarray(sum(mean_of(p) * (p.n_draws / self.n_draws) for p in self.parts))
 
     def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
         if len(raw) >= _LONG:
-            return self._in_single_precision(raw, view, None)[..., 0]
-        return self.reduce(_mean_probability, raw, view).T
+            return self.average(lambda part: part._in_single_precision(raw, view, None)[..., 0])
+        return self.average(lambda part: part.reduce(_mean_probability, raw, view).T)
 
     def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
         """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
@@ -197,10 +227,19 @@ class Posterior:
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         """Equation 4 for labeled rows, as (draw, row)."""
-        log_p, evidence = self.reduce(_log_softmax, rows.raw, "sample"), self.evidence(rows)
-        if len(evidence) == 1 and ((evidence == 0).sum(axis=1) == 1).all():  # each names a class
-            return np.take_along_axis(log_p, evidence.argmax(axis=1)[None], axis=1)[:, 0]
-        return logsumexp_and_softmax(log_p + evidence)[0]
+        return np.concatenate([part._log_likelihood(rows) for part in self.parts])
+
+    def _log_likelihood(self, rows: Rows) -> np.ndarray:
+        evidence = self.joint.predictor.evidence(self.draws, rows.answers)
+        certain = evidence[0] == 0
+        if len(evidence) == 1 and (certain.sum(axis=0)[rows.labels] == 1).all():
+            classes = certain.argmax(axis=0)[rows.labels]
+            return self.reduce(_log_probability, rows.raw, "sample", along=classes)
+
+        def of_labels(odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            return logsumexp_and_softmax(_log_softmax(odds) + evidence[:, :, labels])[0]
+
+        return self.reduce(of_labels, rows.raw, "sample", along=rows.labels)
 
 
 def evenly(n: int, most: int) -> np.ndarray:
@@ -225,12 +264,20 @@ def softmax(odds: np.ndarray) -> np.ndarray:
 
 
 def _log_softmax(odds: np.ndarray) -> np.ndarray:
-    total = np.logaddexp.reduce(odds, axis=1, initial=0, keepdims=True)
-    return np.concatenate([-total, odds - total], axis=1)
+    return with_first(odds) - _log_total(odds)[:, None]
 
 
-def _odds(logits: np.ndarray) -> np.ndarray:
-    return logits[:, 1:] - logits[:, :1]
+def _log_probability(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """As (draw, row), of one class for each row."""
+    own = odds[:, classes - 1, np.arange(len(classes))] * (classes > 0)
+    return own - _log_total(odds)
+
+
+def _log_total(odds: np.ndarray) -> np.ndarray:
+    """Log(1 + Σ exp(odds)), with all its digits where the first class is nearly certain."""
+    top = odds.max(axis=1, initial=0)
+    ratios = odds - top[:, None]
+    return top + np.log1p(np.exp(ratios, out=ratios).sum(axis=1) + np.expm1(-top))
 
 
 def _mean_probability(odds: np.ndarray) -> np.ndarray:

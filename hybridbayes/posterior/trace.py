@@ -22,6 +22,8 @@ def to_dataset(model: pm.Model, free: Mapping[str, np.ndarray], n_chains: int) -
     """The free variables, given with one axis of draws, and the deterministics that follow."""
     with building():
         evaluator = Evaluator(model.deterministics, model.free_RVs)
+    # In one piece each, so that no `Posterior` has to copy them.
+    free = {name: np.ascontiguousarray(array) for name, array in free.items()}
     inputs = [free[rv.name] for rv in model.free_RVs]
     n_draws = len(inputs[0])
     step = int(np.clip(_BATCH // sum(array[0].size for array in inputs), 1, 500))

@@ -230,8 +230,8 @@ def test_limits_are_refused_at_once():
     with pytest.raises(ValueError, match="2001 columns and the limit is 2000"):
         hb.hybrid_model(np.broadcast_to(0.0, (10**7, 2001)), [0, 1])
     X, y = pd.DataFrame({"x": np.arange(2020.0)}), np.arange(2020) % 2
-    with pytest.raises(ValueError, match="101 classes and the limit is 100"):
-        hb.hybrid_model(X, np.arange(2020) % 101)
+    with pytest.raises(ValueError, match="201 classes and the limit is 200"):
+        hb.hybrid_model(X, np.arange(4020) % 201)
     with pytest.raises(ValueError, match=r"'x' has 505 different values.*limit is 500"):
         hb.hybrid_model(X % 505, y, blocks=[hb.Categorical(["x"])])
     rng, levels = np.random.default_rng(0), np.arange(4000) % 500  # none of which is rare

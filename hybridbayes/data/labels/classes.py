@@ -12,7 +12,7 @@ from ..cells import as_number, case_twins, plain
 from ..frames import count_rows, native, take_rows, unmask
 from ..warn import warn
 
-MAX_CLASSES = 100
+MAX_CLASSES = 200
 _MOSTLY = 0.6
 
 _ONLY_PLAIN = (
