@@ -82,11 +82,8 @@ class Books:
             return self._progress
         if not all(map(places.knows, new)):
             places = self._find_places()
-        if (
-            reordered
-            or places is not self._record.places
-            or any(e.kind == Kind.UNDONE for e in new)
-        ):
+        has_undoing = any(event.kind == Kind.UNDONE for event in new)
+        if reordered or has_undoing or places is not self._record.places:
             self._record = Record(events, places)
         else:
             for event in new:

@@ -59,7 +59,12 @@ def cut(
     """
     hidden = min((n_slips + np.sqrt(n_slips)) / max(n_drawn, 1), 1)
     most = int(tolerated(n_pool, n_drawn, int(allowed * (1 - hidden)), risk))
-    certified = 0 if most < 0 else np.sort(mistakes)[most] if most < len(mistakes) else n_pool
+    if most < 0:
+        certified = 0
+    elif most < len(mistakes):
+        certified = np.sort(mistakes)[most]
+    else:
+        certified = n_pool
     return max(int(certified), min(allowed, n_pool))  # so few rows cannot hold too many errors
 
 

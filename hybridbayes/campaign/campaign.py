@@ -13,7 +13,7 @@ from ..blocks.base import Block
 from ..data.frames import as_frame, is_sparse
 from ..data.options import check_count, check_fraction, check_seed
 from ..data.warn import warn
-from . import editing, estimates, opening, tables
+from . import editing, estimates, handing_back, opening, tables
 from .books import Books
 from .dispatch import Dispatcher
 from .identity.snapshot import Today
@@ -23,7 +23,6 @@ from .ledger.events import CHANGES, Event
 from .ledger.ledger import as_path
 from .progress import Progress
 from .readings import votes
-from .sheets.telling import FINISHED
 from .sheets.writing import check_sheet_path, write_sheet
 from .status import Status, people
 
@@ -107,9 +106,9 @@ class Campaign:
     def estimator_(self) -> Classifier:
         """The fit to the labels, made when it is first wanted. An audit freezes it."""
         progress = self._now()
-        if progress.record.learning:
+        audit = progress.record.last_audit
+        if progress.record.learning or audit is None:
             return self._learner.fit(progress.labels.given)
-        audit = next(reversed(progress.record.audits.values()))
         if audit.fit is not None:
             return opening.load_fit(audit.fit, self._block_types)
         return self._learner.fit(progress.frozen_labels())
@@ -208,7 +207,7 @@ class Campaign:
         Parameters
         ----------
         rows : label, list of labels, or pandas object
-            By the index of X.
+            By the index of X. It may also be a mask, or some lines of `answers_`.
         """
         self._change(lambda progress: editing.erasure(rows, progress.record))
 
@@ -314,7 +313,7 @@ class Campaign:
             )
         table = progress.table(**self._goal(error, prob)).set_axis(self._frame.index)
         table["label"] = tables.as_labels(table["label"], table.index)
-        table.attrs[FINISHED] = True
+        handing_back.mark(table, progress.record)
         return table
 
     def evaluate(
@@ -458,7 +457,7 @@ class Campaign:
 
     def _inbox(self, progress: Progress) -> Inbox:
         marker = self._learner.template.unlabeled_value
-        return Inbox(self._frame, self._books.today, progress, marker)
+        return Inbox(self._frame, progress, marker)
 
     def _goal(self, error: float | None, prob: float | None) -> dict[str, float]:
         return self._now().record.goal | opening.read_settings(None, error, prob)

@@ -47,8 +47,9 @@ class Dispatcher:
             return self._rechecks(progress, _for_a_fresh_eye(progress, rows, by))
 
         self._assign(choose, by)
-        record = (progress := self.current()).record
-        return [row for row in _own(progress, by) if record.pending[row].how == How.RECHECK]
+        progress = self.current()
+        pending = progress.record.pending
+        return [row for row in _own(progress, by) if pending[row].how == How.RECHECK]
 
     def next(self, n: int | None, by: str | None) -> list[int]:
         """What is pending for the person, or else what the job needs."""
@@ -167,15 +168,19 @@ class Dispatcher:
                 f"audit({least}) before you label these."
             )
         rng = np.random.default_rng([record.settings["seed"], earlier, len(pool)])
-        arrays = {"pool": pool[order], "p": p[order], "drawn": rng.permutation(len(pool))[:n]}
+        drawn = rng.permutation(len(pool))[:n]
+        arrays = {"pool": pool[order], "p": p[order], "drawn": drawn}
         details = {
+            "table": record.places.current.id,
             "classes": classes,
             "whole": whole,
             "earlier": earlier,
             "error": error,
             "prob": prob,
+            "opinions": self._opinions(),
+            # If nobody could say of any of its rows, no answer is to come that would spend it.
+            "told": not progress.labels.unread[pool[order][drawn]].any(),
         }
-        details |= {"table": record.places.current.id, "opinions": self._opinions()}
         with self._books.writing() as (now, events):
             if list(now.record.audits) == known_audits:
                 events.append(Event.now(Kind.AUDIT, arrays, **details))
@@ -196,16 +201,17 @@ def _may_ask(progress: Progress, row: int, how: How) -> bool:
     labels = progress.labels
     if labels.speaker(row) in progress.record.pending:
         return False
-    return (
-        may_be_read_again(labels.readings(row)) if how == How.RECHECK else bool(labels.unread[row])
-    )
+    if how == How.RECHECK:
+        return may_be_read_again(labels.readings(row))
+    return bool(labels.unread[row])
 
 
 def _share(progress: Progress, n_rows: int, by: str | None) -> int:
     """How many of a stage's rows one person gets, so that some are left for the others."""
     if by is None:
         return n_rows
-    return max(math.ceil(n_rows / max(len(progress.record.people | {by}), 2)), _SMALLEST_SHARE)
+    n_people = max(len(progress.record.people | {by}), 2)  # a second may not have begun yet
+    return max(math.ceil(n_rows / n_people), _SMALLEST_SHARE)
 
 
 def _for_a_fresh_eye(progress: Progress, rows: Iterable[int], by: str | None) -> list[int]:

@@ -15,7 +15,7 @@ from .sheets.classes import check_classes, read_classes
 
 def erasure(rows: Any, record: Record) -> list[Event]:
     """Of the rows that have a reading or are pending."""
-    names = _read_names(rows, record.places.index)
+    names = _read_names(rows, record)
     found = find_rows(record.places.index, names)
     if (found < 0).any():
         raise ValueError(
@@ -64,13 +64,28 @@ def undoing(own: Sequence[str], record: Record) -> list[Event]:
     return [Event.now(Kind.UNDONE, event=candidates[-1])]
 
 
-def _read_names(rows: Any, index: pd.Index) -> pd.Index:
-    if isinstance(rows, pd.Series | pd.DataFrame):
-        is_mask = isinstance(rows, pd.Series) and rows.dtype.kind == "b" and len(rows) == len(index)
-        return rows.index[rows.fillna(False).to_numpy(bool)] if is_mask else rows.index
+def _read_names(rows: Any, record: Record) -> pd.Index:
+    index = record.places.index
+    if isinstance(rows, pd.DataFrame):
+        are_answers = {"row", "label", "by", "time"} <= set(rows.columns)
+        return pd.Index(rows["row"].tolist()) if are_answers else rows.index
+    if isinstance(rows, pd.Series):
+        return _names_in_series(rows, record)
     if isinstance(rows, tuple) and isinstance(index, pd.MultiIndex):
         rows = [rows]
     names = pd.Index(list(rows) if pd.api.types.is_list_like(rows) else [rows])
-    return (
-        index[names.to_numpy()] if names.dtype.kind == "b" and len(names) == len(index) else names
-    )
+    is_mask = names.dtype.kind == "b" and len(names) == len(index)
+    return index[names.to_numpy()] if is_mask else names
+
+
+def _names_in_series(rows: pd.Series, record: Record) -> pd.Index:
+    """It may be a mask, a column of names, or some rows' labels or texts."""
+    index, values = record.places.index, pd.Index(rows.tolist())
+    are_labels = set(values.dropna()) <= set(record.classes)
+    if rows.dtype.kind == "b":
+        is_mask = len(rows) == len(index) or not are_labels
+        return rows.index[rows.fillna(False).to_numpy(bool)] if is_mask else rows.index
+    if rows.name is not None and rows.name in ("row", index.name):
+        return values
+    are_names = not are_labels and (find_rows(index, values) >= 0).all()
+    return values if are_names else rows.index

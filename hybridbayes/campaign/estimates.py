@@ -86,11 +86,10 @@ def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | N
 def _all_classes(progress: Progress) -> list[Any]:
     """Those of the labels and of the audits. Warn if the audits lack many answers."""
     answers = np.concatenate([np.zeros(0, object), *(f.answers for f in progress.findings)])
-    if pd.isna(progress.labels.known).any() and pd.isna(answers).sum() > _MOST_UNANSWERED * len(
-        answers
-    ):
+    n_lacking = pd.isna(answers).sum()
+    if pd.isna(progress.labels.known).any() and n_lacking > _MOST_UNANSWERED * len(answers):
         warn(
-            f"{pd.isna(answers).sum()} of the {len(answers)} audited rows have no label, and this "
+            f"{n_lacking} of the {len(answers)} audited rows have no label, and this "
             "result takes them to be like the others."
         )
     guessed = {name for finding in progress.findings for name in finding.audit.classes}

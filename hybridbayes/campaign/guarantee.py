@@ -33,16 +33,15 @@ class Finding:
         self._record, self._labels = record, labels
         self.rows = record.places.of[audit.table][audit.pool]
         self.covers = _unchanged(audit, record.places)[audit.pool] & owned[self.rows.clip(0)]
-        answers = np.array([labels.of(row) for row in self.rows[audit.drawn].tolist()], object)
+        audited = self.rows[audit.drawn].tolist()
+        answers = np.array([labels.of(row) for row in audited], object)
         wrong = answers != audit.guesses[audit.drawn]
+        was_read = np.array([bool(labels.readings(row)) for row in audited])
         # A mistake stays when its row goes, since the row may have gone for that reason.
-        read = np.array([bool(labels.readings(row)) for row in self.rows[audit.drawn].tolist()])
-        counted = self.covers[audit.drawn] | (wrong & read)
-        self.drawn, self.answers, self._wrong = (
-            audit.drawn[counted],
-            answers[counted],
-            wrong[counted],
-        )
+        counted = self.covers[audit.drawn] | (wrong & was_read)
+        self.drawn = audit.drawn[counted]
+        self.answers = answers[counted]
+        self._wrong = wrong[counted]
 
     @cached_property
     def unread(self) -> np.ndarray:
@@ -131,8 +130,9 @@ def count_spent(record: Record) -> int:
     """How many audits have spent their share of the risk."""
     count = 0
     for audit in record.audits.values():
+        count = max(count, audit.earlier)  # format 1 kept no more of earlier audits than this
         if audit.id in record.spent:
-            count = max(count, audit.earlier) + 1
+            count += 1
     return count
 
 

@@ -1,14 +1,15 @@
 """Answers as they arrive, in any form, and the events that they come to."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..data.labels.classes import declared_classes
-from .answering import as_events, without_the_campaigns_own
-from .identity.snapshot import Today
+from . import handing_back
+from .answering import as_events, who_answered
 from .ledger.events import Event
 from .progress import Progress
 from .sheets.classes import CANNOT_SAY, Spelling
@@ -22,14 +23,15 @@ _READ_AS_GAPS = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "n
 class Inbox:
     """It reads answers against how things stand, and changes nothing. `marker` means no label."""
 
-    def __init__(self, frame: pd.DataFrame, today: Today, progress: Progress, marker: Any) -> None:
-        self._frame, self._today, self._progress = frame, today, progress
+    def __init__(self, frame: pd.DataFrame, progress: Progress, marker: Any) -> None:
+        self._frame, self._progress = frame, progress
         record = progress.record
         self._spelling = Spelling(record.classes, record.old_names, record.fixed, marker)
 
     def from_python(self, told: Any, by: str | None) -> list[Event]:
         """A Series, a dict or a frame, in which a gap means "cannot say"."""
         lines = read_told(told, self._frame, self._progress.record, from_file=False)
+        lines = handing_back.with_marked_sources(lines, told, self._progress)
         if isinstance(told, pd.DataFrame):
             self._refuse_vanished_class(lines)
         if isinstance(told, pd.Series) and not self._progress.record.fixed:
@@ -62,7 +64,7 @@ class Inbox:
             if k is not None and (row, k) not in told
         ]
         lines = [Told(row, label, None, None, None) for row, label in new]
-        return as_events(lines, [label for _, label in new], None, record, self._today)
+        return as_events(lines, [label for _, label in new], self._progress, lambda *_: None)
 
     def refuse_to_replace(self, path: Path) -> None:
         """Raise if the file holds work that the ledger lacks, or is no sheet."""
@@ -83,9 +85,10 @@ class Inbox:
 
     def _events(self, lines: list[Told], by: str | None, from_file: bool) -> list[Event]:
         if any(line.source for line in lines):
-            lines = without_the_campaigns_own(lines, self._progress, self._spelling.find)
+            lines = handing_back.changed_lines(lines, self._progress, self._spelling.find)
         labels = self._spelling.read([line.label for line in lines], from_file)
-        return as_events(lines, labels, by, self._progress.record, self._today)
+        record = self._progress.record
+        return as_events(lines, labels, self._progress, partial(who_answered, by, record))
 
     def _refuse_vanished_class(self, lines: Sequence[Told]) -> None:
         at_risk = [name for name in self._spelling.known if name in _READ_AS_GAPS]

@@ -22,12 +22,12 @@ class Progress:
 
     def __init__(self, record: Record, today: Today) -> None:
         self.record, self.n_rows = record, len(today.frame)
-        self._today = today
+        self.today = today
 
     @cached_property
     def labels(self) -> Labels:
         """Those of today's rows."""
-        return Labels(self.record, self._today)
+        return Labels(self.record, self.today)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -59,9 +59,7 @@ class Progress:
     def rest(self) -> list[int]:
         """The unread rows that the model may not label, the most doubtful first."""
         doubtful = [finding.rows[finding.covers][::-1] for finding in self.findings]
-        rows = np.asarray(
-            pd.unique(np.concatenate([np.zeros(0, int), *doubtful, np.arange(self.n_rows)]))
-        )
+        rows = np.asarray(pd.unique(np.concatenate([*doubtful, np.arange(self.n_rows)])))
         todo = self.table(**self.record.goal)["source"].to_numpy() == TODO
         return list(self.labels.askable(rows[todo[rows]]).tolist())
 
@@ -97,8 +95,10 @@ class Progress:
     def table(self, error: float, prob: float) -> pd.DataFrame:
         """Each row's label, probability and source, by position."""
         labels, known = self.labels.known.copy(), pd.notna(self.labels.known)
-        p, sources = np.where(known, 1.0, np.nan), np.full(self.n_rows, TODO, dtype=object)
-        sources[known], sources[pd.notna(self.labels.given)] = COPY, GIVEN
+        p = np.where(known, 1.0, np.nan)
+        sources = np.full(self.n_rows, TODO, dtype=object)
+        sources[known] = COPY
+        sources[pd.notna(self.labels.given)] = GIVEN
         sources[as_mask(self.labels.disputed, self.n_rows)[self.labels.voice]] = DISPUTED
         for finding in self.findings:
             audit, kept = finding.audit, finding.certified(error, prob)

@@ -19,8 +19,9 @@ class Reading(NamedTuple):
 
 def with_answer(readings: list[Reading], new: Reading, again: bool) -> list[Reading]:
     """A person's answer replaces their earlier ones, unless they were asked to read it `again`."""
-    if new.key and any(reading.key == new.key for reading in readings):
-        return [new if reading.key == new.key else reading for reading in readings]
+    same_line = [(reading.key, reading.by) == (new.key, new.by) for reading in readings]
+    if new.key and any(same_line):
+        return [new if same else old for old, same in zip(readings, same_line, strict=True)]
     return [*(reading for reading in readings if again or reading.by != new.by), new]
 
 

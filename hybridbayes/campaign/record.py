@@ -48,13 +48,15 @@ class Record:
         self.unsettled: set[int] = set()  # rows whose readings differ
         self.label_counts: Counter[Any] = Counter()  # among all readings
         self.answers: list[Answer] = []
-        self.notes: dict[int, str | None] = {}  # each row's last
+        self.notes: set[tuple[int, str | None]] = set()  # with their rows
         self.people: set[str] = set()  # who were asked or have answered, by name
         self.ever_told: set[tuple[int, Any]] = set()  # as they were spelled then, undone ones too
-        self.told_by_key: dict[str, Any] = {}
+        self.last_told: set[tuple[int, Any]] = set()  # the rows and labels of the last `tell`
+        self.told_by_key: dict[str, dict[str | None, Any]] = {}  # each person's label
         self.batches: dict[str, Event] = {}  # by the start of their sheets' keys
         self.pending: dict[int, Ask] = {}
-        self.first_asked: dict[int, str] = {}
+        self.first_asked: dict[int, str] = {}  # how
+        self.last_asked: dict[int, str | None] = {}  # who
         self.opinions: dict[int, float] = {}  # the expected error, by the number of labels
         self.audits: dict[str, Audit] = {}
         self.spent: set[str] = set()  # audits whose answers somebody has seen
@@ -68,6 +70,15 @@ class Record:
     def classes(self) -> list[Any]:
         """All that were declared, or that a reading has."""
         return list(dict.fromkeys([*self.declared, *+self.label_counts]))
+
+    @property
+    def last_audit(self) -> Audit | None:
+        """The one that was drawn last, whether or not it has answers."""
+        return next(reversed(self.audits.values()), None)
+
+    def drawn_by(self, audit: Audit) -> np.ndarray:
+        """The numbers of the rows that it asks for."""
+        return np.asarray(self.places.of[audit.table][audit.pool[audit.drawn]])
 
     def present_name(self, label: Any) -> Any:
         """What a class is called since it was renamed."""
@@ -110,12 +121,12 @@ class Record:
     def _asked(self, event: Event) -> None:
         self.batches[event.id[:10]] = event
         self.people.update(filter(None, [event.data["by"]]))
-        for place, (row, how) in enumerate(
-            zip(self.rows_of(event), event.data["how"], strict=True)
-        ):
-            n_readings = len(self.readings.get(row, ()))
-            if n_readings < MOST_READINGS if how == How.RECHECK else not n_readings:
-                self.pending[row] = Ask(event.data["by"], how, event.sheet_key(place))
+        rows, by = self.rows_of(event), event.data["by"]
+        for place, (row, how) in enumerate(zip(rows, event.data["how"], strict=True)):
+            most_readings = MOST_READINGS if how == How.RECHECK else 1
+            if len(self.readings.get(row, ())) < most_readings:
+                self.pending[row] = Ask(by, how, event.sheet_key(place))
+                self.last_asked[row] = by
             if how != How.RECHECK:
                 self.first_asked.setdefault(row, how)
             self.learning |= how in PICKS
@@ -123,14 +134,15 @@ class Record:
     def _answered(self, event: Event) -> None:
         rows, data = self.rows_of(event), event.data
         self.people.update(filter(None, data["by"]))
+        self.last_told = set(zip(rows, data["labels"], strict=True))
         blank = [None] * len(rows)
         keys, notes, again = (data.get(name) or blank for name in ("keys", "notes", "again"))
         for i, row in enumerate(rows):
             new = Reading(data["by"][i], self.present_name(data["labels"][i]), keys[i])
             self.answers.append(Answer(row, new.label, new.by, event.time, notes[i]))
-            self.notes[row] = notes[i]
+            self.notes.add((row, notes[i]))
             if new.key:
-                self.told_by_key[new.key] = new.label
+                self.told_by_key.setdefault(new.key, {})[new.by] = new.label
             before = self.readings.get(row, [])
             if new.label is not None:
                 self.first_labels.setdefault(row, new.label)
@@ -157,7 +169,7 @@ class Record:
             self._set(row, [reading._replace(label=new(reading.label)) for reading in readings])
         self.answers = [answer._replace(label=new(answer.label)) for answer in self.answers]
         self.first_labels = _mapped(self.first_labels, new)
-        self.told_by_key = _mapped(self.told_by_key, new)
+        self.told_by_key = _mapped(self.told_by_key, lambda told: _mapped(told, new))
         self.audits = _mapped(self.audits, lambda audit: audit.renamed(new))
         self.declared = list(dict.fromkeys(map(new, self.declared)))
         former = _mapped(self.old_names, new) | names
@@ -171,7 +183,7 @@ class Record:
             self.spent.add(audit.id)
         self.goal = {"error": audit.error, "prob": audit.prob}
         self.learning = not event.data.get("frozen", True)
-        drawn = set(self.places.of[audit.table][audit.pool[audit.drawn]].tolist())
+        drawn = set(self.drawn_by(audit).tolist())
         for row, ask in list(self.pending.items()):  # the audit that it replaces wants no more
             if ask.how == How.AUDIT and row not in drawn:
                 del self.pending[row]

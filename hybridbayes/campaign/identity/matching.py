@@ -70,14 +70,23 @@ class _Matching:
         moved = _unique_partners(self.old_keys, self.keys)
         renumbered = self._was_renumbered(moved)
         self._place(self.same & ~(renumbered & self.by_chance[self.named]), self.named)
-        only_reordered = np.array_equal(np.sort(self.old_keys), np.sort(self.keys))
-        self._place((moved >= 0) & (only_reordered | ~self.by_chance[moved]), moved)
+        self._place((moved >= 0) & (self._has_no_strangers() | ~self.by_chance[moved]), moved)
         self._place_copies()
         self._place_by_all_but_one_column(renumbered)
         if not renumbered:
             self._place_corrected()
         self._check(renumbered)
         return self.places
+
+    def _has_no_strangers(self) -> bool:
+        """Whether no row can have come in place of one that went, and have its cells by chance."""
+        if np.array_equal(np.sort(self.old_keys), np.sort(self.keys)):
+            return True
+        if self.by_chance.mean() > 0.5:  # then the cells do not show which rows came or went
+            return False
+        came = ~np.isin(self.keys, self.old_keys)
+        went = ~np.isin(self.old_keys, self.keys)
+        return bool(min(came.mean(), went.mean()) <= _FEW_CORRECTIONS)
 
     def _was_renumbered(self, moved: np.ndarray) -> bool:
         """Whether the index has lost its meaning."""
@@ -99,7 +108,8 @@ class _Matching:
         """Whether these rows stand just as many places off as the table has grown or shrunk."""
         shifted = self.named[rows] + len(self.keys) - len(self.old_keys)
         inside = (shifted >= 0) & (shifted < len(self.keys))
-        return bool((inside & (self.keys[shifted * inside] == self.old_keys[rows])).mean() > 0.5)
+        found_there = inside & (self.keys[np.where(inside, shifted, 0)] == self.old_keys[rows])
+        return bool(found_there.mean() > 0.5)
 
     def _place(self, rows: np.ndarray, places: np.ndarray) -> None:
         """Those of the rows that have no place yet, if no other has taken theirs."""
@@ -144,7 +154,8 @@ class _Matching:
             j = self.groups.index((self.old.text,))
             now = digests.signatures(self.today.frame[self.old.text].iloc[self.named[waiting]])
             near[waiting] = digests.alike(self.old.signatures[waiting], now)
-            near &= np.delete(differs, j, axis=1).sum(axis=1) <= ~differs[:, j]
+            n_others = np.delete(differs, j, axis=1).sum(axis=1)
+            near &= n_others <= np.where(differs[:, j], 0, 1)  # the text or one other cell
         # If most changed rows are strangers, the others may be near by chance.
         if (near & waiting).sum() >= _MOSTLY_NEAR * waiting.sum() - 1 or self.old.text:
             self._place(near & waiting, self.named)

@@ -41,6 +41,12 @@ def index_from_json(levels: list[dict[str, Any]]) -> pd.Index:
     return built[0] if len(built) == 1 else pd.MultiIndex.from_arrays(built)
 
 
+def as_text(name: Any) -> str:
+    """A row's name as a sheet shows it."""
+    levels = name if isinstance(name, tuple) else [name]
+    return ", ".join(str(level).removesuffix(" 00:00:00") for level in levels)
+
+
 def _spelling(name: Any) -> str:
-    text = str(name).strip().removesuffix(" 00:00:00").removesuffix(".0")
-    return text.lstrip("0") if text.isdecimal() else text
+    levels = [level.strip().removesuffix(".0") for level in as_text(name).split(", ")]
+    return ", ".join(level.lstrip("0") if level.isdecimal() else level for level in levels)

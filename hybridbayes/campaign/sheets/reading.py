@@ -78,14 +78,14 @@ def _below_headings(lines: list[Sequence[Any]], path: Path) -> pd.DataFrame | No
     frame = frame.map(_stripped).astype(object)
     headings = frame.iloc[0]
     names = [f"Unnamed: {j}" if pd.isna(name) else str(name) for j, name in enumerate(headings)]
-    if [folded(name) for name in names].count(LABEL) > 1:
+    plain_names = list(map(folded, names))
+    if plain_names.count(LABEL) > 1:
         raise ValueError(f"{path.name} has two columns headed {LABEL!r}. Remove or rename one.")
-    label = [folded(name) for name in names].index(LABEL)
+    label, body = plain_names.index(LABEL), frame.iloc[1:]
     # Sheets that were pasted together repeat their headings.
-    repeated = frame[label].eq(headings[label]) & frame.isin(headings.dropna().tolist()).sum(
-        axis=1
-    ).gt(1)
-    body = frame[~repeated].set_axis(names, axis="columns")
+    n_headings = body.isin(headings.dropna().tolist()).sum(axis=1)
+    repeated = body[label].eq(headings[label]) & (n_headings > 1)
+    body = body[~repeated].set_axis(names, axis="columns")
     return body.loc[:, ~body.columns.duplicated()]
 
 

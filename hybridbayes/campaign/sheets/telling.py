@@ -1,6 +1,6 @@
 """What `tell` is given, as answers on today's rows."""
 
-import re
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,13 +12,13 @@ from ..identity.names import find_rows
 from ..ledger.events import KEY_PATTERN
 from ..record import Record
 from .cells import first_difference
+from .classes import CANNOT_SAY
+from .columns import NOTES, Columns
 from .layout import KEY, LABEL, Layout, folded
 
-FINISHED = "hybridbayes_finished"  # among the attrs of a finished table, and so of its columns
-_NOTES = re.compile(r"notes?|comments?|remarks?|your note")
-_LOST_INDEX = ("unnamed: 0", "index")  # what pandas calls an index that became a column
 _FEWEST_RENUMBERED = 4  # fewer labels for rows 0, 1, ... may well be meant for those
 _NOT_IN_X = -(2**62)
+_ALONE = "the labels"  # heads a Series
 
 
 class Told(NamedTuple):
@@ -34,15 +34,13 @@ class Told(NamedTuple):
 def read_told(told: Any, frame: pd.DataFrame, record: Record, from_file: bool) -> list[Told]:
     """Each line that has a row. Raise if any cannot be placed, or its cells are another row's."""
     sheet = _Sheet(_as_frame(told, frame), frame, record, from_file)
-    lines, labels = sheet.lines, sheet.lines[sheet.label]
+    labels = sheet.lines[sheet.columns.label]
     blank = labels.isna() | labels.astype(str).str.strip().eq("")
     labels = labels.astype(object).where(~blank, None).tolist()
     rows, keys = sheet.find_rows(~blank.to_numpy())
     sheet.check_cells(np.where(blank & from_file, _NOT_IN_X, rows), keys)
-    notes = [None if pd.isna(n) else str(n).strip() or None for n in sheet.column(sheet.note)]
-    sources = sheet.column(sheet.source)
-    if sheet.source is None and getattr(told, "attrs", {}).get(FINISHED):
-        sources = [FINISHED] * len(lines)
+    notes = [_as_text(cell) for cell in sheet.cells(sheet.columns.note)]
+    sources = [_as_text(cell) for cell in sheet.cells(sheet.columns.source)]
     found = map(Told, rows.tolist(), labels, notes, keys, sources)
     return [line for line in found if line.row != _NOT_IN_X]
 
@@ -59,7 +57,7 @@ def stray_answers(sheet: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[int, s
         name for name in sheet.columns[1:] if folded(name) not in {*ours, "source", "probability"}
     ]
     return [
-        (line, name, cell, bool(_NOTES.fullmatch(folded(name))))
+        (line, name, cell, bool(NOTES.fullmatch(folded(name))))
         for name in spare
         for line, cell in blank[name].dropna().items()
     ]
@@ -79,41 +77,17 @@ def _as_frame(told: Any, frame: pd.DataFrame) -> pd.DataFrame:
     return lines
 
 
-_ALONE = "the labels"  # heads a Series
-
-
 class _Sheet:
-    """Some `lines`, and which of their columns has the labels, notes, keys and sources."""
+    """Some `lines`, and the rows that they are about."""
 
     def __init__(
         self, lines: pd.DataFrame, frame: pd.DataFrame, record: Record, from_file: bool
     ) -> None:
         self.lines, self._frame, self._record, self._from_file = lines, frame, record, from_file
-        layout, headings = Layout.of(frame), {folded(name): name for name in lines.columns}
-        self._key = headings.pop(KEY, None)
-        written = from_file or self._key is not None  # by us, with the table's `label` renamed
-        self._shared: dict[Hashable, Hashable] = {}
-        for name, heading in layout.columns.items():
-            if (wanted := folded(heading if written else name)) in headings:
-                self._shared[name] = headings.pop(wanted)
-        names = [folded(layout.row), *_LOST_INDEX]
-        self._names = next((headings.pop(name) for name in names if name in headings), None)
-        finished = {LABEL, "probability", "source"} <= set(map(folded, lines.columns))
-        self.source = next(
-            (name for name in lines.columns if finished and folded(name) == "source"), None
-        )
-        if finished:  # the finished table's own columns are not the table's of the same names
-            self._shared = {
-                k: v
-                for k, v in self._shared.items()
-                if folded(v) not in (LABEL, "probability", "source")
-            }
-            headings[LABEL] = next(name for name in lines.columns if folded(name) == LABEL)
-        self.note = next((headings.pop(n) for n in list(headings) if _NOTES.fullmatch(n)), None)
-        self.label = headings.get(LABEL) or self._only(list(headings.values()))
+        self.columns = Columns(lines, frame, from_file)
 
-    def column(self, name: Hashable | None) -> list[Any]:
-        """Its cells, or None for each if there is no such column."""
+    def cells(self, name: Hashable | None) -> list[Any]:
+        """A column's, or None for each if there is no such column."""
         return [None] * len(self.lines) if name is None else self.lines[name].tolist()
 
     def find_rows(self, answered: np.ndarray) -> tuple[np.ndarray, list[str | None]]:
@@ -123,7 +97,7 @@ class _Sheet:
         rows[rows < 0] = _NOT_IN_X
         keys: list[str | None] = [None] * len(rows)
         asked: dict[str, list[int]] = {}
-        for i, cell in enumerate(self.column(self._key)):
+        for i, cell in enumerate(self.cells(self.columns.key)):
             key = KEY_PATTERN.fullmatch(str(cell).strip().lower())
             if key and (batch := self._record.batches.get(key["batch"])):
                 if batch.id not in asked:
@@ -131,14 +105,15 @@ class _Sheet:
                 if int(key["place"]) < len(asked[batch.id]):
                     rows[i], keys[i] = asked[batch.id][int(key["place"])], key[0]
         named = np.zeros(len(rows), bool) if self._from_file else ~pd.isna(names.to_flat_index())
-        for i in np.flatnonzero((rows == _NOT_IN_X) & (answered | named))[:1]:
-            raise self._lost(int(i), names)
+        lost = (rows == _NOT_IN_X) & (answered | named)
+        if lost.any():
+            raise self._lost(int(lost.argmax()), names)
         return rows, keys
 
     def check_cells(self, rows: np.ndarray, keys: list[str | None]) -> None:
         """Raise if a line has another row's cells, unless the table was corrected since."""
         checked = np.flatnonzero((rows >= 0) & ~self._corrected_since(keys))
-        for name, heading in self._shared.items():
+        for name, heading in self.columns.shared.items():
             ours, theirs = self._frame[name].iloc[rows[checked]], self.lines[heading].iloc[checked]
             if (place := first_difference(ours, theirs)) is not None:
                 raise ValueError(
@@ -154,51 +129,39 @@ class _Sheet:
         for i, key in enumerate(keys):
             if key and (parts := KEY_PATTERN.fullmatch(key)):
                 batch = self._record.batches[parts["batch"]].data
-                found[i] = self._record.places.corrected(batch["table"])[
-                    batch["rows"][int(parts["place"])]
-                ]
+                position = batch["rows"][int(parts["place"])]
+                found[i] = self._record.places.corrected(batch["table"])[position]
         return found
 
     def _row_names(self) -> pd.Index:
-        lines = self.lines
-        numbered = not isinstance(lines.index, pd.MultiIndex) and lines.index.dtype.kind == "i"
-        fresh = numbered and lines.index.equals(pd.RangeIndex(len(lines)))
-        if self._names is not None and (self._from_file or (numbered and lines.index.name is None)):
-            cells = lines[self._names].map(
-                lambda c: c.removeprefix("'") if isinstance(c, str) else c
-            )
-            return pd.Index(cells, dtype=object)
+        lines, columns = self.lines, self.columns
+        numbered = lines.index.dtype.kind == "i"
+        if columns.names and (self._from_file or (numbered and lines.index.name is None)):
+            cells = lines[columns.names].astype(object).map(_unquoted).to_numpy(object).tolist()
+            names = [levels[0] if len(levels) == 1 else _as_tuple(levels) for levels in cells]
+            return pd.Index(names, dtype=object, tupleize_cols=False)
         if self._from_file:
             return pd.Index([None] * len(lines), dtype=object)
-        if fresh and not self._shared and self._key is None and lines.attrs.get("nameless", True):
+        from_zero = numbered and lines.index.equals(pd.RangeIndex(len(lines)))
+        unchecked = not columns.shared and columns.key is None
+        if from_zero and unchecked and lines.attrs.get("nameless", True):
             self._refuse_a_batch_without_its_index()
         return lines.index
 
     def _refuse_a_batch_without_its_index(self) -> None:
         n, record = len(self.lines), self._record
-        meant = set(find_rows(self._frame.index, self.lines.index).tolist())
-        if n < _FEWEST_RENUMBERED or n == len(self._frame) or meant <= set(record.pending):
+        meant = find_rows(self._frame.index, self.lines.index).tolist()
+        if n < _FEWEST_RENUMBERED or n == len(self._frame) or set(meant) <= set(record.pending):
             return
-        batches = [record.rows_of(batch) for batch in record.batches.values()]
-        waiting = any(len(rows) == n and set(rows) <= set(record.pending) for rows in batches)
-        audits = list(record.audits.values())[-1:]
-        if waiting or any(len(a.drawn) == n and a.id not in record.spent for a in audits):
+        labels = zip(meant, self.cells(self.columns.label), strict=True)
+        if all((row, _or_none(label)) in record.ever_told for row, label in labels):
+            return  # the same call once more
+        if n in _sizes_of_open_batches(record):
             raise ValueError(
                 f"These {n} labels are for rows 0 to {n - 1}, but the {n} rows that were asked for "
                 "are others, so no label was taken. Keep the batch's index, as pd.read_csv(..., "
                 "index_col=0) does. If you do mean those rows, pass labels.to_dict()."
             )
-
-    def _only(self, others: list[Hashable]) -> Hashable:
-        filled = [
-            n for n in others if self.lines[n].notna().any() or not str(n).startswith("Unnamed")
-        ]
-        if len(filled) != 1:
-            raise ValueError(
-                "tell needs one column that X lacks, for the labels, but found "
-                f"{filled or 'none'}. Pass that column alone, or call it 'label'."
-            )
-        return filled[0]
 
     def _line(self, i: int) -> str:
         name = self.lines.index.tolist()[i]
@@ -206,9 +169,10 @@ class _Sheet:
 
     def _lost(self, i: int, names: pd.Index) -> ValueError:
         if self._from_file and pd.isna(names[i]):
+            label = self.lines[self.columns.label].iloc[i]
             return ValueError(
-                f"{self._line(i)} has the label {self.lines[self.label].iloc[i]!r} but no row's "
-                f"name or {KEY!r}, so no label was taken. Restore those, or clear that label."
+                f"{self._line(i)} has the label {label!r} but no row's name or {KEY!r}, so no "
+                "label was taken. Restore those, or clear that label."
             )
         return ValueError(
             f"Row {names.tolist()[i]!r} is not in X, so no label was taken. Keep each batch's "
@@ -216,6 +180,32 @@ class _Sheet:
         )
 
 
+def _sizes_of_open_batches(record: Record) -> set[int]:
+    """How many rows each batch, each person and the last audit still wait for."""
+    sizes = set(Counter(ask.by for ask in record.pending.values()).values())
+    for batch in record.batches.values():
+        sizes.add(sum(row in record.pending for row in record.rows_of(batch)))
+    if audit := record.last_audit:
+        sizes.add(sum(row not in record.readings for row in record.drawn_by(audit).tolist()))
+    return sizes
+
+
+def _or_none(label: Any) -> Any:
+    return None if pd.isna(label) or label == CANNOT_SAY else label
+
+
+def _as_text(cell: Any) -> str | None:
+    return None if pd.isna(cell) else str(cell).strip() or None
+
+
+def _as_tuple(levels: list[Any]) -> tuple[Any, ...] | None:
+    return None if all(map(pd.isna, levels)) else tuple(levels)
+
+
+def _unquoted(cell: Any) -> Any:
+    return cell.removeprefix("'") if isinstance(cell, str) else cell
+
+
 def _short(cell: Any) -> str:
-    text = str(cell)
+    text = " ".join(str(cell).split())
     return repr(text if len(text) <= 40 else f"{text[:40]}...")

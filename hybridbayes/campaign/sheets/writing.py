@@ -17,6 +17,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from ...data.cells import plain
 from ...io.netcdf import write_whole
+from ..identity.names import as_text
 from .classes import CANNOT_SAY
 from .layout import Layout
 
@@ -45,7 +46,7 @@ def write_sheet(
     layout = Layout.of(batch)
     cells = batch.astype(object).to_numpy().tolist()
     lines = [
-        [str(name), None, None, *map(_as_cell, row), key]
+        [as_text(name), None, None, *map(_as_cell, row), key]
         for name, row, key in zip(batch.index, cells, keys, strict=True)
     ]
     if path.suffix.lower() == ".csv":
@@ -79,14 +80,14 @@ def _as_workbook(lines: list[list[Any]], classes: Sequence[Any], fixed: bool) ->
     book = Workbook()
     sheet = book.worksheets[0]
     sheet.title, sheet.freeze_panes = "rows", "C2"
-    wrapped = Alignment(wrap_text=True, vertical="top")
+    wrapped = Alignment(wrap_text=True, horizontal="left", vertical="top")
     for i, line in enumerate(lines, 1):
         for j, value in enumerate(line, 1):
             _put(sheet.cell(i, j), value).alignment = wrapped
         for j in 2, 3:  # as text, so that "01" stays "01"
             sheet.cell(i, j).number_format, sheet.cell(i, j).fill = "@", _TO_FILL
     for heading in sheet[1]:
-        heading.font = Font(bold=True)
+        heading.font = Font(heading.font.name, heading.font.size, bold=True)
     _fit_sizes(sheet, lines, max((len(str(name)) for name in classes), default=0))
     _add_drop_down(book, len(lines), classes, fixed)
     content = io.BytesIO()
