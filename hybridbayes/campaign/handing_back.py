@@ -10,6 +10,7 @@ from .record import Record
 from .sheets.telling import Told
 
 _SOURCES = "hybridbayes_sources"  # among the attrs of a finished table, and so of its columns
+_FEWEST_GUESSES = 20  # a person may well have read fewer rows unasked, and agreed on all
 
 
 def mark(table: pd.DataFrame, record: Record) -> None:
@@ -31,6 +32,23 @@ def with_marked_sources(lines: list[Told], told: Any, progress: Progress) -> lis
     else:
         sources = dict(enumerate(progress.table(**record.goal)["source"]))
     return [line._replace(source=sources.get(line.row)) for line in lines]
+
+
+def without_pasted_guesses(
+    lines: list[Told], progress: Progress, find_class: Callable[[Any], Any]
+) -> list[Told]:
+    """Lines with no sources that have every label of the model's, unasked, were pasted from it."""
+    unasked = [line for line in lines if line.row not in progress.record.pending]
+    if len(unasked) < _FEWEST_GUESSES or not progress.record.spent:
+        return lines
+    table = progress.table(**progress.record.goal)
+    guesses = table["label"][table["source"] == MODEL].to_dict()
+    told = {line.row: line.label for line in unasked}
+    if len(guesses) < _FEWEST_GUESSES or not guesses.keys() <= told.keys():
+        return lines
+    if any(find_class(told[row]) != guess for row, guess in guesses.items()):
+        return lines
+    return [line for line in lines if line.row not in guesses]
 
 
 def changed_lines(

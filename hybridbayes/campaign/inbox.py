@@ -34,6 +34,7 @@ class Inbox:
         lines = handing_back.with_marked_sources(lines, told, self._progress)
         if isinstance(told, pd.DataFrame):
             self._refuse_vanished_class(lines)
+            lines = self._without_pasted_guesses(lines)
         if isinstance(told, pd.Series) and not self._progress.record.fixed:
             self._spelling.declare(declared_classes(told))
         return self._events(lines, by, from_file=False)
@@ -51,7 +52,7 @@ class Inbox:
                 )
         if not unicode:
             self._refuse_garbled(lines, path)
-        return self._events(lines, by, from_file=True)
+        return self._events(self._without_pasted_guesses(lines), by, from_file=True)
 
     def from_y(self, labels: pd.Series) -> list[Event]:
         """Labels by position. Any that was ever told is skipped, since a cell may be run again."""
@@ -89,6 +90,9 @@ class Inbox:
         labels = self._spelling.read([line.label for line in lines], from_file)
         record = self._progress.record
         return as_events(lines, labels, self._progress, partial(who_answered, by, record))
+
+    def _without_pasted_guesses(self, lines: list[Told]) -> list[Told]:
+        return handing_back.without_pasted_guesses(lines, self._progress, self._spelling.find)
 
     def _refuse_vanished_class(self, lines: Sequence[Told]) -> None:
         at_risk = [name for name in self._spelling.known if name in _READ_AS_GAPS]

@@ -209,3 +209,11 @@ def test_the_first_rows_may_be_told_twice_while_another_batch_is_out():
     answer(campaign, first, truth)
     answer(campaign, first, truth)
     assert campaign.answers_.row.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_the_finished_labels_beside_the_tables_cells_give_no_guess():
+    campaign = audited()
+    done = campaign.finish()
+    campaign.tell(X.assign(label=done.label.fillna(TRUTH).to_numpy()))
+    assert done.source.eq("model").any()
+    assert campaign.labels_.isna().equals(done.source.eq("model"))
