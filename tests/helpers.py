@@ -10,6 +10,7 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
+from hybridbayes.blocks.contrasts import contrasts
 from hybridbayes.data.labels.classes import check_pairing
 from hybridbayes.data.labels.raters import read_answers
 from hybridbayes.data.labels.wrappers import warn_about_wrappers
@@ -147,3 +148,28 @@ def said(function, *arguments, **options):
     with warnings.catch_warnings(record=True, action="always") as caught:
         function(*arguments, **options)
     return " ".join(str(w.message) for w in caught if w.category is not hb.SamplingWarning)
+
+
+def many_classes(n_classes, n=600, d=6, labels_each=8):
+    """Gaussian classes with long names; the first rows keep their labels."""
+    rng, codes = np.random.default_rng(0), np.arange(n) % n_classes
+    x = 1.5 * rng.normal(size=(n_classes, d))[codes] + rng.normal(size=(n, d))
+    truth = np.array([f"card_payment_wrong_exchange_rate_{k:03}" for k in codes], dtype=object)
+    y = np.where(np.arange(n) < labels_each * n_classes, truth, None)
+    return pd.DataFrame(x, columns=[f"x{j}" for j in range(d)]), y, truth
+
+
+def with_made_up_draws(X, y, truth, n_draws=400, **options):
+    """A fit that was not sampled: its draws scatter about a plain rule for the true classes."""
+    model, rng = hb.hybrid_model(X, y, **options), np.random.default_rng(0)
+    joint, codes = model._joint, np.unique(truth, return_inverse=True)[1]
+    center = constrained(model, {name: 0.1 * v + 0.3 for name, v in random_point(model).items()})
+    free = {}
+    for name, value in center.items():
+        noise = rng.standard_normal((n_draws, *value.shape[1:]))
+        free[name] = 0.1 * noise if value.ndim == 3 else value * (1 + 0.01 * noise)
+    design = joint.spec.standardized(joint.spec.schema.read(X))
+    means = np.array([design[:, codes == k].mean(axis=1) for k in range(codes.max() + 1)])
+    means[:, 0] = -(means[:, 1:] ** 2).sum(axis=1) / 4
+    free["epsilon"] += 2 * contrasts(len(means)).T @ means
+    return model.with_draws(from_draws(joint, free, 4).idata)

@@ -1,13 +1,11 @@
 """Why a row got its probability, by the user's columns."""
 
 import itertools
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..core.spec import Spec
 from ..data.encoders.number import Number
 from ..data.frames import as_frame
@@ -66,13 +64,16 @@ def _typical(spec: Spec) -> np.ndarray:
 
 
 def _log_odds(posterior: Posterior, raw: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The posterior mean for each row's class against the rest."""
-    result = np.empty(len(raw))
-    for k in np.unique(classes):
-        result[classes == k] = posterior.reduce(partial(_against_rest, k=k), raw[classes == k])
-    return result
+    """The posterior mean for each row's class against the rest. Of two, it is the second."""
+    return posterior.average(lambda part: part.reduce(_against_rest, raw, along=classes))
 
 
-def _against_rest(odds: np.ndarray, k: int) -> np.ndarray:
-    logits = with_first(odds)
-    return (logits[:, k] - logsumexp_and_softmax(np.delete(logits, k, axis=1))[0]).mean(axis=0)
+def _against_rest(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    if odds.shape[1] == 1:
+        return odds[:, 0].mean(axis=0)
+    logits, rows = with_first(odds), np.arange(len(classes))
+    own = logits[:, classes, rows]
+    logits[:, classes, rows] = -np.inf
+    top = logits.max(axis=1)
+    logits -= top[:, None]
+    return (own - top - np.log(np.exp(logits, out=logits).sum(axis=1))).mean(axis=0)

@@ -14,10 +14,11 @@ from ..inference.leave_out import leave_out, refit, shared_folds
 from ..inference.options import Options
 from ..posterior.convergence import check_chains
 from ..posterior.diagnosis import SamplingWarning
-from ..posterior.posterior import Posterior, View
+from ..posterior.posterior import Posterior, View, softmax
 
 # Past this many labels, leaving out one more changes nothing that matters.
 _MOST_PAIRED = 500
+_DRAWS_WITH_MANY = 1000
 _ROW_MOVE, _NEGLIGIBLE = 0.2, 0.02  # in a probability, and in the mean log loss
 _WILD = 2.0  # with a higher Pareto k one draw takes all the weight, so suppose twice the error
 _N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
@@ -69,12 +70,48 @@ def _log_mean(p: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     return np.log(mean + _TINY)
 
 
+class _Predicted(NamedTuple):
+    """One fit's (labeled row, class) probabilities, with each row's label `seen` and `hidden`.
+
+    Their `draws` are kept only if pairs of labels will be hidden too.
+    """
+
+    seen: np.ndarray
+    hidden: np.ndarray
+    draws: _Draws | None
+
+    @classmethod
+    def of(
+        cls, posterior: Posterior, raw: np.ndarray, view: View, weights: np.ndarray, paired: bool
+    ) -> Self:
+        def means(odds: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            p = softmax(odds)
+            return np.stack([p.mean(axis=0), _Draws(p, weights).mean().T])
+
+        seen, hidden = posterior.reduce(means, raw, view, along=weights).mT
+        draws = _Draws(posterior.probabilities(raw, view), weights) if paired else None
+        return cls(seen, hidden, draws)
+
+
+def _is_paired(posterior: Posterior) -> bool:
+    return (
+        int((posterior.rows.classes >= 0).sum()) <= _MOST_PAIRED and not posterior.has_many_classes
+    )
+
+
+def _affordable(posterior: Posterior, n_labeled: int) -> Posterior:
+    """Each of many classes has few labels, which take more draws to hide."""
+    if posterior.has_many_classes:
+        return posterior.thin(_DRAWS_WITH_MANY)
+    return posterior.within_budget(n_labeled)
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """The fit's draws, reweighted, and those of a refit for some rows by their position."""
 
-    fitted: _Draws
-    refitted: dict[int, _Draws]
+    fitted: _Predicted
+    refitted: dict[int, _Predicted]
     groups: np.ndarray | None = None
 
     @classmethod
@@ -94,14 +131,16 @@ class HeldOut:
         """
         rows = posterior.rows.labeled()
         allowed = 0 if max_refits is None else check_count("max_refits", max_refits, 0)
-        posterior = posterior.within_budget(rows.n_labeled)
+        posterior = _affordable(posterior, rows.n_labeled)
         left_out = leave_out(posterior, groups)
 
-        def refits(folds: list[np.ndarray]) -> dict[int, _Draws]:
+        def refits(folds: list[np.ndarray]) -> dict[int, _Predicted]:
             draws = [_refit(posterior, options, fold, view) for fold in folds]
             return {int(row): d for fold, d in zip(folds, draws, strict=True) for row in fold}
 
-        fitted = _Draws(posterior.probabilities(rows.as_read(), view), left_out.weights)
+        fitted = _Predicted.of(
+            posterior, rows.as_read(), view, left_out.weights, _is_paired(posterior)
+        )
         held_out = cls(fitted, refits(left_out.folds(allowed, groups)), groups)
         flagged, k = left_out.doubtful.copy(), left_out.pareto_k
         flagged[list(held_out.refitted)] = False
@@ -124,7 +163,7 @@ class HeldOut:
         self, flagged: np.ndarray, named: np.ndarray, each_row: bool, k: np.ndarray
     ) -> bool:
         """Suppose that hiding their labels should have moved these rows as far again."""
-        seen = (self.fitted.p.mean(axis=0).T * named).sum(axis=1).clip(_TINY)
+        seen = (self.fitted.seen * named).sum(axis=1).clip(_TINY)
         hidden = (self.probabilities() * named).sum(axis=1).clip(_TINY)
         # A row that reweighting has overturned may as well have gone too far.
         again = hidden * (hidden / seen) ** (1 + (k > _WILD))
@@ -136,9 +175,9 @@ class HeldOut:
 
     def probabilities(self) -> np.ndarray:
         """As (labeled row, class)."""
-        p = self.fitted.mean()
-        for row, draws in self.refitted.items():
-            p[row] = draws.p[:, :, row].mean(axis=0)
+        p = self.fitted.hidden.copy()
+        for row, again in self.refitted.items():
+            p[row] = again.seen[row]
         return p
 
     def placements(
@@ -151,11 +190,12 @@ class HeldOut:
         Both labels of a pair are hidden. Hiding one at a time tilts each prediction away from its
         own label, which biases the AUC downwards, most of all where the signal is weak.
         """
-        if len(inside) + len(outside) > _MOST_PAIRED or self.groups is not None:
+        if self.fitted.draws is None or self.groups is not None:
             return placements(self.probabilities(), k, inside, outside, worth)
-        leads = self.fitted.leads(k, inside)[:, outside]
-        for row, draws in reversed(self.refitted.items()):
-            own = draws.leads(k, np.array([row]))[0]
+        leads = self.fitted.draws.leads(k, inside)[:, outside]
+        for row, again in reversed(self.refitted.items()):
+            assert again.draws is not None
+            own = again.draws.leads(k, np.array([row]))[0]
             leads[inside == row] = own[outside]
             leads[:, outside == row] = -own[inside, None]
         # Equal rows tie, but for rounding.
@@ -179,16 +219,16 @@ def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarra
     return (below[ends[0]] + below[ends[1]]) / 2
 
 
-def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Draws:
+def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Predicted:
     rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
     if not diagnosis.ok and check_chains(posterior).ok:  # or else the fit itself has warned
         message = "A refit without some labels failed a check of its chains. Try more draws."
         warn(SamplingWarning(message))
-    again = again.within_budget(rows.n_labeled)
+    again = _affordable(again, rows.n_labeled)
     weights = np.full((again.n_draws, rows.n_labeled), 1 / again.n_draws)
     weights[:, np.delete(np.arange(rows.n_labeled), hidden)] = leave_out(again).weights
     raw = again.rows.as_read()[pd.Index(again.rows.positions).get_indexer(rows.positions)]
-    return _Draws(again.probabilities(raw, view), weights)
+    return _Predicted.of(again, raw, view, weights, _is_paired(posterior))
 
 
 def loo_proba(held_out: HeldOut, posterior: Posterior) -> pd.DataFrame:

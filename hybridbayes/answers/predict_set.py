@@ -17,6 +17,7 @@ from .loo_proba import HeldOut
 from .predict import chunks
 
 _N_DRAWS = 1000
+_N_DRAWS_WITH_MANY = 400  # each class of each row is set against every label under every draw
 _MOST_LABELS = 1000
 
 
@@ -28,14 +29,15 @@ def predict_set(
     Labeled rows that come in groups fit better than a new row would. They are ranked by their
     `held_out` predictions instead, and each group counts as one row.
     """
-    few, classes = posterior.thin(_N_DRAWS), posterior.spec.classes
+    few = posterior.thin(_N_DRAWS_WITH_MANY if posterior.has_many_classes else _N_DRAWS)
+    classes = posterior.spec.classes
     chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS)
     truth = few.rows.classes[chosen]
     units = chosen if held_out is None or held_out.groups is None else held_out.groups[chosen]
     worth = _worth(truth, units, len(classes), posterior.spec.by_class)
     _warn_if_too_few(worth.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
     if held_out is None:
-        theirs = few.probabilities(few.rows.raw[chosen])[:, truth, np.arange(len(truth))]
+        theirs = few.reduce(_probability_of, few.rows.raw[chosen], along=truth)
     else:
         theirs = held_out.probabilities()[chosen, truth]
 
@@ -51,6 +53,10 @@ def predict_set(
 
     found = np.concatenate([few.reduce(sets, raw).T for raw in chunks(few, X)])
     return pd.DataFrame(found, as_frame(X).index, classes)
+
+
+def _probability_of(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return softmax(odds)[:, classes, np.arange(len(classes))]
 
 
 def _worth(truth: np.ndarray, units: np.ndarray, n_classes: int, by_class: bool) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which rows to label next."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from ..blocks.family import Arrays
 from ..data.geometry import Geometry, kmeans, squared_distances
 from ..data.rows import row_keys, too_empty
 from ..data.schema import Schema
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import MANY_CLASSES, Posterior, softmax
+from .doubt import Doubt
 
 _CANDIDATES, _TARGETS = 1500, 300
 _PROBABILITIES = 800_000  # a small pool affords more draws, and surer scores
+_N_LIKELIEST = 5
+_MOST_RESTARTED = 500  # centres; one search for more is as good as the best of several
 _NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
 
 
@@ -33,6 +37,7 @@ class Pool:
         self.schema, self.raw, self.penalty = schema, raw[self.rows], penalty[self.rows]
         self._geometry, self._picks = Geometry.plain(schema), list[int]()
         self._points = self._geometry.points(schema, self.raw)
+        self._norms = np.vecdot(self._points, self._points)
 
     def avoid(self, raw: np.ndarray) -> None:
         """Send near copies of these rows to the back."""
@@ -41,8 +46,10 @@ class Pool:
 
     def pick(self, scores: np.ndarray) -> int:
         """Take the row with the highest score among those with the least penalty."""
-        best = int(np.lexsort([-scores, self.penalty])[0])
-        self.avoid(self.raw[[best]])
+        eligible = np.flatnonzero(self.penalty == self.penalty.min())
+        best = int(eligible[scores[eligible].argmax()])
+        distances = self._norms - 2 * (self._points @ self._points[best]) + self._norms[best]
+        self.penalty += distances < _NEAR**2 * self._points.shape[1]
         self.penalty[best] = np.inf
         self._picks.append(best)
         return best
@@ -57,15 +64,20 @@ def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     """Typical rows of the clusters that the `taken` rows leave bare. It needs no label."""
     geometry = Geometry.learn(pool.schema, pool.raw).with_tails()  # a rare class may lie far out
     points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
-    search = kmeans(points, min(len(seen) + n, max(2 * n, 200)), n_init=3)
+    n_centres = min(len(seen) + n, max(2 * n, 200))
+    search = kmeans(points, n_centres, n_init=3 if n_centres <= _MOST_RESTARTED else 1)
     centres = search.cluster_centers_
     sizes = np.bincount(search.labels_, minlength=len(centres))
     among = squared_distances(centres, centres)
     covered = np.unique(squared_distances(seen, centres).argmin(axis=1))
     gaps = among[covered].min(axis=0, initial=2 * among.max() + 1)
+    gains, norms = np.maximum(gaps - among, 0) @ sizes, np.vecdot(points, points)
     for _ in range(n):
-        bare = int((np.maximum(gaps - among, 0) @ sizes).argmax())
-        pool.pick(-squared_distances(points, centres[[bare]])[:, 0])
+        bare = -1
+        while bare != gains.argmax():  # gains only fall, so only the best needs to be up to date
+            bare = int(gains.argmax())
+            gains[bare] = np.maximum(gaps - among[bare], 0) @ sizes
+        pool.pick(2 * (points @ centres[bare]) - norms)
         gaps = np.minimum(gaps, among[bare])
 
 
@@ -76,6 +88,7 @@ def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None)
     an unlabeled cluster just because no label shows it. So every other pick goes to its `place`,
     from the first, until it has its share of the batch.
     """
+    p = _likeliest(p)
     mean = p.mean(axis=0)
     # In these units, a squared covariance is about twice the mutual information of two labels.
     # It would overstate that for rare outcomes, which a few draws decide.
@@ -85,16 +98,32 @@ def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None)
         points = Geometry.among(place).points(pool.schema, pool.raw)
         remoteness = np.linalg.norm(points - place["middle"], axis=1) / (place["radius"] + 1e-9)
         quota = n * float(place["share"])
-    for turn in range(n):
-        targets, flat = spread[:, :, :_TARGETS].reshape(len(p), -1), spread.reshape(len(p), -1)
-        squares = np.linalg.multi_dot([targets, targets.T, flat]) * flat
-        scores = squares.sum(axis=0).reshape(mean.shape).sum(axis=0)
-        due = turn % 2 == 0 and turn < 2 * quota and (remoteness[pool.penalty == 0] <= 1).any()
-        best = pool.pick(-remoteness if due else scores)
-        # Shrink the draws as that label would on average: an ensemble Kalman step.
-        directions, sizes, _ = np.linalg.svd(spread[:, :, best], full_matrices=False)
-        removed = directions * (1 - np.sqrt((1 - sizes**2).clip(0)))
-        spread = spread - np.tensordot(removed, np.tensordot(directions.T, spread, 1), 1)
+    if len(p) > p.shape[1] * p.shape[2]:  # so few rows' deviations span fewer dimensions
+        spread = np.linalg.qr(spread.reshape(len(p), -1), "r").reshape(-1, *p.shape[1:])
+    doubt, n_runs = Doubt(spread[:, :, :_TARGETS]), math.ceil(len(pool.raw) / _CANDIDATES)
+    # A large batch takes its picks from one share of the pool after another, so that each costs
+    # no more than in a small one.
+    for run, turns in enumerate(np.array_split(np.arange(n), n_runs)):
+        doubt.consider(spread[:, :, run::n_runs])
+        scores = np.full(len(pool.raw), -np.inf)
+        for turn in turns:
+            scores[run::n_runs] = doubt.scores
+            due = turn % 2 == 0 and turn < 2 * quota and (remoteness[pool.penalty == 0] <= 1).any()
+            doubt.shrink(spread[:, :, pool.pick(-remoteness if due else scores)])
+
+
+def telling_probabilities(posterior: Posterior, raw: np.ndarray) -> np.ndarray:
+    """What `pick_telling` uses of the rows' probabilities, which of many classes is a few."""
+    dtype = np.float32 if posterior.has_many_classes else float
+    return posterior.reduce(lambda odds: _likeliest(softmax(odds)), raw, dtype=dtype).astype(float)
+
+
+def _likeliest(p: np.ndarray) -> np.ndarray:
+    """Of many classes, each row's likeliest. The others' probabilities hardly vary."""
+    if p.shape[1] < MANY_CLASSES:
+        return p
+    classes = np.argsort(-p.mean(axis=0), axis=0)[:_N_LIKELIEST]
+    return p[:, classes, np.arange(p.shape[2])]
 
 
 @serial_blas()
@@ -105,5 +134,5 @@ def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays)
         taken = posterior.rows.labeled().raw[posterior.rows.voted]
     pool = Pool(posterior.spec.schema, raw, taken, n)
     few = posterior.within_budget(len(pool.raw), _PROBABILITIES)
-    pick_telling(pool, few.probabilities(pool.raw), n, place)
+    pick_telling(pool, telling_probabilities(few, pool.raw), n, place)
     return pool.picks

@@ -12,10 +12,15 @@ from ..data.encoders.base import Encoder
 from ..data.encoders.number import Number
 from ..data.encoders.text import Words
 from ..posterior.posterior import INTERVAL, Posterior, central_interval, with_first
+from ..posterior.weights import against_first
 
 # A curve is marked when it strays from a line by this share of its own spread.
 _BEND = 0.1
-_N_POINTS, _AT_A_TIME, _N_WORDS = 9, 100, 10
+_N_POINTS = 9
+_N_WORDS = 10
+_N_WORDS_WITH_MANY = 3  # each word gets a line for every class
+_DRAWS_WITH_MANY = 1000
+_MOST_LOGITS = 2**22
 
 
 class _Move(NamedTuple):
@@ -30,25 +35,36 @@ class _Move(NamedTuple):
     sd: float = np.nan
 
 
-def summary(posterior: Posterior, prob: float) -> pd.DataFrame:
-    """Move one column at a time away from the reference row, and see what the log odds do."""
+def summary(posterior: Posterior, prob: float, centred: bool = False) -> pd.DataFrame:
+    """Move one column at a time away from the reference row, and see what the log odds do.
+
+    They are against the first class or, if `centred`, against the mean of all classes' logits.
+    """
     spec = posterior.spec
     moves = [*_moves(posterior), *_moves_to_missing(spec)]
     values = [np.zeros((0, 3))]
-    for first in range(0, len(moves), _AT_A_TIME):
-        some = moves[first : first + _AT_A_TIME]
-        odds = _log_odds(posterior, [(move.j, move.ends) for move in some])
+    few = posterior.thin(_DRAWS_WITH_MANY) if posterior.has_many_classes else posterior
+    for some in _in_runs(few, moves, 2):
+        odds = _log_odds(few, [(move.j, move.ends) for move in some], centred)
         change = (odds[..., 1] - odds[..., 0]) / [move.units for move in some]
         values.append(central_interval(change.swapaxes(1, 2), prob).reshape(-1, 3))
     first_class, others = spec.classes[spec.shown[0]], spec.classes[spec.shown[1:]]
+    if centred:
+        first_class, others = None, spec.classes[spec.shown]
     lines = [(m.name, m.level, k, first_class, m.reference, m.sd) for m in moves for k in others]
     names = ["column", "level", "class_", "versus", "reference", "column_sd"]
     table = pd.DataFrame(lines, columns=names, dtype=object).astype({"column_sd": float})
     table[INTERVAL] = np.concatenate(values)
-    curved, straight = _curved(posterior.thin(200)), np.zeros(len(others), dtype=bool)
+    curved, straight = _curved(posterior.thin(200), centred), np.zeros(len(others), dtype=bool)
     marks = [curved.get(m.j, straight) if m.sd > 0 else straight for m in moves]
     table["curved"] = np.ravel(marks).astype(bool)
     return table.set_index("column")[[*names[1:4], *INTERVAL, *names[4:], "curved"]]
+
+
+def _in_runs[T](posterior: Posterior, settings: list[T], n_values: int) -> list[list[T]]:
+    """So many at a time that their logits take little memory."""
+    step = max(_MOST_LOGITS // (posterior.n_draws * len(posterior.spec.classes) * n_values), 1)
+    return [settings[first : first + step] for first in range(0, len(settings), step)]
 
 
 def _moves(posterior: Posterior) -> Iterator[_Move]:
@@ -69,11 +85,14 @@ def _moves(posterior: Posterior) -> Iterator[_Move]:
 
 def telling(posterior: Posterior, encoder: Encoder, raw: np.ndarray) -> list[int]:
     """For each class in turn, the words that do most for it, allowing for how common they are."""
-    logits = _log_odds(posterior.thin(100), [(posterior.spec.schema.places[encoder].start, raw)])
-    logits = with_first(logits[:, :, 0]).mean(axis=0)
+    spec = posterior.spec
+    rows = _rows(spec, [(spec.schema.places[encoder].start, raw)])[0]
+    logits = posterior.thin(100).reduce(lambda odds: with_first(odds).mean(axis=0), rows)
+    logits = logits[spec.shown]
     gains = logits[:, 1:] - logits[:, :1]
     gains = (gains - gains.mean(axis=0)) * np.sqrt(encoder.state["shares"][: gains.shape[1]])
-    return list(dict.fromkeys(np.argsort(-gains, axis=1)[:, :_N_WORDS].ravel().tolist()))
+    n_words = _N_WORDS_WITH_MANY if posterior.has_many_classes else _N_WORDS
+    return list(dict.fromkeys(np.argsort(-gains, axis=1)[:, :n_words].ravel().tolist()))
 
 
 def _moves_to_missing(spec: Spec) -> Iterator[_Move]:
@@ -116,18 +135,26 @@ def grid(spec: Spec, column: Column, n: int, width: float) -> np.ndarray:
     return np.linspace(low, high, n)
 
 
-def _log_odds(posterior: Posterior, settings: list[tuple[int, np.ndarray]]) -> np.ndarray:
-    """(draw, class but the first, setting, value), where a setting changes one column."""
-    reference = [column.reference for column in posterior.spec.schema.columns]
+def _rows(spec: Spec, settings: list[tuple[int, np.ndarray]]) -> np.ndarray:
+    """The reference row as (setting, value, column), where a setting changes one column."""
+    reference = [column.reference for column in spec.schema.columns]
     rows = np.tile(reference, (len(settings), len(settings[0][1]), 1))
     for row, (j, values) in zip(rows, settings, strict=True):
         row[:, j : j + values.shape[1]] = values
-    logits = posterior.logits(rows.reshape(-1, len(reference)))[:, posterior.spec.shown]
-    odds = logits[:, 1:] - logits[:, :1]
+    return rows
+
+
+def _log_odds(
+    posterior: Posterior, settings: list[tuple[int, np.ndarray]], centred: bool
+) -> np.ndarray:
+    """As (draw, class, setting, value), without the first class unless `centred`."""
+    rows = _rows(posterior.spec, settings)
+    logits = posterior.logits(rows.reshape(-1, rows.shape[2]))[:, posterior.spec.shown]
+    odds = logits - logits.mean(axis=1, keepdims=True) if centred else against_first(logits)
     return odds.reshape(*odds.shape[:2], *rows.shape[:2])
 
 
-def _curved(posterior: Posterior) -> dict[int, np.ndarray]:
+def _curved(posterior: Posterior, centred: bool) -> dict[int, np.ndarray]:
     """For each continuous column and class, whether a line fits the mean curve badly."""
     spec, curved = posterior.spec, {}
     settings = [
@@ -135,9 +162,9 @@ def _curved(posterior: Posterior) -> dict[int, np.ndarray]:
         for encoder, place in spec.schema.places.items()
         if isinstance(encoder, Number) and encoder.columns[0].continuous
     ]
-    for first in range(0, len(settings), _AT_A_TIME):
-        some = settings[first : first + _AT_A_TIME]
-        for (j, x), odds in zip(some, np.moveaxis(_log_odds(posterior, some), 2, 0), strict=True):
+    for some in _in_runs(posterior, settings, _N_POINTS):
+        curves = np.moveaxis(_log_odds(posterior, some, centred), 2, 0)
+        for (j, x), odds in zip(some, curves, strict=True):
             z, mean = (x[:, 0] - x[0]) / (x[-1] - x[0]), odds.mean(axis=0)
             z -= z.mean()
             off_line = mean - np.outer(mean @ z / (z @ z), z)

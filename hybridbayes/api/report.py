@@ -19,6 +19,7 @@ from ..data.frames import count_rows
 from ..io.netcdf import write_whole
 from ..plots.calibration import draw_calibration
 from ..plots.effects import plot_effects
+from ..posterior.posterior import MANY_CLASSES
 
 _STYLE = """
 .hybridbayes { font: 15px/1.5 system-ui, sans-serif; max-width: 56em; margin: auto; padding: 1em }
@@ -135,6 +136,8 @@ def _effects(estimator: Any) -> str:
         return _text("This fit has pooled levels alone.")
     others = len(estimator.classes_) - 1
     size = 8, 1.4 + min(n // others, 20) * (0.2 + 0.1 * others)
+    if len(estimator.classes_) >= MANY_CLASSES:  # each line is then one class's, and names it
+        size = 10, 1.4 + min(n, 20) * 0.25
     said = "Associations with the other columns held fixed, and not causes."
     return _text(said) + _picture(
         lambda ax: plot_effects(estimator, ax=ax), size, "Each column's effect"

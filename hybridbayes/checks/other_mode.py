@@ -9,13 +9,18 @@ from ..posterior.posterior import Posterior
 
 # A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
 _COMPARABLE, _CHANGE = 3.0, 0.05
+_MOST_LOGITS = 4_000_000  # of which several copies are held
+_FEWEST_DRAWS = 10
+_MOST_DRAWS = 200
 
 
 def find_rival(posterior: Posterior) -> tuple[float, float] | None:
     """The heaviest other mode's log mass above the sampled one's, and how far it would move p."""
     modes = Modes(posterior.spec, posterior.rows)
-    few, labeled = posterior.thin(200), posterior.rows.labeled()
-    raw, n = np.vstack([labeled.raw, some_rows(few.rows.raw, 300)]), labeled.n_labeled
+    labeled = posterior.rows.labeled()
+    raw, n = np.vstack([labeled.raw, some_rows(posterior.rows.raw, 300)]), labeled.n_labeled
+    affordable = _MOST_LOGITS // (len(raw) * len(posterior.spec.classes))
+    few = posterior.thin(int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS)))
     tie = few.factor("features")[:, None, None]
     rest = few.logits(raw, "sample") - tie * few.logits(raw, "features")
     before = few.log_likelihood(labeled)

@@ -31,11 +31,8 @@ def true_classes(
     if not (posterior.spec.label_noise or posterior.spec.raters):
         if hidden is not None:
             return hidden()
-        p = posterior.probabilities(rows.raw, "sample")
-        return np.einsum("dn,dkn->nk", leave_out(posterior).weights, p)
-    parts = map(rows.take, posterior.batches(rows.n_labeled))
-    logits = (posterior.logits(part.raw, "sample") + posterior.evidence(part) for part in parts)
-    return np.concatenate([special.softmax(part, axis=1).mean(axis=0).T for part in logits])
+        return posterior.reweighted(rows.raw, "sample", leave_out(posterior).weights)
+    return posterior.given_labels(rows)
 
 
 def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:

@@ -162,8 +162,4 @@ def _predictions(posterior: Posterior, rows: Rows) -> np.ndarray:
     few = Posterior(Joint(posterior.spec, rows), posterior.idata, 400)
     view, hiding = ungrouped(few), leave_out(few).weights
     hidden = np.arange(len(rows.raw)) % rows.n_labeled
-    parts = [
-        np.einsum("dn,dkn->nk", hiding[:, hidden[batch]], few.probabilities(rows.raw[batch], view))
-        for batch in few.batches(len(rows.raw))
-    ]
-    return np.concatenate(parts)
+    return few.reweighted(rows.raw, view, hiding[:, hidden])

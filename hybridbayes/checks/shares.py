@@ -29,9 +29,7 @@ def judge_labels(posterior: Posterior) -> Arrays:
     verdict = {"finding": np.array([int(finding.fault), finding.column])}
     rows = posterior.rows.take(some_of(posterior.rows.n_labeled, _MOST_LABELS))
     few = posterior.thin(300)
-    logits = few.logits(rows.raw, "sample")
-    expected = special.softmax(logits, axis=1).mean(axis=0).T
-    seen = special.softmax(logits + few.evidence(rows), axis=1).mean(axis=0).T
+    expected, seen = few.mean(rows.raw, "sample"), few.given_labels(rows)
     k, chance = misfit(seen, expected, rows.times)
     shares = np.average([expected[:, k], seen[:, k]], axis=1, weights=rows.times)
     if chance < MISFIT_LEVEL and np.ptp(shares) > _FAR_OFF:
@@ -106,10 +104,12 @@ def check_split(posterior: Posterior, raw: np.ndarray, groups: np.ndarray, names
             continue
         shuffled = raw.copy()
         np.random.default_rng(0).shuffle(shuffled[:, j])
-        changes = few.probabilities(raw) - few.probabilities(shuffled)
-        if np.abs(changes.mean(axis=0)).sum(axis=0).mean() / 2 <= _PREDICTS:
+        if np.abs(few.mean(raw) - few.mean(shuffled)).sum(axis=1).mean() / 2 <= _PREDICTS:
             continue
-        by_group = changes @ members
+        by_group = np.zeros((few.n_draws, len(few.spec.classes), members.shape[1]))
+        for rows in few.batches(len(raw)):
+            changes = few.probabilities(raw[rows]) - few.probabilities(shuffled[rows])
+            by_group += changes @ members[rows]
         z = np.abs(by_group.mean(axis=0)) / (by_group.std(axis=0) + 1e-12)
         sure = 2 * special.ndtr(-z.max()) * z.size < MISFIT_LEVEL
         message = (

@@ -1,5 +1,7 @@
 """A model in words: what `print(model)` says, and a report's methods."""
 
+import numpy as np
+
 from ..data.column import Column
 from ..data.display import Section
 from ..data.encoders.dates import Date
@@ -15,6 +17,8 @@ _KINDS = {
     "pooled": "pooled levels",
     "date": "dates",
 }
+_MOST_LISTED = 12  # classes
+_N_EXTREMES = 3
 _OVERRULE = (
     "Other columns are numbers. Pass columns={name: 'number', 'category', 'text', 'date', 'ignore' "
     "or its levels in order}."
@@ -23,8 +27,7 @@ _OVERRULE = (
 
 def describe(spec: Spec, screening: Screening | None) -> list[Section]:
     """The rows, each column's block, the coupling and the priors."""
-    counts = zip(spec.classes, spec.label_counts.round(1), strict=True)
-    per_class = ", ".join(f"{c}: {n:.10g}" for c, n in counts)
+    per_class = _by_class(spec, spec.label_counts.round(1), ".10g")
     rows = [("labeled", f"{spec.n_labeled} ({per_class})"), ("unlabeled", str(spec.n_unlabeled))]
     if spec.n_empty:
         rows.append(("ignored", f"{spec.n_empty} empty unlabeled rows, or of weight 0"))
@@ -57,8 +60,7 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
     if spec.by_class:
         settings.append(("labels", "say nothing about the class proportions"))
     if spec.class_prior is not None:
-        shares = zip(spec.classes, spec.class_prior, strict=True)
-        settings.append(("class prior", ", ".join(f"{c}: {share:.3g}" for c, share in shares)))
+        settings.append(("class prior", _by_class(spec, np.asarray(spec.class_prior), ".3g")))
     if screening is not None and screening.correlation is not None:
         settings.append(("within-class correlation", str(screening.correlation)))
     if spec.raters:
@@ -82,6 +84,18 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
 
     priors = [(name, str(prior)) for name, prior in spec.priors.items()]
     return [("Rows", rows), ("Columns", columns), ("Settings", settings), ("Priors", priors)]
+
+
+def _by_class(spec: Spec, values: np.ndarray, style: str) -> str:
+    """Each class's value or, of many classes, the largest and the smallest."""
+    entries = [f"{name}: {value:{style}}" for name, value in zip(spec.classes, values, strict=True)]
+    if len(entries) <= _MOST_LISTED:
+        return ", ".join(entries)
+    if not np.ptp(values):
+        return f"{values[0]:{style}} for each of {len(entries)} classes"
+    entries = [entries[k] for k in np.argsort(-values, kind="stable")]
+    between = f"{len(entries) - 2 * _N_EXTREMES} classes in between"
+    return ", ".join([*entries[:_N_EXTREMES], between, *entries[-_N_EXTREMES:]])
 
 
 def _as_code(column: Column) -> str:

@@ -16,10 +16,13 @@ from ..data.encoders.number import Number
 from ..data.labels.known import read_classes
 from ..data.options import check_fraction
 from ..data.subsets import some_rows
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import softmax
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
 _GRID, _MOST_UNLABELED = 80, 5000
+_N_DRAWS = 400
+_N_DRAWS_WITH_MANY = 100
+_LONGEST_LEGEND = 20  # classes; more are told apart by their regions' names alone
 _MARKERS = "os^DvP<X>*"
 
 
@@ -45,7 +48,8 @@ def plot_boundary(
         ``summary()``.
     prob : float, default 0.89
         The posterior mass of the band about the boundary, between the dashed lines. With more than
-        four classes the band is left pale instead, and each region is named.
+        four classes the band is left pale instead, and each region is named. With more than
+        twenty, the legend leaves the classes out.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -73,7 +77,9 @@ def plot_boundary(
     across, up = (_axis(raw[:, numeric[name]], name in free) for name in columns)
     grid = np.tile([column.reference for column in schema.columns], (len(across) * len(up), 1))
     grid[:, pair] = np.reshape(np.meshgrid(across, up), (2, -1)).T
-    mean, wins = _votes(estimator._posterior().thin(400), grid).reshape(2, -1, len(up), len(across))
+    posterior = estimator._posterior()
+    few = posterior.thin(_N_DRAWS_WITH_MANY if posterior.has_many_classes else _N_DRAWS)
+    mean, wins = few.reduce(_votes, grid).reshape(2, -1, len(up), len(across))
 
     ax, colors = get_axes(ax, (7.2, 4.8)), class_colors(len(mean))
     draw = _draw_blend if len(mean) <= 4 else _draw_regions
@@ -81,7 +87,7 @@ def plot_boundary(
     if len(mean) > 4:
         _name_regions(ax, across, up, mean, estimator.classes_)
     handles = [*_draw_rows(ax, raw[:, pair], codes, colors), Line2D([], [], c="0.2", lw=1), band]
-    shown = model._joint.spec.shown
+    shown = model._joint.spec.shown[: 0 if len(mean) > _LONGEST_LEGEND else None]
     handles[1:-2] = [handles[1 + k] for k in shown]
     add_side_legend(
         ax, handles, ["unlabeled", *estimator.classes_[shown], "boundary", f"{prob:.0%} band"]
@@ -92,13 +98,10 @@ def plot_boundary(
     return ax
 
 
-def _votes(posterior: Posterior, grid: np.ndarray) -> np.ndarray:
+def _votes(odds: np.ndarray) -> np.ndarray:
     """Each class's mean probability, and the share of draws that it wins, as (2, class, row)."""
-    parts = []
-    for batch in posterior.batches(len(grid)):
-        p = posterior.probabilities(grid[batch])
-        parts.append([p.mean(axis=0), (p == p.max(axis=1, keepdims=True)).mean(axis=0)])
-    return np.concatenate(parts, axis=-1)
+    p = softmax(odds)
+    return np.stack([p.mean(axis=0), (p == p.max(axis=1, keepdims=True)).mean(axis=0)])
 
 
 def _contour(ax: Axes, across: np.ndarray, up: np.ndarray, level: np.ndarray, style: str) -> None:
@@ -140,11 +143,12 @@ def _name_regions(
     """Each class's name, as deep inside its region as it can be."""
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "lw": 0}
     style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 4}
-    for k, name in enumerate(classes):
-        depth = ndimage.distance_transform_edt(np.pad(mean.argmax(axis=0) == k, 1))[1:-1, 1:-1]
+    regions = mean.argmax(axis=0)
+    for k in np.unique(regions):
+        depth = ndimage.distance_transform_edt(np.pad(regions == k, 1))[1:-1, 1:-1]
         if depth.max() >= 3:
             row, column = np.unravel_index(depth.argmax(), depth.shape)
-            ax.text(across[column], up[row], wrap(name, 14), bbox=box, **style, **LITERAL)
+            ax.text(across[column], up[row], wrap(classes[k], 14), bbox=box, **style, **LITERAL)
 
 
 def _draw_rows(ax: Axes, points: np.ndarray, codes: np.ndarray, colors: np.ndarray) -> list[Any]:

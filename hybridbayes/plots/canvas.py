@@ -1,5 +1,6 @@
 """What every plot needs: axes, and text that stays text."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +12,12 @@ from matplotlib.colors import to_rgba_array
 
 # Without this, matplotlib reads "$ in, $ out" as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False}
+
+
+class _Wrapper(textwrap.TextWrapper):
+    """It breaks after an underscore too, since names seldom have spaces."""
+
+    wordsep_re = re.compile(r"(\s+|(?<=\w[_-])(?=\w))")
 
 
 def get_axes(ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
@@ -42,8 +49,14 @@ def wrap(label: Any, width: int) -> str:
     text = str(label)
     if len(text) <= width:
         return text
-    lines = textwrap.wrap(text, width)
+    lines = _Wrapper(width).wrap(text)
     return "\n".join(lines if len(lines) <= 2 else [f"{text[: width - 1]}…", text[-width:]])
+
+
+def shorten(label: Any, width: int) -> str:
+    """One line, without its middle if it is longer than this."""
+    text, half = " ".join(str(label).split()), (width - 1) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
 
 
 def class_colors(n: int) -> np.ndarray:

@@ -17,6 +17,8 @@ from ..posterior.posterior import Posterior, central_interval
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
 _N_POINTS, _MOST_ROWS, _MOST_LEVELS = 25, 500, 30
+_MOST_ROWS_WITH_MANY = 150
+_MOST_CLASSES = 8  # that colours tell apart
 
 
 def plot_effect_curve(
@@ -30,8 +32,9 @@ def plot_effect_curve(
 ) -> Axes:
     """Plot the probabilities, averaged over rows, as one column is set to each of its values.
 
-    These are the probabilities that ``effect()`` compares. Of two classes, the second is shown.
-    Ticks along the bottom mark the labeled rows, between which the curve is best known.
+    These are the probabilities that ``effect()`` compares. Of two classes, the second is shown,
+    and of ten or more, the eight that change most. Ticks along the bottom mark the labeled rows,
+    between which the curve is best known.
 
     Parameters
     ----------
@@ -56,10 +59,16 @@ def plot_effect_curve(
     classes, encoder = posterior.spec.classes, posterior.spec.schema.encoder(column)
     numeric, j = isinstance(encoder, Number), posterior.spec.schema.places[encoder].start
     values = _default_values(posterior, encoder) if values is None else as_values(values)
-    bands = central_interval(averaged(posterior, column, values, X, _MOST_ROWS), prob)
+    most_rows = _MOST_ROWS_WITH_MANY if posterior.has_many_classes else _MOST_ROWS
+    bands = central_interval(averaged(posterior, column, values, X, most_rows), prob)
 
     shown = posterior.spec.shown[len(classes) == 2 :]
     ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
+    if posterior.has_many_classes:
+        shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES]
+        colors[shown] = class_colors(_MOST_CLASSES)
+        title = f"The {len(shown)} of {len(classes)} classes that change most"
+        ax.set_title(title, fontsize="medium")
     draw = _draw_curves if numeric else _draw_levels
     handles = draw(ax, values, bands[:, shown], colors[shown])
     if numeric and posterior.joint.has_rows:

@@ -30,6 +30,9 @@ _BLOCK, _GRAPH_BLOCK, _BATCH = 2**20, 2**23, 2**21
 _PART = 2**14
 # From so many rows, means and intervals are worked out in single precision, by compiled loops.
 _LONG = 100_000
+_LONG_WITH_MANY = 100
+# From so many classes, answers take shortcuts that keep them quick, and plots show a selection.
+MANY_CLASSES = 10
 INTERVAL = ["mean", "lower", "upper"]  # the columns of every answer that has an interval
 
 
@@ -52,6 +55,11 @@ class Posterior:
     def rows(self) -> Rows:
         """The training rows, if they were kept."""
         return self.joint.rows
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Whether there are `MANY_CLASSES`."""
+        return len(self.spec.classes) >= MANY_CLASSES
 
     def thin(self, n_draws: int | None) -> Self:
         """At most so many of the draws, evenly spaced."""
@@ -173,7 +181,7 @@ class Posterior:
         slow = np.any([np.zeros(len(raw), dtype=bool), *masks.values()], axis=0)
         jobs = []
         for rows, most in (np.flatnonzero(~slow), _BLOCK), (np.flatnonzero(slow), _GRAPH_BLOCK):
-            step = int(np.clip(most // stacked.shape[1], 64 if len(self.parts) == 1 else 16, 4096))
+            step = int(np.clip(most // stacked.shape[1], 64 if len(self.parts) == 1 else 32, 4096))
             length = 4096 // step * step
             jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
         jobs = jobs or [(np.arange(0), 1)]
@@ -208,15 +216,26 @@ class Posterior:
 
     def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
-        if len(raw) >= _LONG:
+        if self._is_long(raw):
             return self.average(lambda part: part._in_single_precision(raw, view, None)[..., 0])
         return self.average(lambda part: part.reduce(_mean_probability, raw, view).T)
 
     def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
         """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
-        if len(raw) >= _LONG:
+        if self._is_long(raw):
             return self._in_single_precision(raw, "population", prob)
         return self.reduce(partial(_probability_interval, prob=prob), raw).transpose(2, 0, 1)
+
+    def reweighted(self, raw: np.ndarray, view: View, weights: np.ndarray) -> np.ndarray:
+        """The (row, class) probabilities, summed over the draws with (draw, row) weights."""
+
+        def weighted(odds: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            return np.einsum("dn,dkn->kn", weights, softmax(odds))
+
+        return self.reduce(weighted, raw, view, along=weights).T
+
+    def _is_long(self, raw: np.ndarray) -> bool:
+        return len(raw) >= (_LONG_WITH_MANY if self.has_many_classes else _LONG)
 
     def _in_single_precision(self, raw: np.ndarray, view: View, prob: float | None) -> np.ndarray:
         return self.reduce(lambda odds: summarize(odds.T, prob).T, raw, view, np.float32).T
@@ -224,6 +243,18 @@ class Posterior:
     def evidence(self, rows: Rows) -> np.ndarray:
         """Log p(label | class) of labeled rows as (draw, class, row), or with just one draw."""
         return self.joint.predictor.evidence(self.draws, rows.answers)[:, :, rows.labels]
+
+    def given_labels(self, rows: Rows) -> np.ndarray:
+        """The (row, class) probabilities of labeled rows' true classes, given their labels."""
+        return self.average(lambda part: part._given_labels(rows))
+
+    def _given_labels(self, rows: Rows) -> np.ndarray:
+        evidence = self.joint.predictor.evidence(self.draws, rows.answers)
+
+        def mean(odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            return logsumexp_and_softmax(with_first(odds) + evidence[:, :, labels])[1].mean(axis=0)
+
+        return self.reduce(mean, rows.raw, "sample", along=rows.labels).T
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         """Equation 4 for labeled rows, as (draw, row)."""

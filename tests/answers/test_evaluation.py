@@ -104,7 +104,8 @@ def test_pairs_remove_the_bias_of_a_model_that_knows_only_the_shares():
     truth = np.arange(20) < 8
     share = np.random.default_rng(0).beta(9, 13, (1000, 1)) * np.ones(20)
     weights = special.softmax(-np.log(np.where(truth, share, 1 - share)), axis=0)
-    rows = held_out.HeldOut(held_out._Draws(np.stack([1 - share, share], axis=1), weights), {})
+    draws = held_out._Draws(np.stack([1 - share, share], axis=1), weights)
+    rows = held_out.HeldOut(held_out._Predicted(draws.p.mean(axis=0).T, draws.mean(), draws), {})
     p = rows.probabilities()[:, 1]
     np.testing.assert_allclose(p, (9 - truth) / 21, atol=0.01)
     assert metrics.roc_auc_score(truth, p) == 0

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ...posterior.posterior import INTERVAL, interval_around
-from .scores import Scorer
+from .scores import Cases, Scorer, totals
 
 MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
 _N_RESAMPLES, _NUMBERS = 2000, 2**21
+_MOST_ARRAYS = 10  # about how many numbers scoring takes for a row, however many the classes
 
 
 class _Side(NamedTuple):
@@ -41,16 +42,15 @@ class Sample:
 
     def measures(self, scorer: Scorer, placements: Callable[..., Any], prob: float) -> pd.DataFrame:
         """The table that `evaluate` gives."""
-        # Weights are on (row, class), so that a resample can give a row a class that it lacks.
-        seen = np.zeros(scorer.p.shape)
-        seen[range(scorer.n_real), self.truth[self.truth >= 0]] = self._worth[self.truth >= 0]
+        scored = self.truth >= 0
+        seen = Cases(np.arange(scorer.n_real)[None], self.truth[scored], self._worth[scored][None])
         mean_shares = None if self.shares is None else self.shares.mean(axis=0)[None]
-        weights = _reweighted(seen[None], mean_shares)
-        estimate, draws = scorer.scores(weights), self._resampled(scorer, seen)
+        cases = _reweighted(seen, mean_shares)
+        estimate, draws = scorer.scores(cases), self._resampled(scorer, seen)
         estimate["roc_auc"], draws["roc_auc"] = self._auc(placements, scorer.judged)
         swings = self._rng.normal(0, self.swing, len(draws["accuracy"]))
         draws["accuracy"] = (draws["accuracy"] + swings).clip(0, 1)
-        baseline = _baseline(scorer, weights)
+        baseline = _baseline(scorer, cases)
         lines = [
             [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES
         ]
@@ -61,21 +61,23 @@ class Sample:
         weights = np.ones(len(self.truth)) if self.weights is None else self.weights + 1e-12
         return weights / weights[self.truth >= 0].mean()
 
-    def _resampled(self, scorer: Scorer, seen: np.ndarray) -> dict[str, np.ndarray]:
+    def _resampled(self, scorer: Scorer, seen: Cases) -> dict[str, np.ndarray]:
         """One more row, of any class, joins each resample: 60 right of 60 is no proof of no errors.
 
         Every prediction is as likely for it, since the precision of a rare one is the least known.
         """
-        parts, chances, rng = [], 1 / np.bincount(scorer.picked)[scorer.picked], self._rng
-        for size in _batch_sizes(seen.size):
-            weights = np.tile(seen, (size, 1, 1))
+        parts, n_classes, rng = [], scorer.p.shape[1], self._rng
+        chances = np.cumsum(1 / np.bincount(scorer.picked)[scorer.picked])
+        truth = np.r_[seen.truth, :n_classes]
+        for size in _batch_sizes(len(scorer.p) * min(n_classes, _MOST_ARRAYS)):
             masses, one = self._row_masses(np.flatnonzero(self.truth >= 0), size)
-            weights[:, : scorer.n_real] *= masses[:, :, None]
-            for k in range(seen.shape[1]):
-                row = rng.choice(len(seen), size, p=chances / chances.sum())
-                weights[np.arange(size), row, k] += one * self._masses(1 / seen.shape[1], size)
+            rows, weights = [seen.rows.repeat(size, axis=0)], [seen.weights * masses]
+            for _ in range(n_classes):
+                rows.append(np.searchsorted(chances, chances[-1] * rng.random(size)))
+                weights.append(one * self._masses(1 / n_classes, size))
+            cases = Cases(np.column_stack(rows), truth, np.column_stack(weights))
             shares = None if self.shares is None else rng.choice(self.shares, size)
-            parts.append(scorer.scores(_reweighted(weights, shares)))
+            parts.append(scorer.scores(_reweighted(cases, shares)))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _auc(
@@ -89,15 +91,15 @@ class Sample:
         sides = [side for k in judged for side in self._sides(placements, k)]
         area = np.mean([np.average(side.placements, weights=side.worth) for side in sides])
         scored, draws = np.flatnonzero(self.truth >= 0), []
+        worth, placed = np.zeros((2, len(self.truth), len(sides)))
+        for j, side in enumerate(sides):
+            worth[side.rows, j], placed[side.rows, j] = side.worth, side.worth * side.placements
+        worth, placed = worth[scored], placed[scored]
         for size in _batch_sizes(len(self.truth)):
-            masses = np.zeros((size, len(self.truth)))
-            masses[:, scored], one = self._row_masses(scored, size)
-            means = []
-            for side in sides:
-                weights = side.worth * masses[:, side.rows]
+            (masses, one), means = self._row_masses(scored, size), []
+            for total, weight in zip((masses @ placed).T, (masses @ worth).T, strict=True):
                 extra = one * self._masses(0.5 / len(judged), size)
-                total = weights @ side.placements + extra * self._rng.random(size)
-                means.append(total / (weights.sum(axis=1) + extra))
+                means.append((total + extra * self._rng.random(size)) / (weight + extra))
             # Each of a class's two sides adds its own error to the area.
             draws.append(2 * np.mean(means, axis=0) - area)
         return np.array([area]), np.concatenate(draws).clip(0, 1)
@@ -125,19 +127,21 @@ class Sample:
         return np.maximum(self._rng.gamma(rows / self.dependence, size=shape), 1e-100)
 
 
-def _baseline(scorer: Scorer, weights: np.ndarray) -> dict[str, np.ndarray]:
+def _baseline(scorer: Scorer, cases: Cases) -> dict[str, np.ndarray]:
     """The scores of giving every row the class shares."""
-    shares = weights.sum(axis=1)
-    scores = replace(scorer, p=np.tile(shares, (len(scorer.p), 1))).scores(weights)
+    shares = totals(cases.weights, cases.truth, scorer.p.shape[1])
+    scores = replace(scorer, p=np.tile(shares, (len(scorer.p), 1))).scores(cases)
     # That may never pick the class. Any rule that ignores the columns has its share as precision.
     return scores | {"roc_auc": np.array([0.5]), "precision": shares[:, scorer.judged].mean(axis=1)}
 
 
-def _reweighted(weights: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
-    """(resample, row, class) weights that sum to 1, and to these shares if there are any."""
+def _reweighted(cases: Cases, shares: np.ndarray | None) -> Cases:
+    """With weights that sum to 1, and to these (resample, class) shares if there are any."""
+    weights = cases.weights
     if shares is None:
-        return weights / weights.sum(axis=(1, 2), keepdims=True)
-    return weights * (shares / weights.sum(axis=1))[:, None]
+        return cases._replace(weights=weights / weights.sum(axis=1, keepdims=True))
+    factors = shares / totals(weights, cases.truth, shares.shape[1])
+    return cases._replace(weights=weights * factors[:, cases.truth])
 
 
 def _batch_sizes(numbers_each: int) -> list[int]:

@@ -49,7 +49,7 @@ def evaluate(
         )
     found = held_out()
     p = found.probabilities()
-    turned = (p.argmax(axis=1) != found.fitted.p.mean(axis=0).argmax(axis=0))[truth >= 0]
+    turned = (p.argmax(axis=1) != found.fitted.seen.argmax(axis=1))[truth >= 0]
     sample = Sample(
         truth,
         found.groups,

@@ -2,11 +2,29 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ...data.warn import warn
+
+
+class Cases(NamedTuple):
+    """Each case's row of predictions, its true class and its weight, which sum to 1.
+
+    `rows` and `weights` are (weighting, case). A row may be in several cases, with other classes.
+    """
+
+    rows: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+
+
+def totals(weights: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
+    """(weighting, case) weights, summed by these classes as (weighting, class)."""
+    cells = classes + n_classes * np.arange(len(weights))[:, None]
+    sums = np.bincount(cells.ravel(), weights.ravel(), len(weights) * n_classes)
+    return sums.reshape(-1, n_classes)
 
 
 @dataclass(frozen=True)
@@ -55,23 +73,24 @@ class Scorer:
             return self.p.argmax(axis=1)
         return (self.p[:, self.positive] >= self.threshold).astype(int)
 
-    def scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """By measure, for (weighting, row, class) weights that each sum to 1."""
-        p, judged = self.p, self.judged
+    def scores(self, cases: Cases) -> dict[str, np.ndarray]:
+        """By measure, for each weighting."""
+        p, judged, (rows, truth, weights) = self.p, self.judged, cases
         if self.positive is not None:
-            p, weights, judged = self._against_rest(p), self._against_rest(weights), np.array([1])
-        picks = np.eye(p.shape[1])[self.picked]
+            p, judged = self._against_rest(p), np.array([1])
+            truth = (truth == self.positive).astype(int)
+        n_classes, picks, of_truth = p.shape[1], self.picked[rows], p[rows, truth]
         # As in scikit-learn, two classes' Brier score counts one of them.
-        squares = ((p**2).sum(axis=1, keepdims=True) - 2 * p + 1) / (2 if p.shape[1] == 2 else 1)
-        hits, actual = np.einsum("bnk,nk->bk", weights, picks), weights.sum(axis=1)
-        picked = weights.sum(axis=2) @ picks
+        squares = (np.vecdot(p, p)[rows] - 2 * of_truth + 1) / (2 if n_classes == 2 else 1)
+        hits = totals(weights * (picks == truth), truth, n_classes)
+        actual, picked = totals(weights, truth, n_classes), totals(weights, picks, n_classes)
         # A class that is never picked has no precision.
-        some = judged[picks[: self.n_real, judged].any(axis=0)]
+        some = judged[np.isin(judged, self.picked[: self.n_real])]
         precision = (hits[:, some] / picked[:, some]).sum(axis=1) / (len(some) or np.nan)
         false_alarms = (picked - hits)[:, judged] / (1 - actual[:, judged])
         return {
-            "log_loss": np.tensordot(weights, -np.log(np.maximum(p, 1e-15)), 2),
-            "brier": np.tensordot(weights, squares, 2),
+            "log_loss": np.vecdot(weights, -np.log(np.maximum(of_truth, 1e-15))),
+            "brier": np.vecdot(weights, squares),
             "accuracy": hits.sum(axis=1).clip(0, 1),
             "sensitivity": (hits[:, judged] / actual[:, judged]).mean(axis=1).clip(0, 1),
             "specificity": (1 - false_alarms.mean(axis=1)).clip(0, 1),

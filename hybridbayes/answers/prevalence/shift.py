@@ -12,6 +12,7 @@ from ...data.subsets import some_rows
 from ...posterior.posterior import Posterior, View
 
 _MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
+_FEWEST_DRAWS = 100  # that an interval can rest on
 _SWEEPS = 40
 
 
@@ -32,17 +33,19 @@ def _offsets(p: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def learn_mixing(posterior: Posterior) -> Arrays:
     """The rows' `confusion` as (draw, predicted class, class), and their predictions' `cov`."""
     n_classes = len(posterior.spec.classes)
-    few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, 20, _MOST_DRAWS)))
+    few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, _FEWEST_DRAWS, _MOST_DRAWS)))
     raw, found = some_rows(posterior.rows.raw, _MOST_ROWS), {}
-    p = few.probabilities(raw)
-    predicted = p.mean(axis=0)
-    if (view := ungrouped(posterior)) != "population":
-        pooled = few.probabilities(raw, view)
-        predicted, found = pooled.mean(axis=0), {"offsets": _offsets(pooled, p.mean(axis=2))}
+    view = ungrouped(posterior)
+    predicted, confusion = few.mean(raw, view).T, np.zeros((few.n_draws, n_classes, n_classes))
+    for rows in few.batches(len(raw)):
+        confusion += predicted[:, rows] @ few.probabilities(raw[rows]).mT / len(raw)
+    if view != "population":
+        shares = confusion.sum(axis=1)
+        found = {"offsets": _offsets(few.probabilities(raw, view), shares)}
     return found | {
-        "confusion": np.maximum(predicted @ p.mT / p.shape[2], 1e-100),
+        "confusion": np.maximum(confusion, 1e-100),
         "cov": np.cov(predicted, bias=True),
-        "n_rows": np.array(p.shape[2]),
+        "n_rows": np.array(len(raw)),
     }
 
 
