@@ -382,7 +382,8 @@ class Questions:
         level. With a smooth part, a number's is the mean slope from one standard deviation below
         its mean to one above; without, the slope at the reference row. A number whose absence has
         a weight of its own gets a further row at the end, such as "age (missing)". A text gets the
-        ten words that go most with each class, and a date is compared at a few quantiles.
+        ten words that go most with each class, or three from ten classes on, and a date is
+        compared at a few quantiles.
 
         Parameters
         ----------

@@ -10,7 +10,7 @@ from scipy import special
 from ..answers.loo_proba import HeldOut
 from ..inference.leave_out import leave_out
 from ..inference.options import Options
-from ..posterior.posterior import Posterior
+from ..posterior.posterior import MANY_CLASSES, Posterior
 from .related import units_to_leave_out
 
 # A label with less than the first probability is implausible. Overlapping classes give a few such
@@ -38,10 +38,14 @@ def true_classes(
 def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:
     """How many labels the others speak against, or 0 if hard rows would explain those."""
     given = np.sort(p[np.arange(len(p)), labels])
-    given = given[given < _IMPLAUSIBLE]
+    limit, expected = _IMPLAUSIBLE, 0.0
+    if p.shape[1] >= MANY_CLASSES:  # then even right labels are often unlikely
+        limit *= MANY_CLASSES / p.shape[1]
+        expected = p[p < limit].sum()
+    given = given[given < limit]
     # If the probabilities are right, the number of labels as unlikely as any one is about Poisson.
     chances = [special.pdtrc(rank, p[p <= least].sum()) for rank, least in enumerate(given[:5])]
-    many = len(given) >= max(3, _USUAL_SHARE * len(p))
+    many = len(given) - expected >= max(3, _USUAL_SHARE * len(p))
     return len(given) if many or min(chances, default=1) < _BY_CHANCE else 0
 
 

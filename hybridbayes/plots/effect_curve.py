@@ -87,7 +87,8 @@ def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
         return np.unique(grid(posterior.spec, encoder.columns[0], _N_POINTS, width=3)).tolist()
     if isinstance(encoder, Words):
         words, raw = encoder.comparisons()
-        return [words[i] for i in telling(posterior, encoder, raw)[::3][:_MOST_LEVELS]]
+        most = _MOST_CLASSES if posterior.has_many_classes else _MOST_LEVELS
+        return [words[i] for i in telling(posterior, encoder, raw)[::3][:most]]
     if len(encoder.values) > _MOST_LEVELS:
         raise ValueError(
             f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "

@@ -1,7 +1,7 @@
 """`Posterior`, a model with its draws."""
 
 import copy
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, Self
@@ -28,6 +28,7 @@ type View = str | Collection[str]
 _BLOCK, _GRAPH_BLOCK, _BATCH = 2**20, 2**23, 2**21
 # Draws × classes in one of the `parts`: few enough that a block of rows stays in the cache.
 _PART = 2**14
+_KEPT = 2**17  # with more, each part's weights are dropped after use, since all take gigabytes
 # From so many rows, means and intervals are worked out in single precision, by compiled loops.
 _LONG = 100_000
 _LONG_WITH_MANY = 100
@@ -50,6 +51,7 @@ class Posterior:
         kept = slice(None) if n_draws is None else evenly(total, n_draws)
         self.n_draws = min(total, n_draws or total)
         self.draws: Arrays = {name: values[kept] for name, values in every.items()}
+        self._known: dict[tuple[type, bool], Weights] = {}
 
     @property
     def rows(self) -> Rows:
@@ -69,27 +71,32 @@ class Posterior:
     def condensed(self, n_draws: int) -> Self:
         """So few draws, moved so that the weights on every design keep the mean of all draws."""
         few = type(self)(self.joint, self.idata, n_draws)
-        mean = sum(part._weights.odds.sum(axis=2) for part in self.parts) / self.n_draws
-        odds = few._weights.odds
+        mean = sum(part._weights().odds.sum(axis=2) for part in self.parts()) / self.n_draws
+        odds = few._weights().odds
         odds += (mean - odds.mean(axis=2))[:, :, None]
         return few
 
-    @property
-    def parts(self) -> list[Self]:
+    def parts(self) -> Iterable[Self]:
         """Runs of the draws, for answers that sum over them. Few classes need only one."""
-        return [self] if self.n_draws * len(self.spec.classes) <= _PART else self._parts
+        if self._size <= _PART:
+            return [self]
+        return self._kept_parts if self._size <= _KEPT else self._new_parts()
+
+    @property
+    def _size(self) -> int:
+        return self.n_draws * len(self.spec.classes)
 
     @cached_property
-    def _parts(self) -> list[Self]:
-        parts, step = [], _PART // len(self.spec.classes)
+    def _kept_parts(self) -> list[Self]:
+        return list(self._new_parts())
+
+    def _new_parts(self) -> Iterator[Self]:
+        step = _PART // len(self.spec.classes)
         for start in range(0, self.n_draws, step):
             part = copy.copy(self)
-            for cached in "_weights", "_untied_weights":
-                vars(part).pop(cached, None)
             part.draws = {name: v[start : start + step] for name, v in self.draws.items()}
-            part.n_draws = min(step, self.n_draws - start)
-            parts.append(part)
-        return parts
+            part.n_draws, part._known = min(step, self.n_draws - start), {}
+            yield part
 
     def first_naming(self) -> Self:
         """The draws whose clusters are those that the labels lead to, under the same names."""
@@ -119,17 +126,15 @@ class Posterior:
             )
         return learn(self) if self.joint.has_rows else self.spec.digests[name]
 
-    @cached_property
-    def _weights(self) -> Weights:
-        return Weights.of(self.joint.predictor, self.draws, len(self.spec.classes))
-
-    @cached_property
-    def _untied_weights(self) -> Weights:
-        return Weights.of(self.joint.predictor, self.draws, len(self.spec.classes), tied=False)
+    def _weights(self, dtype: type = float, tied: bool = True) -> Weights:
+        if (dtype, tied) not in self._known:
+            predictor, n_classes = self.joint.predictor, len(self.spec.classes)
+            self._known[dtype, tied] = Weights.of(predictor, self.draws, n_classes, dtype, tied)
+        return self._known[dtype, tied]
 
     def factor(self, term: str) -> np.ndarray:
         """What the tie multiplies a term by, in each draw."""
-        return np.concatenate([part._weights.factors[term] for part in self.parts])
+        return np.concatenate([part._weights().factors[term] for part in self.parts()])
 
     def _terms(self, view: View) -> list[Term]:
         terms = self.joint.predictor.terms
@@ -153,10 +158,10 @@ class Posterior:
         """
         self.spec.check(raw)
         terms = self._terms(view)
-        weights = self._untied_weights if view == "features" else self._weights
+        weights = self._weights(dtype, tied=view != "features")
         shape = (self.n_draws, len(self.spec.classes) - 1)
         linear = [term for term in terms if term.name in weights.places]
-        stacked: np.ndarray = weights.matrix([t.name for t in linear]).astype(dtype, copy=False)
+        stacked = weights.matrix([term.name for term in linear])
         masks = {term.name: term.irregular(raw) for term in terms}
 
         def work(job: tuple[np.ndarray, int]) -> np.ndarray:
@@ -181,7 +186,7 @@ class Posterior:
         slow = np.any([np.zeros(len(raw), dtype=bool), *masks.values()], axis=0)
         jobs = []
         for rows, most in (np.flatnonzero(~slow), _BLOCK), (np.flatnonzero(slow), _GRAPH_BLOCK):
-            step = int(np.clip(most // stacked.shape[1], 64 if len(self.parts) == 1 else 32, 4096))
+            step = int(np.clip(most // stacked.shape[1], 64 if self._size <= _PART else 32, 4096))
             length = 4096 // step * step
             jobs += [(rows[start : start + length], step) for start in range(0, len(rows), length)]
         jobs = jobs or [(np.arange(0), 1)]
@@ -202,17 +207,17 @@ class Posterior:
     def _for_each_draw(
         self, function: Callable[[np.ndarray], np.ndarray], raw: np.ndarray, view: View
     ) -> np.ndarray:
-        if len(self.parts) == 1:
+        if self._size <= _PART:
             return self.reduce(function, raw, view)
         values, start = np.empty((len(raw), len(self.spec.classes), self.n_draws)).T, 0
-        for part in self.parts:
+        for part in self.parts():
             values[start : start + part.n_draws] = part.reduce(function, raw, view)
             start += part.n_draws
         return values
 
     def average(self, mean_of: Callable[[Self], np.ndarray]) -> np.ndarray:
         """A mean over all draws, from a function that gives it for one of the `parts`."""
-        return np.asarray(sum(mean_of(p) * (p.n_draws / self.n_draws) for p in self.parts))
+        return np.asarray(sum(mean_of(p) * (p.n_draws / self.n_draws) for p in self.parts()))
 
     def mean(self, raw: np.ndarray, view: View = "population") -> np.ndarray:
         """The (row, class) probabilities averaged over the draws."""
@@ -222,7 +227,7 @@ class Posterior:
 
     def interval(self, raw: np.ndarray, prob: float) -> np.ndarray:
         """The (row, class, 3) mean and equal-tailed bounds of the probabilities."""
-        if self._is_long(raw):
+        if self._is_long(raw) or (self.has_many_classes and self._size > _KEPT):
             return self._in_single_precision(raw, "population", prob)
         return self.reduce(partial(_probability_interval, prob=prob), raw).transpose(2, 0, 1)
 
@@ -258,7 +263,7 @@ class Posterior:
 
     def log_likelihood(self, rows: Rows) -> np.ndarray:
         """Equation 4 for labeled rows, as (draw, row)."""
-        return np.concatenate([part._log_likelihood(rows) for part in self.parts])
+        return np.concatenate([part._log_likelihood(rows) for part in self.parts()])
 
     def _log_likelihood(self, rows: Rows) -> np.ndarray:
         evidence = self.joint.predictor.evidence(self.draws, rows.answers)

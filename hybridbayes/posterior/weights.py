@@ -23,7 +23,9 @@ class Weights(NamedTuple):
     factors: Arrays
 
     @classmethod
-    def of(cls, predictor: Predictor, draws: Arrays, n_classes: int, tied: bool = True) -> Self:
+    def of(
+        cls, predictor: Predictor, draws: Arrays, n_classes: int, dtype: type, tied: bool
+    ) -> Self:
         """With the tie's factors multiplied in or, unless `tied`, with factors of 1."""
         n_draws = len(next(iter(draws.values())))
         step = max(_AT_A_TIME // predictor.n_values, 1)
@@ -31,7 +33,7 @@ class Weights(NamedTuple):
             some = slice(start, start + step)
             factors, weights = predictor.weights({name: v[some] for name, v in draws.items()})
             if not start:
-                whole = cls._unset(factors, weights, n_classes, n_draws)
+                whole = cls._unset(factors, weights, n_classes, n_draws, dtype)
             for name, factor in factors.items() if tied else ():
                 whole.factors[name][some] = factor
             for name, place in whole.places.items():
@@ -40,12 +42,14 @@ class Weights(NamedTuple):
         return whole
 
     @classmethod
-    def _unset(cls, factors: Arrays, weights: Arrays, n_classes: int, n_draws: int) -> Self:
+    def _unset(
+        cls, factors: Arrays, weights: Arrays, n_classes: int, n_draws: int, dtype: type
+    ) -> Self:
         places, n_entries = {}, 0
         for name, values in weights.items():
             places[name] = slice(n_entries, n_entries + values.shape[2])
             n_entries += values.shape[2]
-        odds = np.empty((n_entries, n_classes - 1, n_draws))
+        odds: np.ndarray = np.empty((n_entries, n_classes - 1, n_draws), dtype)
         return cls(odds, places, {name: np.ones(n_draws) for name in factors})
 
     def matrix(self, terms: Sequence[str]) -> np.ndarray:

@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 from scipy import special
 
 import hybridbayes as hb
+from hybridbayes.answers import explain
 from hybridbayes.answers.doubt import Doubt
+from hybridbayes.checks.review import n_implausible
 from hybridbayes.posterior.convergence import check_chains
 from hybridbayes.posterior.posterior import Posterior
 from tests.helpers import many_classes, with_made_up_draws
@@ -26,7 +28,7 @@ def many():
 def test_parts_of_the_draws_give_what_all_give_at_once(many):
     posterior = many[0]._posterior()
     rows = posterior.rows.labeled()
-    assert len(posterior.parts) == 3
+    assert len(posterior.parts()) == 3
     p = special.softmax(np.pad(posterior.reduce(np.copy, rows.raw), [(0, 0), (1, 0), (0, 0)]), 1)
     np.testing.assert_allclose(posterior.probabilities(rows.raw), p, atol=1e-12)
     np.testing.assert_allclose(posterior.mean(rows.raw[:9]), p.mean(axis=0).T[:9], atol=1e-12)
@@ -77,6 +79,23 @@ def test_scores_of_picks_are_those_of_shrinking_every_row():
 def test_a_large_batch_has_no_row_twice(many):
     pool = many_classes(N_CLASSES, 2000, 4)[0]
     assert len(set(many[0].suggest_labels(pool, 350))) == 350
+
+
+def test_right_labels_of_many_classes_do_not_look_wrong():
+    rng = np.random.default_rng(0)
+    logits = 3.5 * rng.normal(size=(616, 77))
+    p, labels = special.softmax(logits, 1), (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert n_implausible(p, labels) == 0
+    labels[:90] = rng.integers(77, size=90)
+    assert n_implausible(p, labels) > 70
+
+
+def test_a_wide_tables_shortcut_is_exact_for_additive_logits(monkeypatch):
+    X, y, truth = many_classes(3, 200, 6)
+    fit = with_made_up_draws(X, y, truth, 40, smooth=False)
+    expected = fit.explain(X[:5])
+    monkeypatch.setattr(explain, "_WIDE", 5)
+    np.testing.assert_allclose(fit.explain(X[:5]), expected, atol=1e-9)
 
 
 def test_plots_and_print_show_a_selection(many):
