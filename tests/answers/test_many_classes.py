@@ -10,7 +10,9 @@ from scipy import special
 import hybridbayes as hb
 from hybridbayes.answers import explain
 from hybridbayes.answers.doubt import Doubt
+from hybridbayes.backend.kernels.softmax import logsumexp_passes
 from hybridbayes.checks.review import n_implausible
+from hybridbayes.data.labels.classes import MAX_CLASSES
 from hybridbayes.posterior.convergence import check_chains
 from hybridbayes.posterior.posterior import Posterior
 from tests.helpers import many_classes, with_made_up_draws
@@ -107,3 +109,9 @@ def test_plots_and_print_show_a_selection(many):
     assert len(curve.get_legend().get_texts()) == 8
     assert hb.plot_effects(fit, ax=Figure().subplots()).get_title().endswith("of 120 effects")
     assert "8 for each of 30 classes" in repr(fit.model_)
+
+
+def test_the_samplers_series_hold_for_the_most_classes():
+    terms = np.random.default_rng(0).normal(size=(MAX_CLASSES, 3)) * [0, 0.1, 5]
+    totals = logsumexp_passes(terms)[0]
+    np.testing.assert_allclose(totals, special.logsumexp(terms, axis=0), rtol=0, atol=1e-12)
