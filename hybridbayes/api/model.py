@@ -84,9 +84,9 @@ class Model(Printable):
         init : {"mode", "dispersed"}
             Start every chain at the mode that the labels lead to, or each at a random split of
             the rows, to look for other modes.
-        inference : {"nuts", "fast", "auto"}
-            Sample all of the model; approximate the feature model and sample the rest; or take
-            the first where it is cheap or the second is poor.
+        inference : {"nuts", "fast", "held", "auto"}
+            Sample all of the model; approximate the feature model and sample the rest; hold the
+            amplitudes as well, which suits many classes; or choose among those by size.
         random_seed : int or NumPy generator, optional
             The same seed gives the same draws.
         progressbar : bool

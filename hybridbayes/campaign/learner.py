@@ -13,7 +13,7 @@ from ..api.classifier import Classifier
 from ..backend.blas import serial_blas
 from ..checks.review import true_classes
 from ..data.subsets import some_rows
-from ..inference.policy import infer
+from ..inference.policy import infer_quickly
 from ..posterior.posterior import Posterior
 from . import bound
 from .ledger.events import How
@@ -112,10 +112,9 @@ class Learner:
         fit = clone(self.template).set_params(unlabeled_value=None)  # every label is a class
         if quick:
             short = {name: min(value, getattr(fit, name)) for name, value in _QUICK.items()}
-            route = "fast" if (fit.inference, fit.init) == ("auto", "mode") else fit.inference
-            fit.set_params(**short, inference=route, progressbar=False)
+            fit.set_params(**short, progressbar=False)
             model = fit._build(self.table, y, **fit._options())
-            posterior, diagnosis = infer(model._joint, fit._sampler_options())
+            posterior, diagnosis = infer_quickly(model._joint, fit._sampler_options())
             fit._adopt(model, posterior.idata, diagnosis)
         else:
             fit.fit(self.table, y)

@@ -136,6 +136,7 @@ def methods(spec: Spec, inference: str, n_draws: int, screened: bool) -> str:
         ),
         "Groups and rare levels have partly pooled intercepts.": spec.schema.grouped,
         "Neighbouring classes share strength through their order.": len(spec.order) > 2,
+        "The amplitude of each part was held at an empirical Bayes estimate.": inference == "held",
         "Labels were allowed to be wrong.": spec.label_noise,
         "Each rater's errors were estimated.": spec.raters,
         "The labeled rows were taken to be gathered by class.": spec.by_class,
@@ -144,7 +145,8 @@ def methods(spec: Spec, inference: str, n_draws: int, screened: bool) -> str:
         f"The prior was 89% sure of {'; and '.join(map(str, spec.beliefs))}.": spec.beliefs,
         f"The analyst added {', '.join(spec.added)} to the model.": spec.added,
     }
-    approximate = ", with a Gaussian approximation of the columns' model" * (inference == "fast")
+    approximated = inference != "nuts" and bool(spec.modelled)
+    approximate = ", with a Gaussian approximation of the columns' model" * approximated
     said += [sentence for sentence, holds in optional.items() if holds]
     return " ".join(
         [*said, f"Results average over {n_draws} draws from the No-U-Turn sampler{approximate}."]

@@ -129,6 +129,12 @@ def log_evidence(confusion: Any, allowed: Any) -> Any:
     return pt.log(confusion @ allowed).sum(axis=0)
 
 
+def evidence_of(spec: Spec, confusion: Any, rows: Rows) -> tuple[Any, bool]:
+    """That of the rows' answers, and whether each is sure of one class."""
+    sure = confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
+    return log_evidence(confusion, constant(heard(spec, rows.answers))), sure
+
+
 class _LabelRV(RandomVariable):
     name = "label"
     signature = "(k,n),(k,a)->(n)"

@@ -11,7 +11,7 @@ from ..backend.graphs import building, constant
 from ..backend.kernels.kernel import teach_pytensor
 from ..data.rows import Rows
 from .equations import log_label_probability
-from .evidence import UNWATCHED, Label, SureLabel, heard, label_weights, log_evidence
+from .evidence import UNWATCHED, Label, SureLabel, evidence_of, label_weights
 from .parameters import Parameters, declare_parameters
 from .positives import pin_share
 from .prediction import Predictor
@@ -35,9 +35,7 @@ def declare_logits(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
     level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
-    evidence = log_evidence(params.confusion, constant(heard(spec, rows.answers)))
-    sure = params.confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
-    return Declared(params, in_sample[0].basis @ level, evidence, sure)
+    return Declared(params, in_sample[0].basis @ level, *evidence_of(spec, params.confusion, rows))
 
 
 def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:

@@ -34,7 +34,8 @@ class Predictor:
         self._depth = len(spec.classes) * max((f.depth for f in spec.modelled), default=1)
         owned = [self._params.owned[term.name] for term in self.terms if term.of_features]
         self.of_features = frozenset(name for names in owned for name in names)
-        sizes = {n: math.prod(len(self._coords[d]) for d in dims) for n, dims in self._dims.items()}
+        self.shapes = {n: [len(self._coords[d]) for d in dims] for n, dims in self._dims.items()}
+        sizes = {name: math.prod(shape) for name, shape in self.shapes.items()}
         self.n_values = sum(sizes.values())
         self.n_feature_values = sum(sizes[name] for name in self.of_features)
 
@@ -97,10 +98,7 @@ class Predictor:
     def feature_logits(self, draws: Arrays, raw: np.ndarray) -> np.ndarray:
         """The feature model's (draw, class, row) logits, from draws of θ′ alone."""
         n = len(next(iter(draws.values())))
-        rest = {
-            name: np.ones((n, *(len(self._coords[d]) for d in dims)))
-            for name, dims in self._dims.items()
-        }
+        rest = {name: np.ones((n, *shape)) for name, shape in self.shapes.items()}
         return self.logits(next(t for t in self.terms if t.name == "features"), rest | draws, raw)
 
     def evidence(self, draws: Arrays, answers: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ MOST_VISITS = 30  # more like rows than this are a cluster of people, not one pe
 
 _LEAST_GAP = 2.5  # how many times as far the first stranger is as the last copy
 _BY_CHANCE = 0.005  # the share of ordinary rows that may show a gap
+_CHANCE_PAIRS = 0.1  # how many rows of a table may be paired by chance
 _COMMON = 0.25  # if this share of rows more than chance has a gap, the table is one of visits
 _AT_ONCE = 2000  # up to so many rows are all compared with each other
 _PART = 200  # and a longer table is cut into neighbourhoods of at most so many
@@ -32,13 +33,15 @@ def near_copies(points: np.ndarray) -> np.ndarray:
         return np.arange(n)
     points = points[:, np.argsort(np.nansum(np.abs(points), axis=0))[-_MOST_COLUMNS:]]
     parts, grain = _neighbourhoods(points), _grain(points)
-    # Among strangers in so many columns, a gap of g has the chance g ** -width.
-    sure_gap = max(_LEAST_GAP, _BY_CHANCE ** (-1 / width))
+    # Among strangers in so many columns, a gap of g after one row has the chance g ** -width.
+    # A long table has many such pairs, and hardly any larger sets.
+    chances = np.r_[min(_BY_CHANCE, _CHANCE_PAIRS / n), np.full(MOST_VISITS - 1, _BY_CHANCE)]
+    sure_gaps = np.maximum(_LEAST_GAP, chances ** (-1 / width))
     links, likely = [], []
     for part in parts:
         distances = _distances(points[part], grain)
         near = np.sort(distances, axis=1)[:, 1 : 2 + min(MOST_VISITS, len(part) // 5)]
-        links.append(part[_within(distances, _reach(near, sure_gap))])
+        links.append(part[_within(distances, _reach(near, sure_gaps[: near.shape[1] - 1]))])
         likely.append(_reach(near, _LEAST_GAP))
     reaches = np.concatenate(likely)
     if (reaches > 0).mean() > _COMMON + _LEAST_GAP**-width + 1 / np.sqrt(n):
@@ -85,7 +88,7 @@ def _distances(points: np.ndarray, grain: float) -> np.ndarray:
     return np.sqrt(np.maximum(squares, grain**2).astype(np.float32))
 
 
-def _reach(near: np.ndarray, gap: float) -> np.ndarray:
+def _reach(near: np.ndarray, gap: np.ndarray | float) -> np.ndarray:
     """From each row's sorted distances, the last one before such a gap, or 0."""
     return np.where(near[:, 1:] > gap * near[:, :-1], near[:, :-1], 0).max(axis=1)
 

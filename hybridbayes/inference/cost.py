@@ -15,7 +15,7 @@ from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 
 BUDGET = 25.0  # what full NUTS may cost where the fast route would do
-ALLOWANCE = 36.0  # about what all of a fit's runs may cost, unless the first alone costs more
+ALLOWANCE = 90.0  # about what all of a fit's runs may cost, unless the first alone costs more
 _STEPS = 40  # leapfrog steps for a draw, typical of the default target_accept
 _LONG = 120.0
 
@@ -47,8 +47,8 @@ def check_cost(joint: Joint) -> float:
 
 def run_cost(joint: Joint, route: str, options: Options) -> float:
     """A whole run. The fast route first takes a gradient for each of θ′'s values, and climbs."""
-    steps = options.chains * (options.tune + options.draws) * _STEPS
-    gradients = (route == "fast") * (joint.predictor.n_feature_values + 500)
+    steps = options.chains * (options.tune + options.draws) * _STEPS / (2 if route == "held" else 1)
+    gradients = (route != "nuts") * (joint.predictor.n_feature_values + 500)
     return steps * step_cost(joint, route) + gradients * feature_cost(joint)
 
 

@@ -1,6 +1,5 @@
 """NUTS for what the labels touch, over a Gaussian approximation of the feature model."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,59 +13,21 @@ from ..backend.kernels.shifted import shifted_logsumexp
 from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
 from ..blocks.contrasts import contrasts
-from ..blocks.family import Arrays, Tensors
 from ..core.equations import log_label_probability
 from ..core.evidence import label_weights
 from ..core.joint import Declared, Joint, declare_labels, declare_logits
 from ..core.spec import Spec
 from ..core.terms import terms_of
-from ..core.terms.base import Params, Term
 from ..data.rows import Rows
-from ..posterior.posterior import Posterior, evenly
+from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from . import nuts
 from .alternatives import Alternative, alternatives
-from .approximation import N_CHECKED, approximation_error
-from .expansion import Expansion
+from .linearised import DIRECTIONS, Linearisation, Linearised
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
 from .untangling import Shifts, tangled_terms, untangled, wants_low_rank
-
-_DIRECTIONS, _NUDGE = "z", 1e-3
-
-
-class _Linearised(Term):
-    """Stands in for θ′: the labeled rows' generative logits are G + J z."""
-
-    name = "linearised"
-    side = "generative"
-
-    def __init__(
-        self,
-        spec: Spec,
-        level: np.ndarray,
-        slopes: np.ndarray,
-        at: Callable[[np.ndarray], np.ndarray],
-    ) -> None:
-        super().__init__(spec)
-        self._level, self._slopes, self._at = level, slopes, at
-
-    def declare(self, earlier: Mapping[str, Params]) -> Params:
-        pm.modelcontext(None).add_coord("direction", range(self._slopes.shape[1]))
-        z, level = pm.Normal(_DIRECTIONS, dims="direction"), constant(self._level)
-        return {"z": z, "level": level + (constant(self._slopes) @ z).reshape(level.shape)}
-
-    def encode(self, raw: np.ndarray) -> Arrays:
-        """For other rows, such as those at which a belief is stated."""
-        level, *nudged = self._at(raw)
-        return {"level": level, "slopes": (nudged - level).reshape(len(nudged), -1) / _NUDGE}
-
-    def logits(self, params: Params, rows: Tensors) -> Any:
-        return rows["level"] + (params["z"] @ rows["slopes"]).reshape(rows["level"].shape)
-
-    def observe(self, params: Params, rows: Rows) -> Any:
-        return params["level"]
 
 
 def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]) -> Any:
@@ -76,7 +37,7 @@ def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alt
     """
     params, logits, evidence, sure = declared
     evidence, times = evidence[:, constant(rows.labels)], constant(label_weights(spec, rows))
-    first, tie = params.declared[_Linearised.name]["level"], params.tie.generative
+    first, tie = params.declared[Linearised.name]["level"], params.tie.generative
     rest = logits - constant(contrasts(len(spec.classes))) @ (tie * first)
     theirs = np.array([other.logits for other in others])
     total = partial(
@@ -101,15 +62,9 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         raise ValueError(f"{cause}, which needs inference='nuts' or 'auto', not 'fast'.")
     if not spec.modelled:  # there is nothing to approximate
         return nuts.pose(joint, options, modes)
-    expansion = Expansion(modes)
-    directions, others = expansion.directions, alternatives(joint, modes)
-    terms = [term for term in terms_of(spec) if not term.of_features]
-    nudged = expansion.target.unflatten(
-        expansion.points(_NUDGE * np.vstack([0 * directions[0], directions]))
-    )
-    at = partial(joint.predictor.feature_logits, nudged)
-    slopes = expansion.slopes @ directions.T
-    terms.append(_Linearised(spec, expansion.level, slopes, at))
+    linearisation, others = Linearisation(joint, modes), alternatives(joint, modes)
+    expansion, slopes = linearisation.expansion, linearisation.slopes
+    terms = [*(term for term in terms_of(spec) if not term.of_features), linearisation.term]
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
         labeled = joint.rows.labeled()
@@ -122,15 +77,8 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
-        z, u = free.pop(_DIRECTIONS), rng.normal(size=(len(points), directions.shape[1]))
-        u += (z - u @ directions.T) @ directions
-        features = expansion.target.unflatten(expansion.points(u))
-        some = {
-            name: values[evenly(len(z), N_CHECKED)] for name, values in (free | features).items()
-        }
-        stats.attrs["approximation_error"] = approximation_error(
-            from_draws(joint, some, 1), expansion, z
-        )
+        z = free.pop(DIRECTIONS)
+        features = linearisation.complete(free, z, stats, rng)
         if others:
             log_p = target.density.extras_at(points)[0]
             picks = (log_p + rng.gumbel(size=log_p.shape)).argmax(axis=1)
@@ -148,5 +96,5 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     problem = Problem(target.density, lambda _: origin, finish, wants_low_rank(spec))
     levels = np.vstack([expansion.level.ravel(), slopes.T]).reshape(-1, *expansion.level.shape)
     with building():
-        shifts = Shifts(levels, pt.concatenate([constant([1.0]), model[_DIRECTIONS]]))
+        shifts = Shifts(levels, pt.concatenate([constant([1.0]), model[DIRECTIONS]]))
     return untangled(problem, joint, target, declared, shifts)

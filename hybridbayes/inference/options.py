@@ -60,6 +60,7 @@ class Problem(NamedTuple):
     start: Callable[[np.random.Generator], np.ndarray]
     finish: Callable[[np.ndarray, xr.Dataset], Posterior]
     low_rank: bool = False  # whether a metric of low rank repays its cost
+    target_accept: float | None = None  # in place of the options'
 
     def chains(self, options: Options, longest_stride: int) -> Chains:
         """Each starts a little apart, since nutpie cannot start where a gradient is exactly 0."""
@@ -70,6 +71,7 @@ class Problem(NamedTuple):
 
         names = "draws", "tune", "chains", "target_accept", "progressbar"
         given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
+        given["target_accept"] = self.target_accept or options.target_accept
         return Chains(
             self.density, jittered, longest_stride=longest_stride, low_rank=self.low_rank, **given
         )

@@ -23,11 +23,12 @@ from .cost import (
     run_cost,
     step_cost,
 )
+from .held import route as held
 from .modes import Modes
 from .options import Fit, Options
 
 # By the name that `inference=` takes.
-ROUTES = {"fast": fast.pose, "nuts": nuts.pose}
+ROUTES = {"fast": fast.pose, "held": held.pose, "nuts": nuts.pose}
 FULL_RUN = 4000  # whoever asks for fewer draws wants a quick look, and no remedy
 # With so few rows, or so few for each column, the fast route is too sure.
 _FEW_ROWS, _FEW_PER_COLUMN = 60, 5
@@ -58,22 +59,33 @@ def infer(joint: Joint, options: Options) -> Fit:
     return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(runs.tried)))
 
 
+@serial_blas()
+def infer_quickly(joint: Joint, options: Options) -> Fit:
+    """Draws that do to pick rows by, and that nobody checks."""
+    if options.inference in ("auto", "held") and held.suits(joint, options):
+        posterior = with_rows(held.roughly(joint, options.checked()))
+        return Fit(posterior, Diagnosis(np.nan, np.nan, divergences=0, inference="held"))
+    if (options.inference, options.init) == ("auto", "mode"):
+        options = replace(options, inference="fast")
+    return infer(joint, options)
+
+
 def _choose(runs: "_Runs") -> Fit:
     """The policy, which docs/inference.md gives as a table."""
     joint, options = runs.joint, runs.options
+    affordable = run_cost(joint, "nuts", Options()) <= BUDGET
+    if held.suits(joint, options):
+        return _approximate_first(runs, "held", run_cost(joint, "nuts", Options()) <= ALLOWANCE / 2)
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
         return _Run(runs, "nuts").mended()
-    affordable = run_cost(joint, "nuts", Options()) <= BUDGET
     if not (affordable and _suits_nuts(joint)):
-        fit = _fast(runs, affordable)
-        replaced = affordable and fit.diagnosis._poorly_approximated()
-        return _Run(runs, "nuts").mended() if replaced else fit
+        return _approximate_first(runs, "fast", affordable)
     full = _Run(runs, "nuts")
     fit = full.mended(kept=ALLOWANCE * 2 / 3)
     if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
         return fit
     # NUTS often fails by wandering among clusterings that predict alike.
-    other = _fast(runs, affordable)
+    other = _approximate(runs, "fast", affordable)
     p, q = (each.posterior.mean(joint.rows.raw) for each in (fit, other))
     gap = np.abs(p - q).sum(axis=1).mean() / 2
     swap = other.diagnosis.ok and gap <= _ALIKE
@@ -82,9 +94,16 @@ def _choose(runs: "_Runs") -> Fit:
     return other if swap else full.mended()
 
 
-def _fast(runs: "_Runs", affordable: bool) -> Fit:
+def _approximate_first(runs: "_Runs", route: str, affordable: bool) -> Fit:
+    """NUTS takes over from a poor approximation, if it is `affordable`."""
+    fit = _approximate(runs, route, affordable)
+    replaced = affordable and fit.diagnosis._poorly_approximated()
+    return _Run(runs, "nuts").mended() if replaced else fit
+
+
+def _approximate(runs: "_Runs", route: str, affordable: bool) -> Fit:
     """No remedy mends a poor approximation, so it gets none if NUTS is `affordable`."""
-    run = _Run(runs, "fast")
+    run = _Run(runs, route)
     return run.fit if affordable and run.fit.diagnosis._poorly_approximated() else run.mended()
 
 

@@ -15,6 +15,8 @@ _MORE_OR_FINITE = "Try more draws, and check that all that you added to the mode
 _ROUTES = {
     "nuts": "nuts: all of the model was sampled",
     "fast": "fast: the feature model was approximated, and the rest was sampled",
+    "held": "held: each part's amplitude was held at what the labels say, any feature model was "
+    "approximated, and the weights and the coupling were sampled",
 }
 
 
@@ -37,7 +39,7 @@ class Diagnosis(Printable):
         The same for the feature model. They do not count towards `ok`.
     notes : tuple of (str, str)
         Findings about the model rather than the chains, each after its topic.
-    inference : {"nuts", "fast"}
+    inference : {"nuts", "fast", "held"}
         The route that gave the draws.
     approximation_error : float or None
         For the fast route, about how far its approximation may move a probability.

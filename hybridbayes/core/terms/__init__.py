@@ -4,7 +4,7 @@ from ..spec import Spec
 from .base import Term
 from .beliefs import Beliefs
 from .curves import Curves
-from .encoded import Encoded
+from .encoded import Encoded, Rivals
 from .features import Features
 from .gathering import Gathering
 from .groups import Groups
@@ -18,6 +18,7 @@ KINDS: list[type[Term]] = [
     Smooth,
     Curves,
     Encoded,
+    Rivals,
     Groups,
     Gathering,
     Features,

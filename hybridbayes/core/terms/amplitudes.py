@@ -103,3 +103,9 @@ def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
     free = _Roomy(name, constant(zeros), *lines, dims=("contrast", dim))
     scaled = Scaled(free, scales, room(scales, term.constants["information"]))
     return term.from_contrasts(Weights()(free, *lines)[0]) | {"scaled": scaled}
+
+
+def as_variable(term: Term, weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """The inverse of `declare_weights`, in place, for draws of the weights and their sds."""
+    weights *= (np.sqrt(1 + term.constants["information"] * scales**2) / scales)[:, None]
+    return weights

@@ -1,7 +1,7 @@
 """`Term`, one part of θ's logits."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,24 @@ class Scaled(NamedTuple):
     variable: Any
     scales: Any
     unit: Any
+
+
+class Pool(NamedTuple):
+    """Normal weights whose `sds` are multiplied by one amplitude, which is 1 if it has no prior."""
+
+    prior: Prior | None
+    entries: np.ndarray  # in the term's pooled design
+    sds: np.ndarray
+
+    @classmethod
+    def evenly(
+        cls, priors: Sequence[Prior], widths: Sequence[int], sds: Sequence[float]
+    ) -> list[Self]:
+        """Runs of entries, each with one sd."""
+        runs = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
+        return [
+            cls(p, run, np.full(len(run), sd)) for p, run, sd in zip(priors, runs, sds, strict=True)
+        ]
 
 
 class Term:
@@ -89,6 +107,21 @@ class Term:
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         """What the weights multiply."""
+        raise NotImplementedError
+
+    def pools(self) -> list[Pool]:
+        """Its weights by their amplitudes, if a fit of many classes may hold those."""
+        return []
+
+    def pooled_design(self, raw: np.ndarray) -> np.ndarray:
+        """What the pools' weights multiply."""
+        return self.design(raw)
+
+    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
+        """Draws of its variables, from (draw, pool) amplitudes and (draw, contrast, entry) weights.
+
+        It may overwrite the weights. `rivals` are the amplitudes of texts' rival models.
+        """
         raise NotImplementedError
 
     def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -13,8 +14,8 @@ from ...data.rows import Rows
 from ...data.schema import Schema
 from ...data.subsets import some_rows
 from ...priors import Prior
-from .amplitudes import declare_amplitude, declare_weights, information
-from .base import Params, Term
+from .amplitudes import as_variable, declare_amplitude, declare_weights, information
+from .base import Params, Pool, Term
 from .linear import Linear
 
 _MOST_WAVES, _FEWEST_WAVES, _MOST_WEIGHTS = 5, 3, 600
@@ -91,6 +92,21 @@ class Curves(Term):
         own = declare_amplitude(self.spec.priors["curve_relevance"], "curve_relevance", "curve")
         sizes = (shared * constant((3 * len(names)) ** -0.5) * own)[constant(owners)]
         return declare_weights(self, "waves", "wave", sizes)
+
+    def pools(self) -> list[Pool]:
+        count, prior = len(self._positions), self.spec.priors["curve_relevance"]
+        return Pool.evenly(
+            [prior] * count, [self.spec.waves] * count, [(3 * count) ** -0.5] * count
+        )
+
+    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
+        scales = np.repeat(amplitudes, self.spec.waves, axis=1) * (3 * len(self._positions)) ** -0.5
+        waves = as_variable(self, weights, scales)
+        return {
+            "curve_amplitude": np.ones(len(waves)),
+            "curve_relevance": amplitudes,
+            "waves": waves,
+        }
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         known = self.constants

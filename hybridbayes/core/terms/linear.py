@@ -12,7 +12,7 @@ from ...data.rows import Rows
 from ...priors import Prior, check_prior, declare
 from ..coupling import Distance
 from .amplitudes import information, room
-from .base import Params, Scaled, Term
+from .base import Params, Pool, Scaled, Term
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
 
@@ -88,15 +88,33 @@ class Linear(Term):
         spec, factors = self.spec, self.constants["factors"]
         if "weight_scale" not in spec.priors:
             return constant(np.r_[1.0 if len(factors) else _INTERCEPT_SCALE, factors])
-        groups = [
-            f.name + ("" if entry.order == 1 else " quadratic") for f, entry in spec.statistics
-        ]
+        groups = self._groups
         distinct = list(dict.fromkeys(groups))
         pm.modelcontext(None).add_coord("weight_group", distinct)
         scales = signal * declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
         owners = constant([0, *map(distinct.index, groups)])
         fixed = constant(np.r_[_INTERCEPT_SCALE, 0 * factors])
         return scales[owners] * constant(np.r_[0.0, factors]) + fixed
+
+    @property
+    def _groups(self) -> list[str]:
+        """Which scale each statistic has."""
+        return [f.name + " quadratic" * (entry.order > 1) for f, entry in self.spec.statistics]
+
+    def pools(self) -> list[Pool]:
+        groups, factors = np.array(self._groups), self.constants["factors"]
+        found = [Pool(None, np.arange(1), np.array([_INTERCEPT_SCALE]))]
+        for group in dict.fromkeys(self._groups):
+            entries = np.flatnonzero(groups == group)
+            found.append(Pool(self.spec.priors.get("weight_scale"), 1 + entries, factors[entries]))
+        return found
+
+    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
+        for j, pool in enumerate(self.pools()):
+            amplitude = amplitudes[:, j, None, None] if pool.prior else 1.0
+            weights[:, :, pool.entries] /= amplitude * pool.sds.clip(1e-12)
+        signal = np.full(len(weights), _FULL_SIGNAL.params["mu"] * 1.0)
+        return {"epsilon": weights, "weight_scale": amplitudes[:, 1:], "signal": signal}
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.spec.standardized(raw)

@@ -12,8 +12,8 @@ from ...data.geometry import Geometry, find_landmarks, in_fixed_order, squared_d
 from ...data.patches import find_patches, memberships
 from ...data.rows import Rows
 from ...priors import Prior
-from .amplitudes import declare_amplitude, declare_weights, information
-from .base import Params, Term
+from .amplitudes import as_variable, declare_amplitude, declare_weights, information
+from .base import Params, Pool, Term
 from .linear import Linear
 
 # The standard deviation of each kernel's sum of shapes, at an amplitude of 1.
@@ -96,6 +96,16 @@ class Smooth(Term):
         amplitude *= earlier[Linear.name]["signal"]
         owners = constant(np.repeat(np.arange(len(sizes)), sizes))
         return declare_weights(self, "bends", "bend", amplitude[owners])
+
+    def pools(self) -> list[Pool]:
+        widths = [self.constants[kernel].shape[1] for kernel in self._kernels]
+        return Pool.evenly(
+            [self.spec.priors["amplitude"]] * len(widths), widths, [1.0] * len(widths)
+        )
+
+    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
+        scales = np.repeat(amplitudes, [len(pool.entries) for pool in self.pools()], axis=1)
+        return {"amplitude": amplitudes, "bends": as_variable(self, weights, scales)}
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.rough_design(raw, float)

@@ -11,7 +11,7 @@ import pandas as pd
 from .base import Reading
 from .sentences.loading import load
 from .sentences.model import PROBE, Model
-from .text import Words, leading_axes
+from .text import ALL_MEANINGS, Words, leading_axes
 from .words import read_texts
 
 
@@ -64,7 +64,7 @@ class Pretrained(Words):
         centre = vectors.mean(axis=0)
         return {
             "centre": centre,
-            "components": leading_axes(vectors - centre, originals),
+            "components": leading_axes(vectors - centre, originals, ALL_MEANINGS),
             "model": reading.option.model,
             "revision": reading.option.revision,
             "fingerprint": model.fingerprint,

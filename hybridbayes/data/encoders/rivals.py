@@ -9,14 +9,18 @@ labeled row is scored by a whole run of EM that never saw its label.
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from ..distinct import FEWEST_DISTINCT
 from ..subsets import some_rows
 
-_PSEUDOCOUNT = 0.05  # added to each word's count in each class
-_ROUNDS = 32  # of EM
+# Each word's count in each class gets a little more. Many classes share that, or it would outweigh
+# their few rows and one cluster would swallow the others.
+_PSEUDOCOUNT, _SHARED_PSEUDOCOUNT = 0.05, 0.2
+# Of EM. With many classes, the clusters soon drift away from them.
+_MOST_ROUNDS, _FEWEST_ROUNDS, _SHARED_ROUNDS = 32, 6, 160
 _N_FOLDS = 10
+_NEGLIGIBLE = -40  # a logit; far smaller probabilities are slow to multiply
 _MOST_UNLABELED = 20_000  # that EM learns from, since it runs once more for each fold
 
 
@@ -39,7 +43,8 @@ class Multinomial(Mixture):
     """Naive Bayes over weighted counts of words."""
 
     def weights(self, members: np.ndarray) -> np.ndarray:
-        counts = self.features.T @ members + _PSEUDOCOUNT
+        pseudocount = min(_PSEUDOCOUNT, _SHARED_PSEUDOCOUNT / members.shape[1])
+        counts = self.features.T @ members + pseudocount
         return np.log(counts / counts.sum(axis=0))
 
 
@@ -80,7 +85,7 @@ def fit_rival(
     labeled = np.flatnonzero(votes.any(axis=1))
     used = np.r_[labeled, some_rows(np.flatnonzero(~votes.any(axis=1)), _MOST_UNLABELED)]
     mixture, codes = kind(features[used]), np.unique(originals[used], return_inverse=True)[1]
-    guide = None if clustered is None else kind(clustered[used])
+    guide = None if clustered is None else kind(clustered[used].astype(np.float32))
 
     def learn(votes: np.ndarray) -> np.ndarray:
         members = votes if guide is None else _clusters(guide, votes)
@@ -110,12 +115,15 @@ def _clusters(mixture: Mixture, votes: np.ndarray) -> np.ndarray:
     if labeled.all():
         return votes
     # A class without a label starts as a few average rows.
-    members = votes + (votes.sum(axis=0) == 0) * FEWEST_DISTINCT / len(votes)
-    for _ in range(_ROUNDS):
-        log_sizes = np.log(members.sum(axis=0) + 1)
-        members = special.softmax(mixture.logits(mixture.weights(members)) + log_sizes, axis=1)
+    members = (votes + (votes.sum(axis=0) == 0) * FEWEST_DISTINCT / len(votes)).astype(np.float32)
+    for _ in range(np.clip(_SHARED_ROUNDS // votes.shape[1], _FEWEST_ROUNDS, _MOST_ROUNDS)):
+        logits = mixture.logits(mixture.weights(members).astype(np.float32))
+        logits += np.log(members.sum(axis=0) + 1)
+        logits -= logits.max(axis=1, keepdims=True)
+        members = np.exp(np.maximum(logits, _NEGLIGIBLE, out=logits), out=logits)
+        members /= members.sum(axis=1, keepdims=True)
         members[labeled] = votes[labeled]
-    return members
+    return members.astype(float)
 
 
 def _hiding_rows(features: Any, members: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -19,10 +19,13 @@ from .text_copies import with_text_copies
 from .words import MAX_WORDS, check_vocabulary, choose_words, count_words, read_texts, weigh
 
 NO_WORDS = "no word that five rows share"
+FEW_CLASSES = 8
+ALL_MEANINGS = 384  # the most components of a pretrained model's vectors that are kept
 _N_TOPICS, _N_THEMES, _MOST_ROWS, _MOST_COMPARED = 100, 12, 20_000, 3000
 # The prior mean of each rival's weight: words with and without the unlabeled rows, and Gaussians
 # over so many topics. A Gaussian's logits are far too large.
-_WORD_MODELS, _TOPIC_MODELS = {True: 1.0, False: 0.4}, {6: 0.08, 12: 0.12, 24: 0.05}
+_WORD_MODELS = {True: 1.0, False: 0.4}
+_TOPIC_MODELS = {6: 0.08, 12: 0.12, 24: 0.05, 50: 0.05, 100: 0.05, ALL_MEANINGS: 0.05}
 
 
 class Corpus(NamedTuple):
@@ -218,7 +221,8 @@ def _fit_rivals(
             found["words", unlabeled] = fit_rival(
                 Multinomial, bags, votes, corpus.originals, clustered
             )
-    for (view, scores), n in itertools.product(views.items(), _TOPIC_MODELS):
+    for view, n in _gaussians(views, votes.shape[1]):
+        scores = views[view]
         written, logits = scores[:, :n].any(axis=1), np.full(votes.shape, np.nan)
         if written.any():
             topics = _unit(scores[written, :n])
@@ -231,7 +235,15 @@ def _fit_rivals(
     return found
 
 
-def leading_axes(rows: Any, originals: np.ndarray) -> np.ndarray:
+def _gaussians(views: dict[str, np.ndarray], n_classes: int) -> list[tuple[str, int]]:
+    """Each Gaussian rival's view and its number of topics. More classes need more of those."""
+    if n_classes <= FEW_CLASSES:
+        return list(itertools.product(views, (6, 12, 24)))
+    widest = {view: ALL_MEANINGS if x.shape[1] > _N_TOPICS else 50 for view, x in views.items()}
+    return [(view, n) for view in views for n in sorted({24, 100, widest[view]})]
+
+
+def leading_axes(rows: Any, originals: np.ndarray, most: int = _N_TOPICS) -> np.ndarray:
     """(column, topic). They are far fewer than the rows, which could otherwise be read off them.
 
     Rows with the same code in `originals` are copies, and count once together.
@@ -239,7 +251,7 @@ def leading_axes(rows: Any, originals: np.ndarray) -> np.ndarray:
     some = some_of(rows.shape[0], _MOST_ROWS)
     _, codes, n_copies = np.unique(originals[some], return_inverse=True, return_counts=True)
     rows = sparse.diags_array(n_copies[codes] ** -0.5) @ rows[some]
-    rank = min(_N_TOPICS, rows.shape[1], max(len(n_copies) // FEWEST_DISTINCT, 1))
+    rank = min(most, rows.shape[1], max(len(n_copies) // FEWEST_DISTINCT, 1))
     axes = randomized_svd(rows, rank, n_iter=4, random_state=0)[2].T if rank else np.zeros((0, 0))
     return np.ascontiguousarray(axes, np.float32)
 

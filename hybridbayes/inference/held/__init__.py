@@ -1,0 +1,1 @@
+"""The route for many weights: their amplitudes are held at what the labels say."""
