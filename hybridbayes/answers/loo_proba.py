@@ -221,7 +221,8 @@ def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarra
 
 def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Predicted:
     rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
-    if not diagnosis.ok and check_chains(posterior).ok:  # or else the fit itself has warned
+    as_long = again.n_draws >= posterior.n_draws
+    if as_long and not diagnosis.ok and check_chains(posterior).ok:  # or else the fit has warned
         message = "A refit without some labels failed a check of its chains. Try more draws."
         warn(SamplingWarning(message))
     again = _affordable(again, rows.n_labeled)

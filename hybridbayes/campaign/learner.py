@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..answers.suggest_labels import Pool, pick_spread, pick_telling
+from ..answers.suggest_labels import Pool, pick_spread, pick_telling, telling_probabilities
 from ..api.builders import read_table
 from ..api.classifier import Classifier
 from ..backend.blas import serial_blas
@@ -69,8 +69,10 @@ class Learner:
             if n_spread:
                 pick_spread(pool, some_rows(raw[taken], _MOST_AVOIDED), n_spread)
             if posterior:
-                p = posterior.thin(300).probabilities(self._raw(posterior, free[pool.rows]))
-                pick_telling(pool, p, n_telling)
+                candidates = self._raw(posterior, free[pool.rows])
+                pick_telling(
+                    pool, telling_probabilities(posterior.thin(300), candidates), n_telling
+                )
             for _ in range(n_random):
                 pool.pick(-np.arange(len(pool.rows)))  # its rows are in random order
         hows = [How.SPREAD] * n_spread + [How.TELLING] * n_telling + [How.RANDOM] * n_random
@@ -84,9 +86,8 @@ class Learner:
         rows, n_labels = posterior.rows, int(pd.notna(labels).sum())
         if rows.n_labeled == len(rows.raw):
             return 0.0, float(n_pool), False
-        p = posterior.thin(200).probabilities(
-            some_rows(rows.raw[rows.n_labeled :], _MOST_APPRAISED)
-        )
+        some = some_rows(rows.raw[rows.n_labeled :], _MOST_APPRAISED)
+        p = telling_probabilities(posterior.thin(200), some)
         now = np.sort(1 - p.mean(axis=0).max(axis=0))
         # Each draw is a model that has nothing left to learn. Twice the labels go half of the way.
         later = (now + np.sort(1 - p.max(axis=1), axis=1).mean(axis=0)) / 2

@@ -10,10 +10,12 @@ from ..backend.mixing import array_stats
 from ..core.joint import Joint
 from ..posterior.convergence import relative_efficiency
 from ..posterior.posterior import Posterior
+from .held import route as held
 from .options import Fit, Options
 from .policy import infer
 
 N_FOLDS = 5
+_HELD_DRAWS = 250  # of a refit's chain, since with many classes a draw is costly and mixes well
 
 
 class LeftOut(NamedTuple):
@@ -86,4 +88,6 @@ def refit(joint: Joint, options: Options, hidden: np.ndarray) -> Fit:
     refuse_additions(joint)
     seed = options.random_state if isinstance(options.random_state, int | np.integer) else 0
     options = replace(options, random_state=seed, progressbar=False)
+    if options.inference in ("auto", "held") and held.suits(joint, options):
+        options = replace(options, draws=min(options.draws, _HELD_DRAWS), chains=2)
     return infer(Joint(joint.spec, joint.rows.hiding(hidden).retaught(joint.spec.schema)), options)

@@ -12,16 +12,20 @@ from ..blocks.base import Block
 from ..blocks.family import Arrays
 from ..core.coupling import Distance, is_learned
 from ..core.spec import Spec
+from ..core.terms.smooth import RETIRED
 from ..data.encoders.category import Category, Grouping
 from ..data.encoders.number import Number
 from ..data.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
 from ..data.labels.raters import plain_answers
 from ..data.schema import Schema
 from ..posterior.trace import constant_data
-from .format_6 import columns, text_models
+from .format_6 import columns, kernels, text_models
 from .schema import decode, encode
 
 type State = dict[str, Any]
+
+# No migration can turn these into today's kernels.
+RETIRED.update(narrow=kernels.narrow, clusters=kernels.clusters)
 
 
 def upgrade(

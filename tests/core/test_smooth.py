@@ -35,14 +35,13 @@ def test_each_kernels_shapes_are_centred_with_their_stated_spread(table):
         assert values.var(axis=1).sum() == pytest.approx(KERNELS[kernel] ** 2)
 
 
-@pytest.mark.parametrize(("kernel", "sharpness"), [("broad", 1), ("narrow", 4)])
-def test_the_shapes_reproduce_scikit_learns_kernel(kernel, sharpness):
+def test_the_shapes_reproduce_scikit_learns_kernel():
     model = hb.hybrid_model(*moons(200)[:2], scaling="standardize")
     term, values = shapes(model)
-    gamma = sharpness / float(term.constants["reach"])
+    gamma = 1 / float(term.constants["reach"])
     center = np.eye(400) - 1 / 400
     expected = center @ rbf_kernel(standardize(model._joint.rows.raw), gamma=gamma) @ center
-    ours = values[kernel].T @ values[kernel] / KERNELS[kernel] ** 2
+    ours = values["broad"].T @ values["broad"] / KERNELS["broad"] ** 2
     expected /= expected.diagonal().mean()
     assert np.linalg.norm(ours - expected) < 0.01 * np.linalg.norm(expected)
 
@@ -97,7 +96,7 @@ def test_the_sampler_sees_the_amplitudes_own_prior():
     model = hb.hybrid_model(*blobs()[:2])
     logp, prior = model.pymc.logp(model.pymc["amplitude"], sum=False)[0], model.priors["amplitude"]
     roots = np.linspace(-1.5, 1.5, 28)
-    logs = [at(model, [logp], {"amplitude": four})[0] for four in roots.reshape(-1, 4)]
+    logs = [at(model, [logp], {"amplitude": pair})[0] for pair in roots.reshape(-1, 2)]
     expected = stats.gamma(prior.params["alpha"], scale=1 / prior.params["beta"]).cdf(1.5**2)
     assert integrate.simpson(np.exp(logs).ravel(), x=roots) == pytest.approx(expected, rel=1e-4)
 

@@ -97,7 +97,9 @@ def test_a_saved_fit_predicts_the_same(fit, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("coupling", [{}, {"coupling": 0}, {"coupling": 1}, {"label_noise": "learn"}])
+@pytest.mark.parametrize(
+    "coupling", [{}, {"coupling": 0}, {"coupling": 1}, {"label_noise": "learn"}]
+)
 def test_numbers_and_text_with_groups_and_gaps_beat_the_numbers_alone(coupling):
     def table(seed):
         X, truth, p = blobs(500, seed)

@@ -1,6 +1,6 @@
 """The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,12 @@ from .base import Params, Pool, Term
 from .linear import Linear
 
 # The standard deviation of each kernel's sum of shapes, at an amplitude of 1.
-KERNELS = {"broad": 1.0, "narrow": 0.5, "clusters": 1.0, "patches": 1.6}
+KERNELS = {"broad": 1.0, "patches": 1.6}
+# Kernels that only saved fits have, from distances to the landmarks, `reach` and a projection.
+RETIRED: dict[str, Callable[[np.ndarray, float, np.ndarray], np.ndarray]] = {}
 # Of each kernel. Few labels cannot tell the finer ones, which would only slow the chains.
 _FEWEST_SHAPES, _MOST_SHAPES, _LABELS_PER_SHAPE = 20, 40, 5
 _BLOCK = 512  # so many rows stay in the cache
-# Each landmark is linked to so many others, and each row is placed by so many landmarks.
-_N_LINKS, _N_NEIGHBOURS = 4, 6
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
 _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.5)
@@ -70,8 +70,8 @@ class Smooth(Term):
         among = squared_distances(landmarks, landmarks)
         to_rows = squared_distances(points, landmarks)
         reach = max(float(to_rows.mean()), 1e-12)
-        projections = [*map(_leading, _bells(among.copy(), reach)), _slow_modes(among)]
-        values = _shapes(to_rows, reach, projections)
+        projections = [_leading(np.exp(-among / reach))]
+        values = [_broad(to_rows, reach, projections[0])]
 
         skewed = in_fixed_order(geometry.unpowered().points(schema, raw, np.nan))
         densities, mixture = find_patches(skewed)
@@ -86,8 +86,8 @@ class Smooth(Term):
 
     @property
     def _kernels(self) -> list[str]:
-        """A fit of saved format 3 or 4 has no patches."""
-        return [kernel for kernel in KERNELS if kernel in self.constants]
+        """Those that this fit has, in the order of their weights."""
+        return [kernel for kernel in ("broad", *RETIRED, "patches") if kernel in self.constants]
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         sizes = [self.constants[kernel].shape[1] for kernel in self._kernels]
@@ -114,10 +114,10 @@ class Smooth(Term):
         known, schema, geometry = self.constants, self.spec.schema, Geometry.among(self.constants)
         projections: Arrays = {name: known[name].astype(dtype, "C") for name in self._kernels}
         of_patches, reach = projections.pop("patches", None), float(known["reach"])
-        parts = [
-            _shapes(squared_distances(points, known["landmarks"]), reach, [*projections.values()])
-            for points in _blocks(geometry.points(schema, raw))
-        ]
+        kernels, parts = {"broad": _broad} | RETIRED, []
+        for points in _blocks(geometry.points(schema, raw)):
+            distances = squared_distances(points, known["landmarks"])
+            parts.append([kernels[name](distances, reach, p) for name, p in projections.items()])
         if of_patches is not None:
             skewed = _blocks(geometry.unpowered().points(schema, raw, np.nan))
             for shapes, points in zip(parts, skewed, strict=True):
@@ -131,34 +131,9 @@ def _blocks(points: np.ndarray) -> list[np.ndarray]:
     return np.split(points, range(_BLOCK, len(points), _BLOCK))
 
 
-def _bells(distances: np.ndarray, reach: float) -> Iterator[np.ndarray]:
-    """The broad kernel and then the narrow one, each overwriting what came before."""
-    distances *= -1 / reach
-    yield np.exp(distances, out=distances)
-    yield np.square(np.square(distances, out=distances), out=distances)
-
-
-def _nearest(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest landmarks, with weights that fall to 0 at the next, so that they never jump.
-
-    It overwrites the distances. So few minima take a fraction of the time of a partition.
-    """
-    rows, count = np.arange(len(distances)), min(_N_NEIGHBOURS + 1, distances.shape[1])
-    which, gaps = np.empty((len(rows), count), int), np.empty((len(rows), count))
-    for rank in range(count):
-        which[:, rank] = least = distances.argmin(axis=1)
-        gaps[:, rank], distances[rows, least] = distances[rows, least], np.inf
-    weights = gaps[:, -1:] + 1e-6 - gaps
-    return which, weights / weights.sum(axis=1, keepdims=True)
-
-
-def _shapes(distances: np.ndarray, reach: float, projections: list[np.ndarray]) -> list[np.ndarray]:
-    """Each kernel's (row, shape) values, as precise as the projections. Distances are spent."""
-    *smooth, slow = projections
-    bells = _bells(distances.astype(slow.dtype), reach)
-    shapes = [bell @ projection for bell, projection in zip(bells, smooth, strict=True)]
-    which, weights = _nearest(distances)
-    return [*shapes, (weights.astype(slow.dtype)[:, None] @ slow[which])[:, 0]]
+def _broad(distances: np.ndarray, reach: float, projection: np.ndarray) -> np.ndarray:
+    """The (row, shape) values, as precise as the projection."""
+    return np.asarray(np.exp(distances.astype(projection.dtype) / -reach) @ projection)
 
 
 def _spectrum(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -178,13 +153,3 @@ def _principal_axes(values: np.ndarray) -> np.ndarray:
     """The leading ones of (row, patch) values."""
     variances, axes = _spectrum(np.cov(values.T, bias=True))
     return axes[:, variances >= 1e-4 * variances[0] - 1e-20]
-
-
-def _slow_modes(distances: np.ndarray) -> np.ndarray:
-    """Those of a random walk between neighbouring landmarks, which seldom leaves a cluster."""
-    rank = min(_N_LINKS, len(distances) - 1)
-    links = distances <= np.sort(distances, axis=1)[:, [rank]] + 1e-9
-    links = (1.0 * links + links.T) * (1 - np.eye(len(links)))
-    root = np.sqrt(np.maximum(links.sum(axis=1), 1))[:, None]
-    values, vectors = _spectrum(links / root / root.T)
-    return vectors / root / (1.01 - values) ** 0.75
