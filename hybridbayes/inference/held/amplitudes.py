@@ -23,6 +23,7 @@ _N_PATHS = 16  # in a run
 _N_SETTLING = 3  # paths, after the amplitudes have moved
 _N_STEPS = 5  # in a path, which with their length makes a quarter of an orbit
 _STEP = 0.3
+_N_CORRECTIONS = 12
 _SURENESS = 0.5  # of a determined weight, as evidence on its amplitude
 
 
@@ -145,6 +146,19 @@ def refine(problem: Regression, estimate: Estimate, rng: np.random.Generator) ->
     last = [vars(run) for run in runs[-_N_AVERAGED:]]
     means = {name: np.mean([run[name] for run in last], axis=0) for name in last[0]}
     return Estimate(**means | {"amplitudes": np.exp(means["amplitudes"])})
+
+
+def closely_following(local: Local, rng: np.random.Generator) -> np.ndarray:
+    """`Local.following`, under the curvature of real draws, which ties the classes together."""
+    problem, p = local.problem, _run(local, local.mean, rng)[2]
+    following = np.zeros((len(problem.fixed), *local.mean.shape), np.float32)
+    for of_factor, fixed in zip(following, problem.fixed, strict=True):
+        for _ in range(_N_CORRECTIONS):
+            moves = fixed + of_factor @ local.design
+            pulls = problem.times * (p * (moves - (p * moves).sum(axis=1, keepdims=True))).mean(0)
+            slopes = pulls @ local.design.T + of_factor
+            of_factor -= _DAMPING * _centred(local.curvature.solve(slopes))
+    return following
 
 
 def _run(local: Local, weights: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

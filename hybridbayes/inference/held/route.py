@@ -30,7 +30,7 @@ from ..linearised import DIRECTIONS, Linearisation
 from ..modes import Modes
 from ..options import Options, Problem
 from ..starts import first_guess
-from .amplitudes import Estimate, Local, fit_gaussian, refine
+from .amplitudes import Estimate, Local, closely_following, fit_gaussian, refine
 from .regression import Regression
 
 MANY_CLASSES = 10
@@ -71,7 +71,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     generative = contrasts(len(spec.classes)) @ features.expansion.level if features else None
     problem = Regression(joint, generative)
     estimate = refine(problem, fit_gaussian(problem, Estimate.at_first(problem), rng), rng)
-    coordinates = _Coordinates(Local(problem, estimate))
+    coordinates = _Coordinates(Local(problem, estimate), rng)
     with building(), pm.Model(model=None, check_bounds=False) as model:
         _declare(joint, coordinates, features)
     target = Target(model, rough=True)
@@ -142,8 +142,9 @@ def _carried_over(
 class _Coordinates:
     """Weights, in their prior sds, are their mean given the factors plus a stretched variable."""
 
-    def __init__(self, local: Local) -> None:
-        self.local, self._following = local, local.following().reshape(-1, local.mean.size)
+    def __init__(self, local: Local, rng: np.random.Generator) -> None:
+        self.local = local
+        self._following = closely_following(local, rng).reshape(-1, local.mean.size)
         self._directions, self._sds = local.curvature.stretches()
         self._level = local.mean.ravel() - local.estimate.factors @ self._following
 
