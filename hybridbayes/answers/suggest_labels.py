@@ -17,6 +17,7 @@ from .doubt import Doubt
 _CANDIDATES, _TARGETS = 1500, 300
 _PROBABILITIES = 800_000  # a small pool affords more draws, and surer scores
 _N_LIKELIEST = 5
+_NO_GAIN = 1e-6
 _MOST_RESTARTED = 500  # centres; one search for more is as good as the best of several
 _NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
 
@@ -69,14 +70,17 @@ def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     centres = search.cluster_centers_
     sizes = np.bincount(search.labels_, minlength=len(centres))
     among = squared_distances(centres, centres)
-    covered = np.unique(squared_distances(seen, centres).argmin(axis=1))
-    gaps = among[covered].min(axis=0, initial=2 * among.max() + 1)
+    n_taken = np.bincount(squared_distances(seen, centres).argmin(axis=1), minlength=len(centres))
+    gaps = among[n_taken > 0].min(axis=0, initial=2 * among.max() + 1)
     gains, norms = np.maximum(gaps - among, 0) @ sizes, np.vecdot(points, points)
     for _ in range(n):
         bare = -1
         while bare != gains.argmax():  # gains only fall, so only the best needs to be up to date
             bare = int(gains.argmax())
             gains[bare] = np.maximum(gaps - among[bare], 0) @ sizes
+        if gains[bare] <= _NO_GAIN:  # none is bare, so take the one that is covered most thinly
+            bare = int((sizes / (1 + n_taken)).argmax())
+        n_taken[bare] += 1
         pool.pick(2 * (points @ centres[bare]) - norms)
         gaps = np.minimum(gaps, among[bare])
 

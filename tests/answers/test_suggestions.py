@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import hybridbayes as hb
+from hybridbayes.answers.suggest_labels import Pool, pick_spread
+from hybridbayes.api.builders import read_table
+
 
 def test_the_first_pick_says_most_about_the_other_labels(fitted, table):
     pool = table[0][20:]
@@ -31,3 +35,12 @@ def test_nearly_empty_rows_are_passed_over(fitted, table):
     pool = table[0][20:].copy()
     pool.iloc[:10, :3] = np.nan  # the model is least sure of these
     assert fitted.suggest_labels(pool, 80).min() >= 10
+
+
+def test_picks_stay_spread_when_every_cluster_has_a_label():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(size=(6000, 2)))
+
+    table = read_table(X, hb.HybridClassifier()._options())
+    pool = Pool(table.schema, table.raw[4000:], table.raw[:4000], 30)
+    pick_spread(pool, table.raw[:4000], 30)
+    assert (X.iloc[4000 + pool.picks].std() > 0.2).all()
