@@ -27,7 +27,8 @@ class HybridClassifier(Classifier):
     inference : {"auto", "nuts", "fast", "held"}
         "nuts" samples all of the model. "fast" approximates the feature model and samples the
         rest. "held" also holds each part's amplitude at what the labels say. "auto" takes that from
-        ten classes, and "nuts" where it is affordable and the approximation would be poor.
+        ten classes or 400 labels, and "nuts" where it is affordable and the approximation would
+        be poor.
     draws, tune, chains : int
         Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
         or more whose R-hat or ESS is near its limit goes on, up to eightfold, and is thinned.

@@ -4,15 +4,15 @@ import copy
 import ctypes
 import math
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import Apply, Variable, clone_replace, rewrite_graph
+from pytensor.graph import Apply, Variable, rewrite_graph
 from pytensor.graph.traversal import toposort
 
 from .compiling import c_function
@@ -48,13 +48,6 @@ class _Graph:
 _GRAPHS: dict[Hashable, _Graph] = {}
 
 
-class Change(NamedTuple):
-    """Other coordinates: some value variables as functions of them all, and the log Jacobian."""
-
-    values: Mapping[Variable, Variable]
-    log_jacobian: Any
-
-
 class Density:
     """Over one flat vector, which joins values shaped like `examples`. One thread may use it.
 
@@ -68,7 +61,6 @@ class Density:
         model: pm.Model,
         examples: Sequence[np.ndarray],
         extras: Sequence[Variable] = (),
-        change: Change | None = None,
         rough: bool = False,
     ) -> None:
         self.size = sum(example.size for example in examples)
@@ -79,7 +71,7 @@ class Density:
         # Off the origin, where a matrix of parameters is singular.
         nearby, *others = np.random.default_rng(0).normal(origin, _SPREADS, (3, self.size))
         with building():
-            graph, data = _derive(model, extras, change)
+            graph, data = _derive(model, extras)
             try:
                 tracer = self._trace(graph, data, nearby)
                 trusted = self._agrees(graph, tracer, others)
@@ -214,9 +206,7 @@ def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
     return [k for subclass in kind.__subclasses__() for k in _kernels(subclass)]
 
 
-def _derive(
-    model: pm.Model, extras: Sequence[Variable], change: Change | None
-) -> tuple[_Graph, list[np.ndarray]]:
+def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[np.ndarray]]:
     """The model's graph and data. Deriving is slow, so a structure is derived only once."""
     observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
     transformed = [
@@ -225,14 +215,10 @@ def _derive(
         for transform in [model.rvs_to_transforms[rv]]
     ]
     parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
-    moves = [*change.values, *change.values.values(), change.log_jacobian] if change else []
-    structure, shared = fingerprint([*parts, *moves], model.value_vars)
-    key = structure, len(model.potentials), len(extras), len(moves), model.check_bounds
+    structure, shared = fingerprint(parts, model.value_vars)
+    key = structure, len(model.potentials), len(extras), model.check_bounds
     if (graph := _GRAPHS.get(key)) is None:
         outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
-        if change:
-            outputs = clone_replace(outputs, dict(change.values), rebuild_strict=False)
-            outputs[0] += change.log_jacobian
         data = fingerprint(outputs, model.value_vars)[1]
         outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
         # As in PyMC, a parameter outside its range gives −inf, unless the model turns that off.

@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from pytensor.graph import Variable, clone_replace
 from scipy import optimize
 
-from .density import Change, Density
+from .density import Density
 from .graphs import Evaluator, building, evaluate
 
 
@@ -41,16 +40,6 @@ class Target:
         with building():
             constrained = model.replace_rvs_by_values(model.free_RVs)
             self._constrain = Evaluator(constrained, model.value_vars)
-
-    def changed(self, change: Change) -> Density:
-        """The density in other coordinates. Its extra is the same point in these."""
-        flat = pt.concatenate([value.ravel() for value in self.model.value_vars])
-        return Density(self.model, list(self._origin.values()), [flat], change, rough=True)
-
-    def evaluate(self, outputs: Sequence[Variable], point: np.ndarray) -> list[np.ndarray]:
-        """Graphs of the value variables, at one point."""
-        parts = [part[0] for part in self._split(point[None])]
-        return evaluate(outputs, dict(zip(self.model.value_vars, parts, strict=True)))
 
     def dims(self, name: str) -> tuple[str, ...]:
         """A free variable's."""

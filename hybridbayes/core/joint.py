@@ -74,7 +74,7 @@ class Joint:
         return self._rows
 
     @cached_property
-    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str], Declared]:
+    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str]]:
         rows = self.rows
         teach_pytensor()
         with building(), pm.Model(model=None) as model:
@@ -82,17 +82,12 @@ class Joint:
             declare_labels(self.spec, declared, rows)
             of_features = add_reported(self.spec, declared.params, rows.raw)
         of_features |= self.predictor.of_features
-        return model, frozenset(model.named_vars), of_features, declared
+        return model, frozenset(model.named_vars), of_features
 
     @property
     def pymc(self) -> pm.Model:
         """The model's one definition. Users may add to it."""
         return self._built[0]
-
-    @property
-    def declared(self) -> Declared:
-        """The parts of `pymc`."""
-        return self._built[3]
 
     @property
     def added(self) -> list[str]:

@@ -27,7 +27,6 @@ from .linearised import DIRECTIONS, Linearisation, Linearised
 from .modes import Modes
 from .options import Options, Problem
 from .starts import first_guess
-from .untangling import Shifts, tangled_terms, untangled, wants_low_rank
 
 
 def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]) -> Any:
@@ -63,7 +62,6 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     if not spec.modelled:  # there is nothing to approximate
         return nuts.pose(joint, options, modes)
     linearisation, others = Linearisation(joint, modes), alternatives(joint, modes)
-    expansion, slopes = linearisation.expansion, linearisation.slopes
     terms = [*(term for term in terms_of(spec) if not term.of_features), linearisation.term]
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
@@ -72,8 +70,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         chances = [_sum_over_modes(spec, declared, labeled, others)] if others else []
         if not others:
             declare_labels(spec, declared, labeled)
-    # A target that will be untangled is only climbed, and rounding would lead the climb astray.
-    target = Target(model, extras=chances, rough=not tangled_terms(joint, declared.params))
+    target = Target(model, extras=chances, rough=True)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
@@ -93,8 +90,4 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         return from_draws(joint, free | features, options.chains, stats)
 
     origin = target.flatten(first_guess(spec))
-    problem = Problem(target.density, lambda _: origin, finish, wants_low_rank(spec))
-    levels = np.vstack([expansion.level.ravel(), slopes.T]).reshape(-1, *expansion.level.shape)
-    with building():
-        shifts = Shifts(levels, pt.concatenate([constant([1.0]), model[DIRECTIONS]]))
-    return untangled(problem, joint, target, declared, shifts)
+    return Problem(target.density, lambda _: origin, finish, low_rank=not spec.smooth)

@@ -65,8 +65,8 @@ class Linearisation:
         expansion, directions = self.expansion, self.expansion.directions
         points = expansion.points(_NUDGE * np.vstack([0 * directions[0], directions]))
         at = partial(joint.predictor.feature_logits, expansion.target.unflatten(points))
-        self.slopes = expansion.slopes @ directions.T
-        self.term = Linearised(joint.spec, expansion.level, self.slopes, at)
+        slopes = expansion.slopes @ directions.T
+        self.term = Linearised(joint.spec, expansion.level, slopes, at)
 
     def complete(
         self, free: Arrays, z: np.ndarray, stats: xr.Dataset, rng: np.random.Generator

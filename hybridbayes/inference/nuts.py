@@ -10,7 +10,6 @@ from ..posterior.trace import from_draws, with_rows
 from .modes import Modes
 from .options import Options, Problem
 from .starts import Starts, first_guess
-from .untangling import untangled, wants_low_rank
 
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
@@ -31,9 +30,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
         return from_draws(joint, target.unflatten(points), options.chains, stats)
 
-    problem = Problem(target.density, start, finish, wants_low_rank(joint.spec))
-    plain = joint.spec.modelled or joint.added or point is None
-    return problem if plain else untangled(problem, joint, target, joint.declared)
+    return Problem(target.density, start, finish, low_rank=not joint.spec.smooth)
 
 
 def find_map(joint: Joint) -> Posterior:

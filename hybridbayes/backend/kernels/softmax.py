@@ -36,7 +36,7 @@ def _exp(x: float) -> float:
 
 @fast
 def _log(x: float) -> float:
-    """log(x) for x from 1 to 100, the most classes there can be."""
+    """log(x) for x from 1 to 200, the most classes there can be."""
     root = np.sqrt(np.sqrt(np.sqrt(x)))
     z, total = (root - 1) / (root + 1), 0.0
     for coefficient in _ATANH_SERIES:

@@ -14,7 +14,7 @@ from ...data.geometry import Geometry, squared_distances
 from ...data.rows import Rows
 from ...priors import Prior, declare
 from ..spec import Spec
-from .base import Params, Scaled, Term
+from .base import Params, Term
 
 # Even labels that can be separated are walls, which a step of a very large weight would jump.
 _LEAST_INFORMATION = 0.1
@@ -101,8 +101,7 @@ def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
     zeros = np.zeros([len(pm.modelcontext(None).coords[axis]) for axis in ("contrast", dim)])
     lines = scales[None], constant(zeros[:1] + term.constants["information"])
     free = _Roomy(name, constant(zeros), *lines, dims=("contrast", dim))
-    scaled = Scaled(free, scales, room(scales, term.constants["information"]))
-    return term.from_contrasts(Weights()(free, *lines)[0]) | {"scaled": scaled}
+    return term.from_contrasts(Weights()(free, *lines)[0])
 
 
 def as_variable(term: Term, weights: np.ndarray, scales: np.ndarray) -> np.ndarray:

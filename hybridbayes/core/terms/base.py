@@ -15,17 +15,6 @@ from ..spec import Spec
 type Params = dict[str, Any]
 
 
-class Scaled(NamedTuple):
-    """(contrast, entry) weights that are about `scales` × `unit` × a variable, as NUTS sees it.
-
-    Under the prior, `unit` times that is about a unit normal.
-    """
-
-    variable: Any
-    scales: Any
-    unit: Any
-
-
 class Pool(NamedTuple):
     """Normal weights whose `sds` are multiplied by one amplitude, which is 1 if it has no prior."""
 
@@ -49,8 +38,8 @@ class Term:
 
     `declare` returns ``{"weights": ...}`` of shape (class, entry), and `design` is (entry, row).
     Their product is the term's logits. A term that is no such product for some rows overrides
-    the methods from `encode` on. It may also return how its weights are ``"scaled"``, and their
-    ``"contrasts"``, which an order of the classes then shrinks.
+    the methods from `encode` on. It may also return its weights' ``"contrasts"``, which an order
+    of the classes then shrinks.
     """
 
     name: ClassVar[str]

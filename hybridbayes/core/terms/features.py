@@ -13,7 +13,7 @@ from ...blocks.family import Arrays, Family, Scope, Tensors
 from ...data.rows import Rows
 from ...priors import Prior, check_prior, declare
 from ..equations import log_feature_density, log_joint
-from .base import Params, Scaled, Term, constants
+from .base import Params, Term, constants
 from .gathering import Gathering, report_proportions
 from .widths import narrowing, prior_factors
 
@@ -99,8 +99,6 @@ class Features(Term):
         params: Params = {"sample": beta, "population": beta}
         if shares := earlier.get(Gathering.name):
             params = {key: pt.inc_subtensor(beta[:, :1], shares[key]) for key in params}
-        if self._has_beta and not spec.modelled:
-            params["twin"] = Scaled(free, sizes, 1.0)  # it multiplies the linear term's design
         params["blocks"] = {f.name: f.parameters(self._scope(f)) for f in spec.modelled}
         if self._linear:
             params["weights"] = self._weights(params, "sample")

@@ -12,7 +12,7 @@ from ...data.rows import Rows
 from ...priors import Prior, check_prior, declare
 from ..coupling import Distance
 from .amplitudes import information, room
-from .base import Params, Pool, Scaled, Term
+from .base import Params, Pool, Term
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
 
@@ -72,8 +72,7 @@ class Linear(Term):
         scales = self._declare_scales(signal)
         unit = room(scales, self.constants["information"] * bool(self.spec.weight_nu))
         epsilon = self._declare_epsilon(unit)
-        scaled = Scaled(epsilon, scales, unit)
-        return self.from_contrasts(scales * epsilon) | {"scaled": scaled, "signal": signal}
+        return self.from_contrasts(scales * epsilon) | {"signal": signal}
 
     def _declare_epsilon(self, step: Any) -> Any:
         spec, dims = self.spec, ("contrast", "term")

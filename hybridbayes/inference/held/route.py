@@ -2,7 +2,7 @@
 
 With many classes each amplitude scales thousands of weights. Given those it is pinned, so chains
 would take hundreds of draws to cross its posterior. But so many weights also determine it well, so
-little is lost by holding it.
+little is lost by holding it. Many labels do the same.
 """
 
 from typing import Any
@@ -24,7 +24,7 @@ from ...core.parameters import Parameters, declare_parameters
 from ...core.terms import terms_of
 from ...core.terms.amplitudes import declare_amplitude
 from ...core.terms.encoded import Rivals
-from ...posterior.posterior import Posterior
+from ...posterior.posterior import MANY_CLASSES, Posterior
 from ...posterior.trace import from_draws
 from ..linearised import DIRECTIONS, Linearisation
 from ..modes import Modes
@@ -33,7 +33,7 @@ from ..starts import first_guess
 from .amplitudes import Estimate, Local, closely_following, fit_gaussian, refine
 from .regression import Regression
 
-MANY_CLASSES = 10
+_MANY_LABELS = 400  # so many pin the logits, which leaves thin ridges among a smooth model's parts
 _VERY_MANY = 5000  # weights
 _WEIGHTS = "stretched"
 _RIVALS = "rival_amplitude"
@@ -58,8 +58,10 @@ def obstacle(joint: Joint, options: Options) -> str | None:
 
 
 def suits(joint: Joint, options: Options) -> bool:
-    """Whether the weights are so many that their amplitudes should be held."""
-    return len(joint.spec.classes) >= MANY_CLASSES and obstacle(joint, options) is None
+    """Whether the classes or the labels are so many that the amplitudes should be held."""
+    spec = joint.spec
+    many = len(spec.classes) >= MANY_CLASSES or (spec.smooth and spec.n_labeled >= _MANY_LABELS)
+    return many and obstacle(joint, options) is None
 
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:

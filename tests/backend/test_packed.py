@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from hybridbayes.backend.kernels.kernel import run
+from hybridbayes.backend.tape import packed
+
+
+@pytest.mark.parametrize("shape", [(1, 5, 203), (3, 8, 64)])
+def test_packed_products_are_numpys_to_sixteen_bits(shape):
+    (m, k, n), rng = shape, np.random.default_rng(0)
+    lines = rng.uniform(-1, 1, (k, n)) * np.geomspace(1e-6, 1e3, k)[:, None]
+    lines[1] = 0
+    for routine, matrix in (packed.weigh, lines), (packed.project, lines.T):
+        given = rng.normal(size=(m, len(matrix)))
+        (found,) = run(routine, [given, *packed.pack(lines)], [(m, matrix.shape[1])])
+        sizes = np.abs(lines).max(axis=1, keepdims=True) + 0 * lines
+        bound = np.abs(given) @ (sizes if matrix is lines else sizes.T) / 2**15
+        assert (np.abs(found - given @ matrix) <= bound).all()
