@@ -60,7 +60,7 @@ class Problem(NamedTuple):
     start: Callable[[np.random.Generator], np.ndarray]
     finish: Callable[[np.ndarray, xr.Dataset], Posterior]
     low_rank: bool = (
-        False  # such a metric undoes correlated columns, but is slow over a smooth part
+        False  # it undoes correlated columns, but is slow over a smooth part
     )
     target_accept: float | None = None  # in place of the options'
 
