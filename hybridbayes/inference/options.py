@@ -59,9 +59,7 @@ class Problem(NamedTuple):
     density: Density
     start: Callable[[np.random.Generator], np.ndarray]
     finish: Callable[[np.ndarray, xr.Dataset], Posterior]
-    low_rank: bool = (
-        False  # it undoes correlated columns, but is slow over a smooth part
-    )
+    low_rank: bool = False  # it undoes correlated columns, but is slow over a smooth part
     target_accept: float | None = None  # in place of the options'
 
     def chains(self, options: Options, longest_stride: int) -> Chains:

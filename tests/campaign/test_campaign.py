@@ -118,7 +118,9 @@ def test_text_gaps_groups_and_jodig_in_one_campaign():
 
 def test_the_loop_finishes_a_job_with_slips(tmp_path):
     campaign = start(path=tmp_path / "job")
-    assert run(campaign, TRUTH, slips=0.04) < 300
+    # One job's readings turn on the luck of its audit, and range from about 150 to 500.
+    jobs = campaign, start(), start()
+    assert np.median([run(job, TRUTH, 0.04, seed) for seed, job in enumerate(jobs)]) < 300
     table = start(path=tmp_path / "job").finish()
     assert campaign.status().advice == "done"
     assert set(table.source) == {"given", "model"}

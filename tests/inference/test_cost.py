@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.inference import fast, nuts
+from hybridbayes.inference import linearised, nuts
 
 from ..helpers import blobs
 
@@ -22,7 +22,7 @@ def stop_before_sampling(monkeypatch):
         raise StartedError
 
     monkeypatch.setattr(nuts, "Starts", stop)
-    monkeypatch.setattr(fast, "Expansion", stop)
+    monkeypatch.setattr(linearised, "Expansion", stop)
 
 
 @pytest.mark.parametrize(("n_rows", "long"), [(100, False), (200_000, True)])

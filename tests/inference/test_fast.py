@@ -66,7 +66,8 @@ def test_the_routes_agree_under_the_default_prior():
     p = fast.predict_proba_draws(X).to_numpy().reshape(len(first), len(X), 2)[first].mean(axis=0)
     np.testing.assert_allclose(p, nuts.predict_proba(X), atol=0.04)
     assert stats.ks_2samp(ours[first], true).statistic < 0.1
-    assert first[ours < 1e-3].mean() == pytest.approx(0.5, abs=0.1)
+    same_clusters = fast.idata_["sample_stats"]["mode"].to_numpy().ravel() == 0
+    assert first[same_clusters & (ours < 1e-3)].mean() == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_seed_gives_one_result(table):

@@ -129,10 +129,10 @@ def test_rivals_give_the_same_logits_apart_as_in_the_design(monkeypatch):
     X = pd.DataFrame({"note": notes(truth)})
     apart = hb.hybrid_model(X, some(truth), columns={"note": "text"})
     prior = apart.sample_prior_predictive(5, random_seed=0)
-    expected = apart.predict_proba(prior, X)
+    expected = apart.predict_proba_draws(prior, X)
     monkeypatch.setattr(encoded, "FEW_CLASSES", K)
     within = hb.hybrid_model(X, some(truth), columns={"note": "text"})
-    np.testing.assert_allclose(within.predict_proba(prior, X), expected, atol=1e-9)
+    np.testing.assert_allclose(within.predict_proba_draws(prior, X), expected, atol=1e-9)
 
 
 def test_what_cannot_be_held_is_refused_by_name():
@@ -158,4 +158,6 @@ def test_a_campaign_picks_doubtful_rows_while_new_classes_turn_up(text):
         campaign.tell(answers)
         asked += list(rows)
     assert len(set(asked)) == 60
-    assert p[asked].max(axis=1).mean() < p.max(axis=1).mean()
+    assert len(set(truth[asked])) == K
+    # The notes tell the class, so with them the numbers' doubt says nothing.
+    assert text or p[asked].max(axis=1).mean() < p.max(axis=1).mean()

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import hybridbayes as hb
-from hybridbayes.inference import fast, policy
+from hybridbayes.inference import fast, linearised, policy
 from hybridbayes.inference.modes import Modes
 from hybridbayes.posterior.diagnosis import Diagnosis
 
@@ -26,7 +26,7 @@ def test_nuts_takes_what_the_fast_route_would_not_help(options):
 
 
 def test_a_poor_approximation_falls_back_to_nuts_within_a_budget(monkeypatch):
-    monkeypatch.setattr(fast, "approximation_error", lambda *_: 0.2)
+    monkeypatch.setattr(linearised, "approximation_error", lambda *_: 0.2)
     assert route(2000) == "nuts"
     monkeypatch.setattr(policy, "BUDGET", 0)
     with pytest.warns(hb.SamplingWarning, match="Poor approximation"):

@@ -3,6 +3,8 @@
 Each function takes cells without gaps, and their rows' `Reading.originals`.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -43,7 +45,7 @@ def _past_the_top(x: np.ndarray, originals: np.ndarray) -> float:
     if len(highest) == FEWEST_DISTINCT and highest[0] == highest[-1]:
         return highest[0]
     past = highest[0] + sum(value - highest[-1] for value in highest[1:]) / (FEWEST_DISTINCT - 1)
-    return float(np.nextafter(past, np.inf))
+    return math.nextafter(past, math.inf)
 
 
 def rests_on_few(x: np.ndarray, originals: np.ndarray, n_distinct_rows: int) -> bool:
