@@ -4,34 +4,34 @@ The names below are the whole public interface. The modules behind them are priv
 """
 
 from . import backend  # noqa: F401 - first, since it prepares for PyTensor's import
-from .api.builders import hybrid_model, jodig_model
-from .api.estimators import HybridClassifier, JoDiGClassifier, load
-from .api.model import Model
-from .blocks.base import Block
-from .blocks.categorical import Categorical
-from .blocks.counts import Counts
-from .blocks.discriminative import Discriminative
-from .blocks.gaussian import Gaussian
-from .blocks.group import Group
-from .blocks.mixture import Mixture
-from .blocks.student_t import StudentT
 from .campaign.campaign import Campaign
-from .core.beliefs import OddsRatio
-from .core.coupling import Distance
-from .data.encoders.pretrained import Text
+from .estimators.builders import hybrid_model, jodig_model
+from .estimators.estimators import HybridClassifier, JoDiGClassifier, load
+from .estimators.model import Model
 from .experiments.curves import learning_curve, validation_curve
 from .experiments.scoring import labeled_scorer
 from .experiments.unlabeled import compare_unlabeled
-from .plots.boundary import plot_boundary
-from .plots.campaign import plot_campaign
-from .plots.coupling import plot_coupling
-from .plots.curves import plot_curve
-from .plots.effect_curve import plot_effect_curve
-from .plots.effects import plot_effects
-from .plots.explanation import plot_explanation
-from .plots.screening import plot_screening
+from .model.beliefs import OddsRatio
+from .model.coupling import Distance
+from .model.families.base import Block
+from .model.families.categorical import Categorical
+from .model.families.counts import Counts
+from .model.families.discriminative import Discriminative
+from .model.families.gaussian import Gaussian
+from .model.families.group import Group
+from .model.families.mixture import Mixture
+from .model.families.student_t import StudentT
+from .model.priors import Prior
 from .posterior.diagnosis import SamplingWarning
-from .priors import Prior
+from .present.plots.boundary import plot_boundary
+from .present.plots.campaign import plot_campaign
+from .present.plots.coupling import plot_coupling
+from .present.plots.curves import plot_curve
+from .present.plots.effect_curve import plot_effect_curve
+from .present.plots.effects import plot_effects
+from .present.plots.explanation import plot_explanation
+from .present.plots.screening import plot_screening
+from .shapes.text.pretrained import Text
 
 __version__ = "0.1.0"
 

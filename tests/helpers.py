@@ -10,13 +10,13 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
-from hybridbayes.blocks.contrasts import contrasts
-from hybridbayes.data.labels.classes import check_pairing
-from hybridbayes.data.labels.raters import read_answers
-from hybridbayes.data.labels.wrappers import warn_about_wrappers
-from hybridbayes.data.rows import read_rows
-from hybridbayes.data.table import Table
+from hybridbayes.labels.classes import check_pairing
+from hybridbayes.labels.raters import read_answers
+from hybridbayes.labels.rows import read_rows
+from hybridbayes.labels.wrappers import warn_about_wrappers
+from hybridbayes.model.families.contrasts import contrasts
 from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
+from hybridbayes.table.table import Table
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import find
-from ..data.frames import as_frame
 from ..posterior.posterior import Posterior
+from ..table.cells import find
+from ..table.frames import as_frame
 from .predict import chunks
 
 

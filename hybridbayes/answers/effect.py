@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.groups import training_weights
-from ..data.subsets import some_of, some_rows
-from ..data.weights import read_weights
+from ..labels.groups import training_weights
 from ..posterior.posterior import INTERVAL, Posterior, interval_around
+from ..table.subsets import some_of, some_rows
+from ..table.weights import read_weights
 
 MEASURES = ["odds_ratio", "risk_difference"]
 _MOST_ROWS = 5000

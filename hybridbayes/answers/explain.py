@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.spec import Spec
-from ..data.encoders.number import Number
-from ..data.frames import as_frame
+from ..model.spec import Spec
 from ..posterior.posterior import Posterior, with_first
+from ..table.encoders.number import Number
+from ..table.frames import as_frame
 
 _N_DRAWS = 40
 _N_ORDERS = 4

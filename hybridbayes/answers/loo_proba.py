@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..data.options import check_count
-from ..data.warn import warn
+from ..arguments import check_count
 from ..inference.leave_out import leave_out, refit, shared_folds
 from ..inference.options import Options
 from ..posterior.convergence import check_chains
 from ..posterior.diagnosis import SamplingWarning
 from ..posterior.posterior import Posterior, View, softmax
+from ..warn import warn
 
 # Past this many labels, leaving out one more changes nothing that matters.
 _MOST_PAIRED = 500

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.frames import as_frame, writable_index
-from ..data.options import check_count, check_fraction
+from ..arguments import check_count, check_fraction
 from ..posterior.posterior import Posterior, evenly
+from ..table.frames import as_frame, writable_index
 
 _CELLS = 2**22  # of a table at a time
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.frames import as_frame
-from ..data.subsets import some_rows
-from ..data.warn import warn
 from ..posterior.posterior import Posterior, softmax
+from ..table.frames import as_frame
+from ..table.subsets import some_rows
+from ..warn import warn
 from .loo_proba import HeldOut
 from .predict import chunks
 

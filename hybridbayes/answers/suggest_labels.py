@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..backend.blas import serial_blas
-from ..blocks.family import Arrays
-from ..data.geometry import Geometry, kmeans, squared_distances
-from ..data.rows import row_keys, too_empty
-from ..data.schema import Schema
+from ..labels.rows import row_keys, too_empty
+from ..model.families.family import Arrays
 from ..posterior.posterior import MANY_CLASSES, Posterior, softmax
+from ..shapes.geometry import Geometry, kmeans, squared_distances
+from ..table.schema import Schema
 from .doubt import Doubt
 
 _CANDIDATES, _TARGETS = 1500, 300

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.spec import Spec
-from ..data.column import Column
-from ..data.encoders.base import Encoder
-from ..data.encoders.number import Number
-from ..data.encoders.text import Words
+from ..model.spec import Spec
 from ..posterior.posterior import INTERVAL, Posterior, central_interval, with_first
 from ..posterior.weights import against_first
+from ..shapes.text.topics import Words
+from ..table.column import Column
+from ..table.encoders.base import Encoder
+from ..table.encoders.number import Number
 
 # A curve is marked when it strays from a line by this share of its own spread.
 _BEND = 0.1

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..api.classifier import Classifier
-from ..blocks.base import Block
-from ..data.frames import as_frame, is_sparse
-from ..data.options import check_count, check_fraction, check_seed
-from ..data.warn import warn
+from ..arguments import check_count, check_fraction, check_seed
+from ..estimators.classifier import Classifier
+from ..model.families.base import Block
+from ..table.frames import as_frame, is_sparse
+from ..warn import warn
 from . import editing, estimates, handing_back, opening, tables
 from .books import Books
 from .dispatch import Dispatcher

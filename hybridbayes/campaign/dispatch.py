@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from ..data.warn import warn
+from ..warn import warn
 from . import bound
 from .books import Books
 from .guarantee import count_spent

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import case_twins, plain
+from ..table.cells import case_twins, plain
 from .identity.names import find_rows
 from .ledger.events import Event, Kind
 from .record import Record

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..answers.evaluate.bootstrap import Sample
 from ..answers.evaluate.measures import evaluate_on
-from ..data.warn import warn
 from ..posterior.posterior import INTERVAL, interval_around
+from ..warn import warn
 from .progress import MODEL, Progress
 
 _N_DRAWS = 4000

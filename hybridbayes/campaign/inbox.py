@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.labels.classes import declared_classes
+from ..labels.classes import declared_classes
 from . import handing_back
 from .answering import as_events, who_answered
 from .ledger.events import Event

@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..answers.suggest_labels import Pool, pick_spread, pick_telling, telling_probabilities
-from ..api.builders import read_table
-from ..api.classifier import Classifier
 from ..backend.blas import serial_blas
 from ..checks.review import true_classes
-from ..data.subsets import some_rows
+from ..estimators.builders import read_table
+from ..estimators.classifier import Classifier
 from ..inference.policy import infer_quickly
 from ..posterior.posterior import Posterior
+from ..table.subsets import some_rows
 from . import bound
 from .ledger.events import How
 from .readings import may_be_slips

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..api.classifier import Classifier
-from ..api.estimators import HybridClassifier, load
-from ..api.model import ESTIMATORS
-from ..blocks.base import Block
-from ..data.cells import case_twins, plain
-from ..data.labels.classes import as_cells, check_pairing, class_order, declared_classes
-from ..data.options import check_fraction
+from ..arguments import check_fraction
+from ..estimators.classifier import Classifier
+from ..estimators.estimators import HybridClassifier, load
+from ..estimators.model import ESTIMATORS
 from ..io.schema import decode, encode
+from ..labels.classes import as_cells, check_pairing, class_order, declared_classes
+from ..model.families.base import Block
+from ..table.cells import case_twins, plain
 from .ledger.events import Event, Kind
 from .record import Record
 from .sheets.classes import check_classes, read_classes

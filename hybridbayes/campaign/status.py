@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.display import Printable, Section
+from ..printing import Printable, Section
 from .identity.places import Changes
 from .readings import votes
 from .record import Record

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.warn import warn
+from ..warn import warn
 from .identity.places import Places
 from .ledger import format_1
 from .ledger.database import not_a_campaign, transaction

@@ -10,13 +10,13 @@ from scipy import special
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
-from ..blocks.family import Arrays
-from ..data.distinct import FEWEST_DISTINCT, middle
-from ..data.geometry import Geometry, squared_distances
-from ..data.quality.copies import labels_come_in_clumps, without_copies
-from ..data.rows import Rows, too_empty
-from ..data.schema import Schema
+from ..labels.rows import Rows, too_empty
+from ..model.families.family import Arrays
 from ..posterior.posterior import Posterior
+from ..shapes.copies import labels_come_in_clumps, without_copies
+from ..shapes.geometry import Geometry, squared_distances
+from ..table.distinct import FEWEST_DISTINCT, middle
+from ..table.schema import Schema
 
 _MOST_LABELED, _MOST_ROWS, _N_SHUFFLES = 300, 1500, 1000
 # The chance of a false alarm among all clusters, and among all slices of single columns.

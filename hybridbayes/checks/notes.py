@@ -8,18 +8,18 @@ import numpy as np
 from scipy import special
 
 from ..backend.blas import serial_blas
-from ..core.coupling import is_learned
-from ..core.joint import Joint
-from ..data.frames import writable_index
-from ..data.quality.copies import copies
-from ..data.quality.limits import outside
-from ..data.rows import Rows
-from ..data.subsets import some_rows
-from ..data.warn import warn
 from ..inference.cost import affords_search
+from ..labels.rows import Rows
+from ..model.coupling import is_learned
+from ..model.joint import Joint
 from ..posterior.convergence import feature_mixing
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior, softmax
+from ..shapes.copies import copies
+from ..table.frames import writable_index
+from ..table.quality.limits import outside
+from ..table.subsets import some_rows
+from ..warn import warn
 from .clusters import find_cluster
 from .other_mode import find_rival
 from .review import n_implausible, n_probably_wrong, true_classes

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..backend.blas import serial_blas
-from ..blocks.family import Arrays
-from ..core.joint import Joint
-from ..data.geometry import Geometry
-from ..data.schema import Schema
+from ..model.families.family import Arrays
+from ..model.joint import Joint
 from ..posterior.posterior import Posterior
+from ..shapes.geometry import Geometry
+from ..table.schema import Schema
 from .ordinary import distances, learn_ordinary
 
 _CELLS = 2**21  # of a table at a time

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import interpolate
 from sklearn.utils.extmath import randomized_svd
 
-from ..blocks.family import Arrays
-from ..data.distinct import FEWEST_DISTINCT, in_runs
-from ..data.geometry import Geometry, kmeans, squared_distances
-from ..data.schema import Schema
-from ..data.subsets import some_rows
+from ..model.families.family import Arrays
+from ..shapes.geometry import Geometry, kmeans, squared_distances
+from ..table.distinct import FEWEST_DISTINCT, in_runs
+from ..table.schema import Schema
+from ..table.subsets import some_rows
 
 _MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
 _FLOOR = 0.02  # the least variance in any direction, of a column's 1

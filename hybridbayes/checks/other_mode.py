@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from ..data.subsets import some_rows
 from ..inference.modes import MARGIN, STEPS, Modes, naming
 from ..posterior.posterior import Posterior
+from ..table.subsets import some_rows
 
 # A rival matters if it has e⁻³ of the mass, and moves probabilities by this much on average.
 _COMPARABLE, _CHANGE = 3.0, 0.05

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.joint import Joint
-from ..data.groups import training_units
-from ..data.quality.copies import joined, near_copies
+from ..labels.groups import training_units
+from ..model.joint import Joint
+from ..shapes.copies import joined, near_copies
 
 _SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
 _FEWEST_PAIRS = 10  # of rows in one group, by which to judge that

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import stats
 
 from ..answers.prevalence.shift import ungrouped
-from ..core.joint import Joint
-from ..data.geometry import Geometry
-from ..data.rows import Rows
-from ..data.schema import Schema
-from ..data.warn import warn
 from ..inference.leave_out import leave_out
+from ..labels.rows import Rows
+from ..model.joint import Joint
 from ..posterior.posterior import Posterior
+from ..shapes.geometry import Geometry
+from ..table.schema import Schema
+from ..warn import warn
 from .chance import COLUMNS_LEVEL, HARDNESS_LEVEL, SHARES_LEVEL, Difference, largest_difference
 from .related import units_to_leave_out
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..blocks.family import Arrays
-from ..data.rows import row_keys
-from ..data.subsets import some_of
-from ..data.warn import warn
+from ..labels.rows import row_keys
+from ..model.families.family import Arrays
 from ..posterior.posterior import Posterior
+from ..table.subsets import some_of
+from ..warn import warn
 from .chance import MISFIT_LEVEL, misfit
 from .sampling import Fault, Finding, compare_with_unlabeled
 

@@ -13,12 +13,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from threadpoolctl import threadpool_limits
 
-from ..api.classifier import Classifier
+from ..arguments import check_count, check_seed
 from ..backend.blas import serial_blas
-from ..data.frames import count_rows, take_rows
-from ..data.labels.classes import check_pairing, class_order, encode_labels
-from ..data.options import check_count, check_seed
-from ..data.warn import warn
+from ..estimators.classifier import Classifier
+from ..labels.classes import check_pairing, class_order, encode_labels
+from ..table.frames import count_rows, take_rows
+from ..warn import warn
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
 from .splits import Split, plan

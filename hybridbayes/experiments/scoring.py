@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
-from ..api.classifier import Classifier
-from ..data.labels.classes import has_fractions, labeled_rows
+from ..estimators.classifier import Classifier
+from ..labels.classes import has_fractions, labeled_rows
 
 
 def core_of(estimator: Any) -> Any:

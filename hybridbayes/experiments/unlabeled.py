@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..api.classifier import Classifier
+from ..arguments import check_count, check_seed
 from ..checks.related import units_to_leave_out
-from ..core.joint import Joint
-from ..core.parameters import complete
-from ..data.display import Printable, Section
-from ..data.groups import read_units
-from ..data.options import check_count, check_seed
-from ..data.warn import warn
+from ..estimators.classifier import Classifier
 from ..inference.leave_out import N_FOLDS, LeftOut, leave_out, refit, refuse_additions, shared_folds
 from ..inference.options import Options
 from ..inference.policy import infer
+from ..labels.groups import read_units
+from ..model.joint import Joint
+from ..model.parameters import complete
 from ..posterior.diagnosis import SamplingWarning
+from ..printing import Printable, Section
+from ..warn import warn
 from .running import run_all
 
 _ARMS = ("with unlabeled", "without unlabeled")

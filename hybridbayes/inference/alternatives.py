@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..blocks.family import Arrays
-from ..core.joint import Joint
-from ..data.subsets import some_rows
+from ..model.families.family import Arrays
+from ..model.joint import Joint
+from ..table.subsets import some_rows
 from .modes import SEARCHED_ROWS, Modes, naming
 
 # q is far too sure which clustering is right, since no feature model is exact. So each is weighed

@@ -7,7 +7,7 @@ matters: in the labeled rows' logits, and along the directions that move those m
 import numpy as np
 from scipy import special
 
-from ..blocks.contrasts import contrasts
+from ..model.families.contrasts import contrasts
 from ..posterior.posterior import Posterior, evenly
 from .expansion import Expansion
 

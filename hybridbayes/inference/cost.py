@@ -9,8 +9,8 @@ import sys
 import numpy as np
 
 from ..backend import resources
-from ..core.joint import Joint
-from ..data.subsets import some_rows
+from ..model.joint import Joint
+from ..table.subsets import some_rows
 from .modes import N_RIVALS, SEARCHED_ROWS, STEPS
 from .options import Options
 

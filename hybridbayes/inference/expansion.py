@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, special
 
 from ..backend.resources import n_threads
-from ..blocks.contrasts import contrasts
+from ..model.families.contrasts import contrasts
 from .modes import Modes
 
 _NUDGE = 1e-6

@@ -12,13 +12,13 @@ from ..backend.graphs import building, constant
 from ..backend.kernels.shifted import shifted_logsumexp
 from ..backend.kernels.softmax import logsumexp
 from ..backend.target import Target
-from ..blocks.contrasts import contrasts
-from ..core.equations import log_label_probability
-from ..core.evidence import label_weights
-from ..core.joint import Declared, Joint, declare_labels, declare_logits
-from ..core.spec import Spec
-from ..core.terms import terms_of
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.equations import log_label_probability
+from ..model.evidence import label_weights
+from ..model.families.contrasts import contrasts
+from ..model.joint import Declared, Joint, declare_labels, declare_logits
+from ..model.spec import Spec
+from ..model.terms import terms_of
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws
 from . import nuts

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..backend.mixing import array_stats
-from ..core.joint import Joint
+from ..model.joint import Joint
 from ..posterior.convergence import relative_efficiency
 from ..posterior.posterior import Posterior
 from .held import route as held

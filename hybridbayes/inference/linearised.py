@@ -9,11 +9,11 @@ import pymc as pm
 import xarray as xr
 
 from ..backend.graphs import constant
-from ..blocks.family import Arrays, Tensors
-from ..core.joint import Joint
-from ..core.spec import Spec
-from ..core.terms.base import Params, Term
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.families.family import Arrays, Tensors
+from ..model.joint import Joint
+from ..model.spec import Spec
+from ..model.terms.base import Params, Term
 from ..posterior.posterior import evenly
 from ..posterior.trace import from_draws
 from .approximation import N_CHECKED, approximation_error

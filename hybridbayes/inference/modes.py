@@ -15,16 +15,16 @@ from scipy import optimize, special
 from ..backend.graphs import building, constant
 from ..backend.resources import n_threads
 from ..backend.target import Target
-from ..blocks.contrasts import contrasts
-from ..blocks.family import Arrays
-from ..core.coupling import is_learned
-from ..core.equations import log_label_probability
-from ..core.evidence import label_weights, log_evidence
-from ..core.parameters import declare_terms
-from ..core.spec import Spec
-from ..core.terms import terms_of
-from ..core.terms.features import Features
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.coupling import is_learned
+from ..model.equations import log_label_probability
+from ..model.evidence import label_weights, log_evidence
+from ..model.families.contrasts import contrasts
+from ..model.families.family import Arrays
+from ..model.parameters import declare_terms
+from ..model.spec import Spec
+from ..model.terms import terms_of
+from ..model.terms.features import Features
 from .starts import Starts
 
 N_RIVALS, STEPS = 5, 150

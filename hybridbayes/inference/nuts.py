@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from ..backend.target import Target
-from ..core.joint import Joint
+from ..model.joint import Joint
 from ..posterior.posterior import Posterior
 from ..posterior.trace import from_draws, with_rows
 from .modes import Modes

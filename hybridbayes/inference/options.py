@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
+from ..arguments import check_count, check_fraction, check_seed
 from ..backend.chains import Chains
 from ..backend.density import Density
-from ..data.options import check_count, check_fraction, check_seed
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 

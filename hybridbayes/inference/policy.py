@@ -8,11 +8,11 @@ import numpy as np
 
 from ..backend.blas import serial_blas
 from ..backend.density import compile_machine
-from ..core.joint import Joint
-from ..data.column import nearly_empty
+from ..model.joint import Joint
 from ..posterior.convergence import check_chains, check_predictions
 from ..posterior.diagnosis import MIN_ESS, Diagnosis
 from ..posterior.trace import with_rows
+from ..table.column import nearly_empty
 from . import fast, nuts
 from .cost import (
     ALLOWANCE,

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from ..backend.target import Target
-from ..core.spec import Spec
-from ..core.terms.features import Features
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.spec import Spec
+from ..model.terms.features import Features
 
 _MOST_ROWS = 5000  # enough to place a start
 

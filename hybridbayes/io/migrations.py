@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..blocks.base import Block
-from ..blocks.family import Arrays
-from ..core.coupling import Distance, is_learned
-from ..core.spec import Spec
-from ..core.terms.smooth import RETIRED
-from ..data.encoders.category import Category, Grouping
-from ..data.encoders.number import Number
-from ..data.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
-from ..data.labels.raters import plain_answers
-from ..data.schema import Schema
+from ..labels.raters import plain_answers
+from ..model.coupling import Distance, is_learned
+from ..model.families.base import Block
+from ..model.families.family import Arrays
+from ..model.spec import Spec
+from ..model.terms.smooth import RETIRED
 from ..posterior.trace import constant_data
+from ..shapes.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
+from ..table.encoders.category import Category, Grouping
+from ..table.encoders.number import Number
+from ..table.schema import Schema
 from .format_6 import columns, kernels, text_models
 from .schema import decode, encode
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ..answers.prevalence.shift import learn_mixing
-from ..blocks.base import Block
 from ..checks.clusters import find_place
 from ..checks.notes import without_row_names
 from ..checks.novelty import ordinary_of
 from ..checks.shares import judge_labels
-from ..core.joint import Joint
-from ..core.screening import Screening
+from ..model.families.base import Block
+from ..model.joint import Joint
+from ..model.screening import Screening
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 from ..posterior.trace import rows_from

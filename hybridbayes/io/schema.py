@@ -11,25 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..blocks.base import Block
-from ..blocks.categorical import Categorical
-from ..blocks.counts import Counts
-from ..blocks.discriminative import Discriminative
-from ..blocks.gaussian import Gaussian
-from ..blocks.group import Group
-from ..blocks.mixture import Mixture
-from ..blocks.student_t import StudentT
-from ..core.beliefs import OddsRatio
-from ..core.coupling import Distance
-from ..core.screening import Correlation, Screening, Verdict
-from ..core.spec import Spec
-from ..data.column import Column
-from ..data.encoders.base import ENCODERS, Encoder
-from ..data.encoders.pretrained import Text
-from ..data.scaling import Scaler
-from ..data.schema import Schema
+from ..model.beliefs import OddsRatio
+from ..model.coupling import Distance
+from ..model.families.base import Block
+from ..model.families.categorical import Categorical
+from ..model.families.counts import Counts
+from ..model.families.discriminative import Discriminative
+from ..model.families.gaussian import Gaussian
+from ..model.families.group import Group
+from ..model.families.mixture import Mixture
+from ..model.families.student_t import StudentT
+from ..model.priors import Prior
+from ..model.screening import Correlation, Screening, Verdict
+from ..model.spec import Spec
 from ..posterior.diagnosis import Diagnosis
-from ..priors import Prior
+from ..shapes.text.pretrained import Text
+from ..table.column import Column
+from ..table.encoders.base import ENCODERS, Encoder
+from ..table.scaling import Scaler
+from ..table.schema import Schema
 
 # Loading builds these types and the user's block_types, and nothing else that a file may name.
 RECORDS: dict[str, tuple[type, str]] = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..backend.mixing import array_stats
-from ..data.subsets import some_rows
+from ..table.subsets import some_rows
 from .diagnosis import Diagnosis
 from .posterior import Posterior, evenly
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..data.display import Printable, Section
+from ..printing import Printable, Section
 
 MAX_RHAT = 1.01
 MIN_ESS = 400

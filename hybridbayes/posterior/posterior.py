@@ -14,10 +14,10 @@ from ..backend.blas import serial_blas
 from ..backend.kernels.single import summarize
 from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..backend.resources import n_threads
-from ..blocks.family import Arrays
-from ..core.joint import Joint
-from ..core.terms.base import Term
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.families.family import Arrays
+from ..model.joint import Joint
+from ..model.terms.base import Term
 from .weights import Weights, against_first
 
 # Whose logits: θ's for a row of the population or of the labeled sample, or those of θ′ alone

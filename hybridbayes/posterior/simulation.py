@@ -9,8 +9,8 @@ import xarray as xr
 
 from ..backend.graphs import INTERPRETED, Evaluator, building
 from ..backend.kernels.softmax import logsumexp_and_softmax
-from ..core.evidence import Truncation
-from ..core.joint import Joint
+from ..model.evidence import Truncation
+from ..model.joint import Joint
 from .posterior import Posterior, evenly
 from .trace import to_dataset
 

@@ -8,9 +8,9 @@ import pymc as pm
 import xarray as xr
 
 from ..backend.graphs import Evaluator, building
-from ..core.joint import Joint
-from ..data.frames import writable_index
-from ..data.rows import Rows
+from ..labels.rows import Rows
+from ..model.joint import Joint
+from ..table.frames import writable_index
 from .posterior import Posterior
 
 _BATCH = 2**19  # free values at a time

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..blocks.family import Arrays
-from ..core.prediction import Predictor
+from ..model.families.family import Arrays
+from ..model.prediction import Predictor
 
 _AT_A_TIME = 2**19  # free values, so that no second copy of all weights is made
 

@@ -12,7 +12,7 @@ from hybridbayes.answers import explain
 from hybridbayes.answers.doubt import Doubt
 from hybridbayes.backend.kernels.softmax import logsumexp_passes
 from hybridbayes.checks.review import n_implausible
-from hybridbayes.data.labels.classes import MAX_CLASSES
+from hybridbayes.labels.classes import MAX_CLASSES
 from hybridbayes.posterior.convergence import check_chains
 from hybridbayes.posterior.posterior import Posterior
 from tests.helpers import many_classes, with_made_up_draws

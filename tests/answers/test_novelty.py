@@ -5,7 +5,7 @@ from scipy import stats
 
 from hybridbayes.checks.novelty import against
 from hybridbayes.checks.ordinary import learn_ordinary
-from hybridbayes.data.table import Table
+from hybridbayes.table.table import Table
 
 
 def correlated(n, seed):

@@ -5,7 +5,7 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.answers.suggest_labels import Pool, pick_spread
-from hybridbayes.api.builders import read_table
+from hybridbayes.estimators.builders import read_table
 
 
 def test_the_first_pick_says_most_about_the_other_labels(fitted, table):

@@ -11,10 +11,10 @@ import hybridbayes as hb
 from hybridbayes.backend.chains import Chains
 from hybridbayes.backend.density import Density, compile_machine
 from hybridbayes.backend.target import Target
-from hybridbayes.priors import declare
+from hybridbayes.model.priors import declare
 
-from ..blocks.families import CASES, COLUMNS, table_for
 from ..helpers import blobs, quick_fit, slow_but
+from ..model.families.families import CASES, COLUMNS, table_for
 from .compare import assert_density_is_pymcs
 
 

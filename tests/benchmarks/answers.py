@@ -18,7 +18,7 @@ from sklearn.model_selection import KFold
 
 from hybridbayes.checks.novelty import against
 from hybridbayes.checks.ordinary import learn_ordinary
-from hybridbayes.data.table import Table
+from hybridbayes.table.table import Table
 
 from .common import SHORT, conclude, fit, quietly
 from .peers import encoder_for

@@ -12,10 +12,10 @@ import xarray as xr
 from scipy import special, stats
 
 import hybridbayes as hb
-from hybridbayes.blocks.contrasts import contrasts
-from hybridbayes.core.joint import Joint
-from hybridbayes.core.terms.curves import Curves
-from hybridbayes.core.terms.smooth import KERNELS, Smooth
+from hybridbayes.model.families.contrasts import contrasts
+from hybridbayes.model.joint import Joint
+from hybridbayes.model.terms.curves import Curves
+from hybridbayes.model.terms.smooth import KERNELS, Smooth
 
 from ..helpers import blobs
 from .common import conclude, gather, quietly

@@ -62,7 +62,7 @@ def write_references(root):
 def compare(python):
     from huggingface_hub import hf_hub_download
 
-    from hybridbayes.data.encoders.sentences.loading import load
+    from hybridbayes.shapes.text.sentences.loading import load
 
     from .common import conclude
 

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegressionCV
 
 import hybridbayes as hb
-from hybridbayes.data.encoders.sentences.loading import load
+from hybridbayes.shapes.text.sentences.loading import load
 
 from .common import SHORT, conclude, fit, gather, quietly, score
 from .reference import unit_of_time

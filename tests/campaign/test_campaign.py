@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import hybridbayes as hb
 
-from ..data.columns import notes
 from ..helpers import QUICK
+from ..table.columns import notes
 from .jobs import TRUTH, X, answer, run, start
 
 pytestmark = pytest.mark.filterwarnings("ignore::hybridbayes.SamplingWarning")

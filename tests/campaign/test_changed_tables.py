@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 
 import hybridbayes as hb
 
-from ..data.columns import notes
+from ..table.columns import notes
 from .jobs import TRUTH, X
 
 pytestmark = pytest.mark.usefixtures("no_fits")

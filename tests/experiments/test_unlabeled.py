@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hybridbayes as hb
-from hybridbayes.core.joint import Joint
+from hybridbayes.model.joint import Joint
 
 from ..helpers import QUICK, blobs, false_clusters
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ..blocks.families import CASES, COLUMNS, table_for
 from ..helpers import quick_fit
+from ..model.families.families import CASES, COLUMNS, table_for
 
 
 @pytest.mark.slow

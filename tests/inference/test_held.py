@@ -6,8 +6,8 @@ from scipy import linalg, special
 import hybridbayes as hb
 from hybridbayes.backend.kernels.kernel import run
 from hybridbayes.backend.kernels.stretch import _stretch_routine
-from hybridbayes.core.terms import encoded
 from hybridbayes.inference.held.curvature import Curvature
+from hybridbayes.model.terms import encoded
 
 SHORT = {"draws": 200, "chains": 2, "random_state": 0, "progressbar": False}
 K = 10

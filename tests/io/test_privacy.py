@@ -13,9 +13,9 @@ import xarray as xr
 from scipy.spatial import distance
 
 import hybridbayes as hb
-from hybridbayes.data.geometry import Geometry
-from hybridbayes.data.table import Table
 from hybridbayes.io.netcdf import write_whole
+from hybridbayes.shapes.geometry import Geometry
+from hybridbayes.table.table import Table
 
 from ..helpers import Poisson, quick_fit
 

@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 import hybridbayes as hb
 from hybridbayes.backend.target import Target
-from hybridbayes.core.coupling import declare_tie
+from hybridbayes.model.coupling import declare_tie
 from hybridbayes.posterior.convergence import mixing
 from hybridbayes.posterior.diagnosis import Diagnosis
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.cells import find
-from ...data.warn import warn
 from ...posterior.posterior import Posterior
+from ...table.cells import find
+from ...warn import warn
 from ..loo_proba import HeldOut, placements
 from .bootstrap import Sample
 from .scores import Scorer

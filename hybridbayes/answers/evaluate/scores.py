@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...data.warn import warn
+from ...warn import warn
 
 
 class Cases(NamedTuple):

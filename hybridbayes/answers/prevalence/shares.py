@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...backend.kernels.softmax import logsumexp_and_softmax
-from ...core.evidence import log_evidence
+from ...model.evidence import log_evidence
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
 

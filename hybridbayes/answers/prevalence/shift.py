@@ -7,9 +7,9 @@ draw says what that is. Maximising each draw's likelihood instead would trust it
 import numpy as np
 from scipy import stats
 
-from ...blocks.family import Arrays
-from ...data.subsets import some_rows
+from ...model.families.family import Arrays
 from ...posterior.posterior import Posterior, View
+from ...table.subsets import some_rows
 
 _MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
 _FEWEST_DRAWS = 100  # that an interval can rest on

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.cells import as_number, has_number_dtype
-from ...data.frames import is_sparse
+from ...table.cells import as_number, has_number_dtype
+from ...table.frames import is_sparse
 
 _N_SIGNS = 8  # bytes in a text's signature
 _WORDS_SIGNED = 40  # from a text's start

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.cells import has_number_dtype
-from ...data.frames import is_sparse
 from ...io.schema import decode
+from ...table.cells import has_number_dtype
+from ...table.frames import is_sparse
 from ..identity.snapshot import Snapshot
 from .database import CAMPAIGN_FORMAT, not_a_campaign, too_new
 from .events import Event, How, Kind

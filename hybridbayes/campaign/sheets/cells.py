@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.cells import as_number
-from ...data.times import is_date
+from ...table.cells import as_number
+from ...table.times import is_date
 
 _COMPARED = 300  # characters from the start, since long texts get cut short
 _SHORT = 12  # characters: such a code may have been turned into a date, as "1-2" and "SEPT1" are

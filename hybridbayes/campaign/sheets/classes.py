@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from rapidfuzz import process
 
-from ...data.cells import as_number, case_twins, plain
-from ...data.labels.classes import encode_labels, is_minus_one, read_labels
+from ...labels.classes import encode_labels, is_minus_one, read_labels
+from ...table.cells import as_number, case_twins, plain
 from .slips import objection
 
 CANNOT_SAY = "?"

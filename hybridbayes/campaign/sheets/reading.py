@@ -12,7 +12,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from openpyxl import load_workbook
 
-from ...data.cells import SEPARATORS
+from ...table.cells import SEPARATORS
 from .layout import KEY, LABEL, folded
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # those in which spreadsheets save

@@ -7,8 +7,8 @@ from typing import Any
 
 from rapidfuzz.distance import OSA
 
-from ...data.cells import as_number
-from ...data.labels.classes import is_marker
+from ...labels.classes import is_marker
+from ...table.cells import as_number
 
 _SHORT = 4  # letters: shorter words that differ in one are mostly different words
 _LONG = 8  # letters, in which two may be out of place

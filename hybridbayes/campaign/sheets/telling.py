@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data.frames import native
+from ...table.frames import native
 from ..identity.names import find_rows
 from ..ledger.events import KEY_PATTERN
 from ..record import Record

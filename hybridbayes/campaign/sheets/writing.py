@@ -15,8 +15,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from ...data.cells import plain
 from ...io.netcdf import write_whole
+from ...table.cells import plain
 from ..identity.names import as_text
 from .classes import CANNOT_SAY
 from .layout import Layout

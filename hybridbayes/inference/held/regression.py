@@ -9,12 +9,12 @@ import pymc as pm
 from scipy import special
 
 from ...backend.graphs import building, constant, evaluate
-from ...core.coupling import is_learned
-from ...core.joint import Joint
-from ...core.terms import terms_of
-from ...core.terms.base import Pool, Term
-from ...core.terms.encoded import rival_logits
-from ...priors import Prior, distribution
+from ...model.coupling import is_learned
+from ...model.joint import Joint
+from ...model.priors import Prior, distribution
+from ...model.terms import terms_of
+from ...model.terms.base import Pool, Term
+from ...model.terms.encoded import rival_logits
 
 _LOG_GRID = np.linspace(-9, 4, 1301)  # of amplitudes
 _USUAL_COUPLING = 0.3

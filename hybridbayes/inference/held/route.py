@@ -15,15 +15,15 @@ import xarray as xr
 from ...backend.graphs import building, constant
 from ...backend.kernels.stretch import Stretch
 from ...backend.target import Target
-from ...blocks.contrasts import contrasts
-from ...blocks.family import Arrays
-from ...core.coupling import Distance, is_learned
-from ...core.evidence import evidence_of
-from ...core.joint import Declared, Joint, declare_labels
-from ...core.parameters import Parameters, declare_parameters
-from ...core.terms import terms_of
-from ...core.terms.amplitudes import declare_amplitude
-from ...core.terms.encoded import Rivals
+from ...model.coupling import Distance, is_learned
+from ...model.evidence import evidence_of
+from ...model.families.contrasts import contrasts
+from ...model.families.family import Arrays
+from ...model.joint import Declared, Joint, declare_labels
+from ...model.parameters import Parameters, declare_parameters
+from ...model.terms import terms_of
+from ...model.terms.amplitudes import declare_amplitude
+from ...model.terms.encoded import Rivals
 from ...posterior.posterior import MANY_CLASSES, Posterior
 from ...posterior.trace import from_draws
 from ..linearised import DIRECTIONS, Linearisation

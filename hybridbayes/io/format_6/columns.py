@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...data.encoders.dates import OWN_CLOCK
-from ...data.quality.codes import DOUBTFUL
-from ...data.quality.limits import EVERYTHING
-from ...data.times import ORDERS
+from ...table.encoders.dates import OWN_CLOCK
+from ...table.quality.codes import DOUBTFUL
+from ...table.quality.limits import EVERYTHING
+from ...table.times import ORDERS
 from ..schema import decode, encode
 
 

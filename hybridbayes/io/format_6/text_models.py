@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ...data.encoders.pretrained import Pretrained
-from ...data.encoders.sentences.files import TOKENIZER, last_changes, locate
-from ...data.encoders.sentences.graph import Graph
-from ...data.encoders.sentences.layers import Pooling
-from ...data.encoders.sentences.loading import MOST_OPEN, require_extra
-from ...data.encoders.sentences.model import Model
-from ...data.encoders.sentences.tokens import Tokenizer
+from ...shapes.text.pretrained import Pretrained
+from ...shapes.text.sentences.files import TOKENIZER, last_changes, locate
+from ...shapes.text.sentences.graph import Graph
+from ...shapes.text.sentences.layers import Pooling
+from ...shapes.text.sentences.loading import MOST_OPEN, require_extra
+from ...shapes.text.sentences.model import Model
+from ...shapes.text.sentences.tokens import Tokenizer
 
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 5120

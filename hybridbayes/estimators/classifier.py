@@ -1,0 +1,245 @@
+"""Fitting, predicting and saving, which the two estimators share."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..answers import predict
+from ..checks.notes import examine, warn_about_fit
+from ..checks.review import review
+from ..inference.options import Options
+from ..inference.policy import infer
+from ..io.saved import Saved, save
+from ..labels.classes import has_fractions, labeled_rows
+from ..posterior.diagnosis import Diagnosis
+from ..posterior.posterior import Posterior
+from ..shapes.text.topics import WordCounts
+from .model import Model
+from .questions import Questions
+
+
+class Classifier(Questions, ClassifierMixin, BaseEstimator):
+    """A builder, a run of its sampler, and questions put to the draws."""
+
+    _kind: ClassVar[str]
+    _build: Callable[..., Model]
+    unlabeled_value: Any
+    random_state: Any
+
+    def _store(self, arguments: Mapping[str, Any]) -> None:
+        self.__dict__.update({key: value for key, value in arguments.items() if key != "self"})
+
+    def _options(self) -> dict[str, Any]:
+        """The builder's options."""
+        names = list(inspect.signature(self._build).parameters)[2:-1]
+        return {name: getattr(self, name) for name in names}
+
+    def _sampler_options(self) -> Options:
+        return Options(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Options)})
+
+    def _posterior(self) -> Posterior:
+        check_is_fitted(self)
+        return Posterior(self.model_._joint, self.idata_)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Build the model and sample its posterior. Warn if the result cannot be trusted.
+
+        Parameters
+        ----------
+        X, y
+            As in `hybrid_model`. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows.
+        sample_weight : array-like of shape (row,), optional
+            How many times each row counts. Survey weights go to the answers instead.
+
+        Returns
+        -------
+        self
+        """
+        model = self._build(X, y, sample_weight=sample_weight, **self._options())
+        posterior, diagnosis = infer(model._joint, self._sampler_options())
+        warn_about_fit(posterior, diagnosis)
+        self._adopt(model, posterior.idata, diagnosis)
+        return self
+
+    def _adopt(self, model: Model, idata: xr.DataTree, diagnosis: Diagnosis) -> None:
+        """Set every fitted attribute, once nothing can fail any more."""
+        schema = model._joint.spec.schema
+        if model._screening is not None:
+            self.partition_ = model.partition
+        self.model_, self.idata_, self._diagnosis = model, idata, diagnosis
+        self.classes_ = model._joint.spec.classes
+        self.var_names_ = model._joint.readable(idata["posterior"].data_vars)
+        counts = isinstance(schema.encoders[0], WordCounts)
+        self.n_features_in_ = schema.encoders[0].state["width"] if counts else len(schema.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if not counts and all(isinstance(name, str) for name in schema.names):
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+
+    def predict_proba(self, X: Any, n_draws: int | None = None) -> np.ndarray:
+        """Average the class probabilities over the posterior.
+
+        Parameters
+        ----------
+        X : table
+            Rows to classify. Named columns are matched by name.
+        n_draws : int, optional
+            Use only so many of the draws, evenly spaced, which is faster. By default, all.
+
+        Returns
+        -------
+        ndarray of shape (row, class)
+            In the order of ``classes_``.
+        """
+        return predict.mean(self._posterior(), X, n_draws)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Give each row's most probable class.
+
+        Parameters
+        ----------
+        X : table
+            Rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (row,)
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba_draws(self, X: Any, n_draws: int | None = None) -> xr.DataArray:
+        """Give the class probabilities under each draw.
+
+        Parameters
+        ----------
+        X, n_draws
+            As in `predict_proba`.
+
+        Returns
+        -------
+        xarray.DataArray of dims (chain, draw, row, class_)
+            ``row`` carries the index of X.
+        """
+        return predict.by_draw(self._posterior(), X, n_draws)
+
+    def predict_interval(
+        self, X: Any, prob: float = 0.89, n_draws: int | None = None
+    ) -> pd.DataFrame:
+        """Say how sure each probability is.
+
+        Parameters
+        ----------
+        X, n_draws
+            As in `predict_proba`.
+        prob : float, default 0.89
+            The posterior mass of the equal-tailed intervals.
+
+        Returns
+        -------
+        DataFrame
+            On the index of X, with columns (class, "mean" | "lower" | "upper").
+        """
+        return predict.intervals(self._posterior(), X, prob, n_draws)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy on the labeled rows.
+
+        Parameters
+        ----------
+        X : table
+            Rows to classify.
+        y : array-like of shape (row,)
+            Their labels. Unlabeled rows are skipped.
+        sample_weight : array-like of shape (row,), optional
+            A weight for each row.
+
+        Returns
+        -------
+        float
+        """
+        check_is_fitted(self)
+        X, labels, rows = labeled_rows(X, y, self.unlabeled_value, self.classes_)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        if has_fractions(self.classes_):  # scikit-learn takes those for a regression's targets
+            return float(np.average(labels == self.predict(X), weights=weights))
+        return float(accuracy_score(labels, self.predict(X), sample_weight=weights))
+
+    def diagnose(self) -> Diagnosis:
+        """Check the chains, look for other modes, and compare the clusters with the labels.
+
+        Returns
+        -------
+        Diagnosis
+            Prints in words. ``ok`` is about the sampler, and ``trusted`` takes the notes in too.
+        """
+        check_is_fitted(self)
+        # Fitting checks the chains only. The rest takes longer, so it waits until it is asked for.
+        if not self._diagnosis.rivals_sought and self.model_._joint.has_rows:
+            self._diagnosis = examine(self._posterior(), self._diagnosis, quick=False)
+        return self._diagnosis
+
+    def review_labels(self, *, max_refits: int | None = None) -> pd.DataFrame:
+        """List the labeled training rows with the probability that each label is wrong.
+
+        With `label_noise` or several raters, each label is weighed against its row's features.
+        Otherwise each row is predicted from the other labels alone, as in `loo_proba`.
+
+        Parameters
+        ----------
+        max_refits : int, optional
+            As in `loo_proba`.
+
+        Returns
+        -------
+        DataFrame
+            On the index of X, the most doubtful first: the ``label`` (of several raters, the
+            majority's), the ``likeliest`` class, and ``p_wrong``.
+        """
+        return review(self._posterior(), self._sampler_options(), max_refits)
+
+    def save(self, path: str | os.PathLike[str], *, include_data: bool = False) -> None:
+        """Write the fit to one netCDF file, which `load` and ArviZ open.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. An earlier one is replaced only once the new one is complete.
+        include_data : bool, default False
+            Whether to keep the training rows and labels, which LOO and predictive checks need.
+        """
+        posterior, params = self._posterior(), self._plain_params()
+        if self._diagnosis.rivals_sought is None:
+            self._diagnosis = examine(posterior, self._diagnosis, quick=True)
+        saved = Saved(self._kind, params, posterior, self.model_._screening, self._diagnosis)
+        save(path, saved, include_data=include_data)
+
+    def _plain_params(self) -> dict[str, Any]:
+        """The parameters in forms that a file can hold."""
+        params = self._options() | vars(self._sampler_options())
+        if not isinstance(params["random_state"], int | np.integer):
+            params["random_state"] = None
+        if params["unlabeled_value"] is pd.NA:
+            params["unlabeled_value"] = None
+        if pd.api.types.is_list_like(params["keep_outliers"]):
+            params["keep_outliers"] = list(params["keep_outliers"])
+        if params["columns"]:
+            orders = {
+                n: list(v) for n, v in params["columns"].items() if pd.api.types.is_list_like(v)
+            }
+            params["columns"] = {**params["columns"], **orders}
+        return params
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,167 @@
+"""The two estimators, and `load`."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from ..inference.options import CHAINS, DRAWS, TARGET_ACCEPT, TUNE
+from ..io.saved import read
+from ..model.beliefs import OddsRatio
+from ..model.coupling import Distance
+from ..model.families.base import Block
+from ..model.priors import Prior
+from .builders import hybrid_model, jodig_model
+from .classifier import Classifier
+from .model import ESTIMATORS, Model
+
+
+class HybridClassifier(Classifier):
+    """Bayesian classifier for few labels and many unlabeled rows, after Minka (2005).
+
+    Parameters
+    ----------
+    coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
+        As in `hybrid_model`.
+    smooth, label_noise, keep_outliers, columns, beliefs
+        Likewise.
+    inference : {"auto", "nuts", "fast", "held"}
+        "nuts" samples all of the model. "fast" approximates the feature model and samples the
+        rest. "held" also holds each part's amplitude at what the labels say. "auto" takes that from
+        ten classes or 400 labels, and "nuts" where it is affordable and the approximation would
+        be poor.
+    draws, tune, chains : int
+        Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
+        or more whose R-hat or ESS is near its limit goes on, up to eightfold, and is thinned.
+    target_accept : float
+        Nearer 1 takes smaller steps, which is slower and diverges less.
+    init : {"mode", "dispersed"}
+        Start the chains together at the mode that the labels lead to, or apart.
+    random_state : int or NumPy generator, optional
+        The same seed gives the same draws.
+    progressbar : bool
+        Whether to show progress, and a message while compiling or before a long fit.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted.
+    model_ : Model
+        What `hybrid_model` built.
+    idata_ : xarray.DataTree
+        The draws, for ArviZ.
+    var_names_ : list of str
+        The variables among them that are worth passing to ArviZ.
+
+    Examples
+    --------
+    >>> clf = HybridClassifier(random_state=0).fit(X, y)  # doctest: +SKIP
+    >>> clf.predict_proba(X_new)  # doctest: +SKIP
+    """
+
+    _kind = "hybrid"
+    _build = staticmethod(hybrid_model)
+
+    def __init__(
+        self,
+        *,
+        coupling: float | str | Prior | Distance = "learn",
+        blocks: Sequence[Block] | None = None,
+        scaling: str = "power",
+        priors: Mapping[str, Prior] | None = None,
+        unlabeled_value: Any = "auto",
+        label_sampling: str = "random",
+        class_prior: Mapping[Any, float] | None = None,
+        smooth: bool | str = "auto",
+        label_noise: float | str | Prior = 0,
+        keep_outliers: bool | Iterable[Hashable] = False,
+        columns: Mapping[Hashable, Any] | None = None,
+        beliefs: Sequence[OddsRatio] | None = None,
+        inference: str = "auto",
+        draws: int = DRAWS,
+        tune: int = TUNE,
+        chains: int = CHAINS,
+        target_accept: float = TARGET_ACCEPT,
+        init: str = "mode",
+        random_state: Any = None,
+        progressbar: bool = True,
+    ) -> None:
+        self._store(locals())
+
+
+class JoDiGClassifier(Classifier):
+    """Joint discriminative-generative classifier, after Xue and Titterington (2010).
+
+    Parameters
+    ----------
+    alpha, coupling, blocks, scaling, priors, unlabeled_value, label_sampling, class_prior
+        As in `jodig_model`.
+    smooth, label_noise, keep_outliers, columns, beliefs
+        Likewise.
+    inference, draws, tune, chains, target_accept, init, random_state, progressbar
+        As in `HybridClassifier`.
+
+    Attributes
+    ----------
+    classes_, model_, idata_, var_names_
+        As in `HybridClassifier`.
+    partition_ : DataFrame
+        For each column, its ``block`` ("generative" or "discriminative"), and the ``test``,
+        ``p_value`` and ``reason`` behind it.
+    """
+
+    _kind = "jodig"
+    _build = staticmethod(jodig_model)
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.01,
+        coupling: float | str | Prior | Distance = "auto",
+        blocks: Sequence[Block] | None = None,
+        scaling: str = "standardize",
+        priors: Mapping[str, Prior] | None = None,
+        unlabeled_value: Any = "auto",
+        label_sampling: str = "random",
+        class_prior: Mapping[Any, float] | None = None,
+        smooth: bool | str = "auto",
+        label_noise: float | str | Prior = 0,
+        keep_outliers: bool | Iterable[Hashable] = False,
+        columns: Mapping[Hashable, Any] | None = None,
+        beliefs: Sequence[OddsRatio] | None = None,
+        inference: str = "auto",
+        draws: int = DRAWS,
+        tune: int = TUNE,
+        chains: int = CHAINS,
+        target_accept: float = TARGET_ACCEPT,
+        init: str = "mode",
+        random_state: Any = None,
+        progressbar: bool = True,
+    ) -> None:
+        self._store(locals())
+
+
+ESTIMATORS.update({kind._kind: kind for kind in (HybridClassifier, JoDiGClassifier)})
+
+
+def load(
+    path: str | os.PathLike[str], *, block_types: Iterable[type[Block]] = ()
+) -> HybridClassifier | JoDiGClassifier:
+    """Open a fit that an estimator's ``save`` wrote. No code named in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    block_types : list of Block subclasses, optional
+        Your own block classes, if the fit uses any.
+
+    Returns
+    -------
+    HybridClassifier or JoDiGClassifier
+        Fitted, with the same probabilities as when it was saved.
+    """
+    saved = read(path, tuple(block_types))
+    estimator = ESTIMATORS[saved.kind](**saved.params)
+    model = Model(saved.posterior.joint, saved.screening, estimator._options())
+    estimator._adopt(model, saved.posterior.idata, saved.diagnosis)
+    return estimator

@@ -1,0 +1,110 @@
+"""The groups that `by=` or `groups=` names, and other values that go with a fit's rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..table.frames import as_frame
+from ..table.schema import Schema
+from ..table.weights import check_weights
+from .rows import Rows
+
+
+def read_groups(X: Any, by: Any, option: str = "by") -> tuple[np.ndarray, pd.Index | None]:
+    """Each row's position among the sorted groups, and those. Missing values are a group too."""
+    frame = as_frame(X)
+    if by is None:
+        return np.zeros(len(frame), dtype=int), None
+    keys = _keys(X, frame, by, option)
+    names = ["group" if key.name in (None, "") else key.name for key in keys]
+    keys = [key.reset_index(drop=True) for key in keys]
+    grouped = keys[0].groupby(keys, dropna=False, observed=True)
+    groups = grouped.size().index.set_names(names)
+    # Missing values go first, or pandas takes the result for unsorted and warns at each look-up.
+    levels = [groups.get_level_values(j) for j in range(groups.nlevels)]
+    order = np.lexsort(pd.MultiIndex.from_arrays(levels).codes[::-1])
+    return np.argsort(order)[grouped.ngroup().to_numpy()], groups[order]
+
+
+def read_units(X: Any, groups: Any) -> np.ndarray | None:
+    """A code for each row's group, from a column's name or from values."""
+    return None if groups is None else read_groups(X, groups, "groups")[0]
+
+
+def of_training_rows(schema: Schema, rows: Rows, n_empty: int, given: Any, option: str) -> Any:
+    """The values of a column, or of an array that goes with the table of a fit, for its rows."""
+    if pd.api.types.is_scalar(given):
+        if given in rows.aside:
+            return rows.aside[given].to_numpy()[rows.positions]
+        for encoder, place in schema.places.items():
+            if encoder.name == given and len(encoder.columns) == 1:
+                return rows.raw[:, place.start]
+        raise ValueError(
+            f"{option} names {given!r}, which is not a column that the fit has kept. Pass its "
+            f"values instead, as in {option}=X[{given!r}]."
+        )
+    if np.shape(given) != ((n_rows := len(rows.raw) + n_empty),):
+        raise ValueError(
+            f"{option} must give one value for each of the {n_rows} rows of the fit's table, but "
+            f"has the shape {np.shape(given)}."
+        )
+    index = given.index[rows.positions] if isinstance(given, pd.Series) else rows.index
+    named = not rows.index.equals(pd.Index(rows.positions))  # an array's rows have no names
+    if not index.equals(rows.index) and (named or index.isin(rows.index).all()):
+        raise ValueError(f"X and {option} have different indexes. Pass {option}.reindex(X.index).")
+    return np.asarray(given, dtype=object)[rows.positions]
+
+
+def training_weights(schema: Schema, rows: Rows, n_empty: int, weights: Any) -> np.ndarray:
+    """The survey weight of each of a fit's rows, or 1."""
+    if weights is None:
+        return np.ones(len(rows.raw))
+    return check_weights(
+        of_training_rows(schema, rows, n_empty, weights, "weights"), rows.index, "weights"
+    )
+
+
+def training_units(schema: Schema, rows: Rows, n_empty: int, groups: Any) -> np.ndarray | None:
+    """A code for the group of each of a fit's labeled rows."""
+    if groups is None:
+        return None
+    values = of_training_rows(schema, rows, n_empty, groups, "groups")[: rows.n_labeled]
+    units = pd.factorize(values, use_na_sentinel=False)[0]
+    if not units.any():
+        raise ValueError("groups puts all labeled rows in one group, so none can be left out.")
+    return units
+
+
+def _keys(X: Any, frame: pd.DataFrame, by: Any, option: str) -> list[pd.Series]:
+    if not pd.api.types.is_list_like(by):
+        by = [by]
+    elif not isinstance(by, list | tuple) or (len(by) == len(frame) and not _names(frame, by)):
+        return [_values(X, frame, by, option)]
+    absent = [name for name in by if not _names(frame, [name])]
+    if absent or not by:
+        raise ValueError(
+            f"{option} must name columns of X or give a value for each of its {len(frame)} rows, "
+            + (f"but X has no column {absent[0]!r}." if absent else "but it is empty.")
+        )
+    return [frame[name] for name in by]
+
+
+def _names(frame: pd.DataFrame, by: Any) -> bool:
+    """Whether a list names columns. One that repeats an entry holds the rows' values."""
+    known = all(pd.api.types.is_scalar(name) and name in frame.columns for name in by)
+    return known and len(set(by)) == len(by)
+
+
+def _values(X: Any, frame: pd.DataFrame, by: Any, option: str) -> pd.Series:
+    if np.ndim(by) != 1 or len(by) != len(frame):
+        raise ValueError(
+            f"{option} must name columns of X or give one value for each of its {len(frame)} "
+            f"rows, but it has the shape {np.shape(by)}."
+        )
+    if isinstance(X, pd.DataFrame) and isinstance(by, pd.Series) and not X.index.equals(by.index):
+        raise ValueError(
+            f"X and {option} have different indexes. Pair them by index with "
+            f"{option}.reindex(X.index), or by position with {option}.to_numpy()."
+        )
+    return pd.Series(by, name=getattr(by, "name", None))

@@ -1,0 +1,179 @@
+"""What a label says about its row's class: log p(label | class), for equation 4."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Interval
+from pytensor.tensor.random.op import RandomVariable
+
+from ..backend.graphs import constant, starting_value
+from ..labels.rows import Rows
+from .equations import log_label_probability
+from .positives import declare_positives
+from .priors import Prior, check_prior, declare, distribution, support
+from .spec import Spec
+
+# Most sets of labels are nearly clean, and a wrong label is hard to tell from a hard row.
+LEARNED_NOISE = Prior("Beta", alpha=0.5, beta=8)
+# Raters' confusion is read through `rater_confusion`.
+UNWATCHED = ("raters_skill", "raters_habits", "rater_skill", "rater_habits", "rule_leaning")
+
+_IMPOSSIBLE = -1e30  # −inf would make gradients NaN
+# The log odds that a typical rater is right. Then the sds of the part that raters share and of
+# each one's own: of those log odds, and of the leaning to each answer for each class.
+_SKILL, _SKILL_SDS, _HABIT_SDS = 1.7, (0.7, 1.0), (0.3, 0.5)
+_LEANING = (-2.0, 2.0)  # the mean and sd of a rule's log odds of firing
+
+
+class Truncation(Interval):
+    """Bounds that cut off a part of a variable's prior."""
+
+
+def check_label_noise(noise: Any, n_classes: int, n_raters: int) -> float | Prior:
+    """The `label_noise=` option as a rate or a prior."""
+    limit = (n_classes - 1) / n_classes
+    noise = LEARNED_NOISE if isinstance(noise, str) and noise == "learn" else noise
+    if isinstance(noise, Prior):
+        check_prior(noise, "label_noise", lower=0)
+    least: Any = support(noise)[0] if isinstance(noise, Prior) else noise
+    if isinstance(least, bool) or not (
+        isinstance(least, numbers.Real) and 0 <= float(least) < limit
+    ):
+        raise ValueError(
+            f"label_noise must be 'learn', an hb.Prior or a rate from 0 to below {limit:.3g}, "
+            f"where labels of {n_classes} classes say nothing, not {noise!r}."
+        )
+    if noise and n_raters:
+        raise ValueError(
+            "label_noise cannot be set with several raters, because each rater's errors are "
+            "learned already. Leave it at 0."
+        )
+    return noise if isinstance(noise, Prior) else float(noise)
+
+
+def declare_confusion(spec: Spec) -> Any:
+    """p(answer | class) as (rater, class, answer), or None if labels are always right."""
+    k, noise = len(spec.classes), spec.label_noise
+    if spec.raters:
+        return _declare_raters(spec)
+    if spec.positives:
+        return declare_positives(spec)
+    if not noise:
+        return None
+    rate = _declare_rate(noise, (k - 1) / k) if isinstance(noise, Prior) else constant(noise)
+    return constant(np.eye(k)[None]) + rate * constant((1 - k * np.eye(k)[None]) / (k - 1))
+
+
+def _declare_rate(prior: Prior, limit: float) -> Any:
+    low, high = np.clip(support(prior), 0, limit)
+    # `pm.sample` starts at the prior's centre, which may be cut off. An `initval` is set only
+    # then, because several of PyMC's tools refuse a model that has one.
+    centre = starting_value(distribution(prior))
+    start = None if centre < limit else (low + high) / 2
+    return declare(prior, "label_noise", default_transform=Truncation(low, high), initval=start)
+
+
+def _declare_raters(spec: Spec) -> Any:
+    """Each log odds is a part that all raters share plus the rater's own."""
+    k, square = len(spec.classes), ("class_", "given")
+    mixed = len({isinstance(rater, str) for rater in spec.raters}) > 1
+    names = [str(rater) if mixed else rater for rater in spec.raters]
+    pm.modelcontext(None).add_coords({"rater": names, "given": spec.classes.tolist()})
+    skill, habits = _pooled("skill", _SKILL_SDS), _pooled("habits", _HABIT_SDS, *square)
+    # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
+    right = pt.softplus(constant(_SKILL + np.log(k - 1)) + skill)
+    logits = right[:, None, None] * constant(np.eye(k)) + habits
+    if spec.rules:  # how seldom each fires, whatever the class
+        pm.modelcontext(None).add_coord("rule", range(len(spec.rules)))
+        where = np.zeros((len(spec.rules), len(names), k))
+        where[range(len(spec.rules)), [r for r, _ in spec.rules], [a for _, a in spec.rules]] = 1
+        leaning = _LEANING[0] + _LEANING[1] * pm.Normal("rule_leaning", dims="rule")
+        logits += (leaning[:, None, None] * constant(where)).sum(axis=0)[:, None, :]
+    # PyTensor would turn the plain ratio into its Softmax, which the tape must call back.
+    return pt.exp(logits) / (pt.exp(logits) @ constant(np.ones((k, k))))
+
+
+def _pooled(name: str, sds: tuple[float, float], *dims: str) -> Any:
+    shared = pm.Normal(f"raters_{name}", dims=dims or None)
+    return sds[0] * shared + sds[1] * pm.Normal(f"rater_{name}", dims=("rater", *dims))
+
+
+def report_confusion(spec: Spec, confusion: Any) -> None:
+    """Add `rater_confusion`, if there are raters."""
+    if spec.raters:
+        pm.Deterministic("rater_confusion", confusion, dims=("rater", "class_", "given"))
+
+
+def label_weights(spec: Spec, rows: Rows) -> np.ndarray:
+    """How many times each label counts. With positives only, some silent rows stand for all."""
+    if spec.positives:
+        return np.where(rows.voted, 1.0, spec.n_unlabeled / max((~rows.voted).sum(), 1))
+    return rows.times[: rows.n_labeled]
+
+
+def heard(spec: Spec, answers: np.ndarray) -> np.ndarray:
+    """What `log_evidence` takes as allowed. A rule that is silent has said "not my class"."""
+    allowed = answers.transpose(1, 2, 0) * 1.0
+    for rater, k in spec.rules:
+        allowed[rater, k] *= ~answers[:, rater].all(axis=1)
+    return allowed
+
+
+def log_evidence(confusion: Any, allowed: Any) -> Any:
+    """As (class, label), from the (rater, answer, label) answers that each label allows."""
+    if confusion is None:
+        return _IMPOSSIBLE * (1 - allowed[0])
+    return pt.log(confusion @ allowed).sum(axis=0)
+
+
+def evidence_of(spec: Spec, confusion: Any, rows: Rows) -> tuple[Any, bool]:
+    """That of the rows' answers, and whether each is sure of one class."""
+    sure = confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
+    return log_evidence(confusion, constant(heard(spec, rows.answers))), sure
+
+
+class _LabelRV(RandomVariable):
+    name = "label"
+    signature = "(k,n),(k,a)->(n)"
+    dtype = "int64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, logits: np.ndarray, evidence: np.ndarray, size: Any) -> np.ndarray:
+        """Plain labels, which come first among the answers."""
+        shares = np.exp(logits - logits.max(axis=-2, keepdims=True))
+        with np.errstate(divide="ignore"):
+            logits = np.log(np.exp(evidence[..., : logits.shape[-2]]).mT @ shares)
+        shape = logits.shape if size is None else (*size, *logits.shape[-2:])
+        return (logits + rng.gumbel(size=shape)).argmax(axis=-2)
+
+
+class Label(pm.Discrete):
+    """Equation 4 as a distribution. `pm.Categorical` would round small probabilities to zero."""
+
+    rv_op = _LabelRV()
+
+    @classmethod
+    def dist(cls, logits: Any, evidence: Any, **kwargs: Any) -> Any:
+        return super().dist([logits, evidence], **kwargs)
+
+    def support_point(rv: Any, size: Any, logits: Any, evidence: Any) -> Any:
+        return logits.argmax(axis=0)
+
+    def logp(label: Any, logits: Any, evidence: Any) -> Any:
+        return log_label_probability(logits, evidence[:, label])
+
+
+class _SureLabelRV(_LabelRV):
+    """PyMC finds a density by its operation's class."""
+
+
+class SureLabel(Label):
+    """The same where each label names one class, and is right."""
+
+    rv_op = _SureLabelRV()
+
+    def logp(label: Any, logits: Any, evidence: Any) -> Any:
+        return log_label_probability(logits, evidence[:, label], sure=True)

@@ -1,0 +1,112 @@
+"""Classes made of several Gaussian clusters."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy import optimize
+
+from ...backend.graphs import constant
+from ...backend.kernels.softmax import logsumexp
+from ...shapes.geometry import kmeans
+from ..priors import Prior
+from .base import Block
+from .contrasts import contrasts
+from .elliptical import Shared, correlated_noise
+from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors
+
+
+class Mixture(Block):
+    """Numbers whose classes are each made of several Gaussian clusters with one covariance.
+
+    Parameters
+    ----------
+    columns : list, optional
+        Names or positions. By default, every continuous column that no other block names.
+    n_components : int, default 2
+        Clusters in each class, at least 2.
+    name : str, optional
+        The prefix of the block's variables and priors.
+    screen : bool, default True
+        Has no effect: JoDiG has no test for a mixture.
+    """
+
+    def __init__(
+        self,
+        columns: Iterable[Hashable] | None = None,
+        *,
+        n_components: int = 2,
+        name: str | None = None,
+        screen: bool = True,
+    ) -> None:
+        if not isinstance(n_components, numbers.Integral) or not 2 <= int(n_components) <= 50:
+            raise ValueError(
+                f"n_components must be a whole number from 2 to 50, not {n_components!r}."
+            )
+        super().__init__(columns, name=name, screen=screen)
+        self.n_components = int(n_components)
+
+    def _family(self) -> type[Family]:
+        return _Mixture
+
+
+class _Mixture(Shared):
+    """Every cluster is a Gaussian "class", ordered by component and then by class."""
+
+    linear = False  # each cluster's terms are, but not their sum over a class
+
+    @property
+    def n_means(self) -> int:
+        return self.n_classes * self.block.n_components
+
+    @property
+    def depth(self) -> int:
+        return self.block.n_components
+
+    def default_priors(self, n_rows: int) -> dict[str, Prior]:
+        return super().default_priors(n_rows) | {"weights": Prior("Normal", mu=0, sigma=1)}
+
+    def parameters(self, scope: Scope) -> Tensors:
+        n_components = self.block.n_components
+        between = scope.dim("component_contrast", range(n_components - 1))
+        free = scope.variable("weights", between, "class_", name="weight_contrasts")
+        logits = constant(contrasts(n_components)) @ free
+        return {
+            "m": self.declare_means(scope, scope.dim("contrast", range(self.n_means - 1))),
+            "log_weights": logits - logsumexp(logits),
+            **self.declare_root(scope),
+        }
+
+    def report(self, params: Tensors, scope: Scope) -> Reported:
+        (mean, cov), dims = self.moments(params), self.matrix_dims(scope)
+        component = scope.dim("component", range(self.block.n_components))
+        order = np.arange(self.n_means).reshape(-1, self.n_classes).T
+        return {
+            "mean": (mean[constant(order)], ("class_", component, dims[0])),
+            "cov": (cov, dims),
+            "weights": (pt.exp(params["log_weights"]).T, ("class_", component)),
+        }
+
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
+        terms, total = super().log_density(params, data)
+        terms = terms + params["log_weights"].ravel()[:, None]
+        summed = logsumexp(terms.reshape((constant(self.block.n_components), -1)))
+        return summed.reshape((constant(self.n_classes), -1)), total
+
+    def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
+        # A class's mean says little about its clusters. Find clusters first, and let the labels
+        # share them out.
+        members = np.eye(self.n_means)[kmeans(np.nan_to_num(x), self.n_means, 5, 300).labels_]
+        votes = members.T @ weights
+        slots = np.tile(votes, self.block.n_components).T
+        return super().start(x, members[:, optimize.linear_sum_assignment(-slots)[1]])
+
+    def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
+        components = rng.multinomial(1, reported["weights"][classes]).argmax(axis=1)
+        noise = correlated_noise(reported["cov"], len(classes), rng)
+        return reported["mean"][classes, components] + noise
+
+    def test(self, groups: Mapping[Any, np.ndarray]) -> list[Outcome]:
+        return []

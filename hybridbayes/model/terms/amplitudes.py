@@ -1,0 +1,110 @@
+"""The size of a part of the logits, which the labels can take to nothing."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Transform
+from pytensor.tensor.random.op import RandomVariable
+
+from ...backend.graphs import constant
+from ...backend.kernels.weights import Weights
+from ...labels.rows import Rows
+from ...shapes.geometry import Geometry, squared_distances
+from ..priors import Prior, declare
+from ..spec import Spec
+from .base import Params, Term
+
+# Even labels that can be separated are walls, which a step of a very large weight would jump.
+_LEAST_INFORMATION = 0.1
+
+
+class _SignedRoot(Transform):
+    """The amplitude is u², and under a Gamma(½) prior u is normal, with no tail towards 0."""
+
+    name = "root"
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return pt.sqrt(value)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return value**2 + 1e-12
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.log(self.backward(value)) / 2  # |u| and not 2 |u|, since −u counts too
+
+
+def declare_amplitude(prior: Prior, name: str, *dims: str) -> Any:
+    """Add one, or one for each entry of a dim, to the current model."""
+    is_square = prior.name == "Gamma" and prior.params.get("alpha") == 0.5
+    return declare(prior, name, dims, **({"default_transform": _SignedRoot()} if is_square else {}))
+
+
+def information(spec: Spec, rows: Rows) -> float:
+    """About what the labels add to the precision of a weight on a standardised column.
+
+    Labels that are easily separated add little, so it goes by how often a row's nearest neighbour
+    has another class. It is taken low, since too much slows the chains, and lower for few labels.
+    A smooth part's logits can grow until only those confused labels count, so it goes by them.
+    """
+    some, n = rows.shortened(0, 500), spec.n_labeled
+    points = Geometry.plain(spec.schema).points(spec.schema, some.raw).clip(-3, 3)
+    distances = squared_distances(points, points).round(6)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances == distances.min(axis=1, keepdims=True)
+    others = nearest * (some.labels[:, None] != some.labels)
+    mixed = (others.sum(axis=1) / nearest.sum(axis=1)).mean()
+    enough = 125 / max(mixed, 1e-9) if spec.smooth else 250
+    each = mixed / 2 / (len(spec.classes) - 1)
+    return max(each * n**2 / (n + enough), _LEAST_INFORMATION)
+
+
+def room(scales: Any, information: np.ndarray) -> Any:
+    """About the posterior sd of a unit normal that is multiplied by these scales.
+
+    Labels pin the product, so that sd shrinks as the scale grows, and NUTS would diverge in that
+    funnel. Measured in this unit there is none, however many the labels.
+    """
+    return 1 / pt.sqrt(1 + constant(information) * scales**2)
+
+
+class _RoomyRV(RandomVariable):
+    name = "roomy"
+    signature = "(k,n),(a,n),(a,n)->(k,n)"
+    dtype = "float64"
+
+    @classmethod
+    def rng_fn(cls, rng: Any, zeros: Any, scales: Any, information: Any, size: Any) -> np.ndarray:
+        sds = zeros + np.sqrt(1 + information * scales**2)
+        return sds * rng.normal(size=sds.shape if size is None else (*size, *sds.shape[-2:]))
+
+
+class _Roomy(pm.Continuous):
+    """Normal, with an sd of 1 / `room`. Its density comes with the weights, at no further cost."""
+
+    rv_op = _RoomyRV()
+
+    @classmethod
+    def dist(cls, zeros: Any, scales: Any, information: Any, **kwargs: Any) -> Any:
+        return super().dist([zeros, scales, information], **kwargs)
+
+    def support_point(rv: Any, size: Any, zeros: Any, scales: Any, information: Any) -> Any:
+        return zeros
+
+    def logp(value: Any, zeros: Any, scales: Any, information: Any) -> Any:
+        return Weights()(value, scales, information)[1].sum()
+
+
+def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
+    """A term's normal weights with these sds. The variable is in units of their `room`."""
+    zeros = np.zeros([len(pm.modelcontext(None).coords[axis]) for axis in ("contrast", dim)])
+    lines = scales[None], constant(zeros[:1] + term.constants["information"])
+    free = _Roomy(name, constant(zeros), *lines, dims=("contrast", dim))
+    return term.from_contrasts(Weights()(free, *lines)[0])
+
+
+def as_variable(term: Term, weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """The inverse of `declare_weights`, in place, for draws of the weights and their sds."""
+    weights *= (np.sqrt(1 + term.constants["information"] * scales**2) / scales)[:, None]
+    return weights

@@ -1,0 +1,130 @@
+"""What one column does."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ...answers.effect import as_values, averaged
+from ...answers.summary import grid, telling
+from ...arguments import check_fraction
+from ...posterior.posterior import Posterior, central_interval
+from ...shapes.text.topics import Words
+from ...table.encoders.base import Encoder
+from ...table.encoders.number import Number
+from ...table.subsets import some_rows
+from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
+
+_N_POINTS, _MOST_ROWS, _MOST_LEVELS = 25, 500, 30
+_MOST_ROWS_WITH_MANY = 150
+_MOST_CLASSES = 8  # that colours tell apart
+
+
+def plot_effect_curve(
+    estimator: Any,
+    column: Hashable,
+    values: Sequence[Any] | None = None,
+    X: Any = None,
+    *,
+    prob: float = 0.89,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the probabilities, averaged over rows, as one column is set to each of its values.
+
+    These are the probabilities that ``effect()`` compares. Of two classes, the second is shown,
+    and of ten or more, the eight that change most. Ticks along the bottom mark the labeled rows,
+    between which the curve is best known.
+
+    Parameters
+    ----------
+    estimator : HybridClassifier or JoDiGClassifier
+        Fitted.
+    column : column name
+        A number, which gives a curve in its own units, or a category, which gives points.
+    values : list, optional
+        By default the levels, or the training range within 3 standard deviations of the mean.
+    X : table, optional
+        The rows to average over, of which at most 500 are used. By default, the training rows.
+    prob : float, default 0.89
+        The posterior mass of the band.
+    ax : matplotlib Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    posterior, prob = estimator._posterior(), check_fraction("prob", prob)
+    classes, encoder = posterior.spec.classes, posterior.spec.schema.encoder(column)
+    numeric, j = isinstance(encoder, Number), posterior.spec.schema.places[encoder].start
+    values = _default_values(posterior, encoder) if values is None else as_values(values)
+    most_rows = _MOST_ROWS_WITH_MANY if posterior.has_many_classes else _MOST_ROWS
+    bands = central_interval(averaged(posterior, column, values, X, most_rows), prob)
+
+    shown = posterior.spec.shown[len(classes) == 2 :]
+    ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
+    if posterior.has_many_classes:
+        shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES]
+        colors[shown] = class_colors(_MOST_CLASSES)
+        title = f"The {len(shown)} of {len(classes)} classes that change most"
+        ax.set_title(title, fontsize="medium")
+    draw = _draw_curves if numeric else _draw_levels
+    handles = draw(ax, values, bands[:, shown], colors[shown])
+    if numeric and posterior.joint.has_rows:
+        _draw_ticks(ax, some_rows(posterior.rows.labeled().raw[:, j], _MOST_ROWS))
+    if len(shown) > 1:
+        add_side_legend(ax, handles, classes[shown])
+    what = "probability" if len(shown) > 1 else wrap(f"probability of {classes[shown[0]]}", 40)
+    ax.set_ylabel(f"{what}\n(mean over rows, {prob:.0%} interval)", **LITERAL)
+    ax.set_xlabel(wrap(column, 60), **LITERAL)
+    ax.set_ylim(0, min(1, 1.1 * bands[:, shown].max()))
+    return ax
+
+
+def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
+    if isinstance(encoder, Number):
+        return np.unique(grid(posterior.spec, encoder.columns[0], _N_POINTS, width=3)).tolist()
+    if isinstance(encoder, Words):
+        words, raw = encoder.comparisons()
+        most = _MOST_CLASSES if posterior.has_many_classes else _MOST_LEVELS
+        return [words[i] for i in telling(posterior, encoder, raw)[::3][:most]]
+    if len(encoder.values) > _MOST_LEVELS:
+        raise ValueError(
+            f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "
+            "Pick some with values=."
+        )
+    return encoder.values
+
+
+def _draw_curves(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray) -> list[Any]:
+    x, handles = np.array(values, dtype=float), []
+    order = np.argsort(x)
+    for (mean, lower, upper), color in zip(bands[order].transpose(1, 2, 0), colors, strict=True):
+        ax.fill_between(x[order], lower, upper, color=color, alpha=0.2, lw=0)
+        handles += ax.plot(x[order], mean, color=color)
+    ax.margins(x=0)
+    return handles
+
+
+def _draw_levels(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray) -> list[Any]:
+    handles = []
+    for k, (mean, lower, upper) in enumerate(bands.transpose(1, 2, 0)):
+        x = np.arange(len(values)) + 0.5 * ((k + 0.5) / len(colors) - 0.5)
+        ax.vlines(x, lower, upper, color=colors[k])
+        handles += ax.plot(x, mean, "o", color=colors[k])
+    names = [
+        "missing" if value is None else wrap(str(value).removesuffix(" 00:00:00"), 20)
+        for value in values
+    ]
+    crowded = len(names) * max(map(len, names)) > 55
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(values)), names, **LITERAL, **(slant if crowded else {}))
+    ax.set_xlim(-0.5, len(values) - 0.5)
+    return handles
+
+
+def _draw_ticks(ax: Axes, x: np.ndarray) -> None:
+    where, limits = ax.get_xaxis_transform(), ax.get_xlim()
+    ax.plot(x, np.full(len(x), 0.02), "|", color="0.4", transform=where)
+    ax.set_xlim(limits)

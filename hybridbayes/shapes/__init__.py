@@ -1,0 +1,1 @@
+"""What is learned from the rows before sampling: geometry, patches, topics and text models."""

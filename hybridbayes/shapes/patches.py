@@ -1,0 +1,76 @@
+"""Patches: the components of many small Gaussian mixtures of the rows.
+
+Distances alone cannot tell a tight group of ordinary rows from the scattered ones around it, as
+the healthy from the ill. A patch can, because it has its own spread in each column.
+"""
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+
+from ..table.distinct import FEWEST_DISTINCT
+from ..table.subsets import some_rows
+from .geometry import squared_distances
+
+_SIZES = (2, 3, 4, 5, 6, 8, 12) * 3  # one mixture is a matter of chance, and their average is not
+_MOST_ROWS, _STEPS = 2000, 15
+_LEAST_VARIANCE = 0.01  # or tied values would make a patch of no width
+# A coordinate is left out unless so many rows, and such a share, differ from its median. A rare
+# value would otherwise decide a row's patches by itself.
+_RARE_ROWS, _RARE_SHARE = 10, 0.03
+
+
+def find_patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each patch's log density as weights on `_statistics`, and the mixture that it belongs to.
+
+    All mixtures take their EM steps together, which is many times as fast as one by one, and a
+    missing cell is integrated out.
+    """
+    points = some_rows(points, _MOST_ROWS)
+    filled, seed = np.nan_to_num(points), np.random.RandomState(0)
+    unusual = (np.abs(filled - np.median(filled, axis=0)) > 1e-9).sum(axis=0)
+    used = np.r_[True, np.tile(unusual >= max(_RARE_ROWS, _RARE_SHARE * len(points)), 3)]
+    statistics, overall = _statistics(points), filled.var(axis=0)
+    sizes, members = np.minimum(_SIZES, max(len(points) // FEWEST_DISTINCT, 1)), []
+    for size in sizes:
+        centres = kmeans_plusplus(filled, size, random_state=seed, n_local_trials=1)[0]
+        members.append(np.eye(size)[:, squared_distances(filled, centres).round(9).argmin(axis=1)])
+    shares, mixture = np.vstack(members), np.repeat(np.arange(len(sizes)), sizes)
+    for _ in range(_STEPS):
+        weights = used * _log_densities(shares @ statistics.T, overall)
+        shares = _shares(weights @ statistics, mixture)
+    return weights, mixture
+
+
+def memberships(
+    points: np.ndarray, weights: np.ndarray, mixture: np.ndarray, dtype: type = float
+) -> np.ndarray:
+    """As (row, patch), adding up to 1 within each mixture."""
+    return _shares((weights @ _statistics(points)).astype(dtype, copy=False), mixture).T
+
+
+def _statistics(points: np.ndarray) -> np.ndarray:
+    """As (statistic, row): a 1, and each coordinate's presence, value and square."""
+    x = np.nan_to_num(points.T)
+    return np.vstack([np.ones(len(points)), ~np.isnan(points.T), x, x**2])
+
+
+def _log_densities(sums: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    """Each patch counts one more row, which has the overall variance.
+
+    One of too few rows has that alone, so that no row is saved, and so gathers scattered ones.
+    """
+    moments = np.array(np.split(sums[:, 1:], 3, axis=1))
+    count, first, second = moments * (moments[0] > FEWEST_DISTINCT - 0.5)
+    mean = first / count.clip(1)
+    variance = (second - mean * first + overall) / (count + 1) + _LEAST_VARIANCE
+    constant = -(np.log(variance) + mean**2 / variance) / 2
+    return np.hstack([np.log(sums[:, :1].clip(1e-3)), constant, mean / variance, -0.5 / variance])
+
+
+def _shares(logs: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+    """A softmax over each mixture's lines, in place."""
+    for part in np.split(logs, np.flatnonzero(np.diff(mixture)) + 1):
+        part -= part.max(axis=0)
+        np.exp(np.maximum(part, -60, out=part), out=part)
+        part /= part.sum(axis=0)
+    return logs

@@ -1,0 +1,1 @@
+"""Models of text: topics, rival feature models and pretrained encoders."""

@@ -1,0 +1,123 @@
+"""How a table was read, by which later tables are read too."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..shapes.text.topics import WordCounts
+from ..warn import warn
+from .column import Column
+from .encoders.base import Encoder
+from .frames import as_frame, has_names, is_sparse
+from .quality.surprises import Surprises
+
+# About how many cells are parsed at a time, however small the chunks that are handed out.
+_BATCH = 2**22
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The training table's `names`, the encoders of those in use, and why the others are not."""
+
+    names: tuple[Hashable, ...]
+    named: bool
+    scaling: str
+    encoders: tuple[Encoder, ...]
+    ignored: tuple[tuple[Hashable, str], ...]
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The model's columns, which are those of a raw matrix."""
+        return tuple(column for encoder in self.encoders for column in encoder.columns)
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        """The columns that go to blocks."""
+        return tuple(column for column in self.columns if not (column.grouping or column.own))
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether some columns are the logits of models that the labels helped to fit."""
+        return any(part.rival for encoder in self.encoders for part in encoder.parts)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether some column only groups the rows."""
+        return any(column.grouping for column in self.columns)
+
+    @cached_property
+    def places(self) -> dict[Encoder, slice]:
+        """Where each encoder's outputs are in a raw matrix."""
+        ends = np.cumsum([0, *(len(encoder.columns) for encoder in self.encoders)]).tolist()
+        return {encoder: slice(*ends[j : j + 2]) for j, encoder in enumerate(self.encoders)}
+
+    def encoder(self, name: Any) -> Encoder:
+        """That of a column which the user names."""
+        known = {encoder.name: encoder for encoder in self.encoders}
+        if pd.api.types.is_scalar(name):
+            if name in known:
+                return known[name]
+            if why := dict(self.ignored).get(name):
+                raise ValueError(f"Column {name!r} was left out of the fit ({why}).")
+        shown = ", ".join(map(repr, list(known)[:20])) + (", ..." if len(known) > 20 else "")
+        raise ValueError(f"column must be one of {shown}, not {name!r}.")
+
+    def read(self, X: Any, tame: bool | None = True) -> np.ndarray:
+        """The model's columns as a float matrix: raw numbers, level codes, NaN where missing.
+
+        Codes are missing too, and other numbers are held within their column's edges. Without
+        `tame`, numbers stay as they came, with no warning.
+        With None they are tamed, and the user, who has heard of it before, is not told again.
+        """
+        return np.concatenate(list(self.chunks(X, 2**62, tame)))
+
+    def chunks(self, X: Any, n_rows: int, tame: bool | None = True) -> Iterator[np.ndarray]:
+        """Like `read`, but `n_rows` at a time. Warnings come once, after the last."""
+        frame, surprises = self.align(X), Surprises()
+        batch = n_rows * max(_BATCH // (n_rows * len(self.columns)), 1)
+        for start in range(0, max(len(frame), 1), batch):
+            part = frame.iloc[start : start + batch]
+            raw = np.empty((len(part), len(self.columns)))
+            for encoder, place in self.places.items():
+                cells = part[encoder.name]
+                raw[:, place] = (
+                    encoder.encode(cells) if tame is False else encoder.read(cells, surprises)
+                )
+            for first in range(0, max(len(raw), 1), n_rows):
+                yield raw[first : first + n_rows]
+        if tame:
+            surprises.warn()
+
+    def align(self, X: Any) -> pd.DataFrame:
+        """A frame that has every column in use under its training name."""
+        frame, counts = as_frame(X), isinstance(self.encoders[0], WordCounts)
+        if counts != is_sparse(frame):
+            if not counts:
+                raise TypeError(
+                    "X is sparse, but the model was fitted on a table. Pass X.toarray()."
+                )
+            frame = as_frame(sparse.csr_array(frame.to_numpy(float)))
+        if self.named and has_names(X):
+            absent = [e.name for e in self.encoders if e.name not in frame.columns]
+            if absent:
+                raise ValueError(
+                    f"X lacks {', '.join(map(repr, absent[:10]))}, which the model was fitted on. "
+                    "Add each such column, filled with NaN if its values are unknown."
+                )
+            return frame
+        if frame.shape[1] != len(self.names):
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but hybridbayes is expecting "
+                f"{len(self.names)} features as input."
+            )
+        if self.named and self.names != tuple(frame.columns):
+            warn(
+                "X has no column names but the model was fitted with them, so its columns are "
+                "taken in the training order."
+            )
+        return frame.set_axis(pd.Index(self.names, dtype=object), axis="columns")

@@ -1,0 +1,104 @@
+"""Rows that count several times, and survey weights."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..warn import warn
+from .column import Column
+from .frames import as_frame, native
+
+_MOST_REPEATED = 100_000
+# Fractions with a mean outside this range cannot be meant as how many times a row counts.
+_LEAST_MEAN = 0.5
+_MOST_MEAN = 2.0
+_LEAST_FOR_LABELS = 0.2  # as their mean; below it, several labels are not worth one
+_MANY_REPEATS = 50  # on average, for rows of measurements
+_FOR_SURVEYS = "leave them out of fit, and pass weights= to prevalence, effect and evaluate"
+
+
+def read_weights(X: Any, weights: Any, option: str) -> np.ndarray | None:
+    """One for each row of X, from a column's name or from values."""
+    if weights is None:
+        return None
+    frame = as_frame(X)
+    if isinstance(weights, str) or (pd.api.types.is_scalar(weights) and weights in frame.columns):
+        if weights not in frame.columns:
+            raise ValueError(f"{option} names column {weights!r}, which X does not have.")
+        weights = frame[weights]
+    values = weights if isinstance(weights, pd.Series) else np.asarray(native(weights))
+    if values.shape != (len(frame),):
+        raise ValueError(
+            f"{option} must give one value for each of the {len(frame)} rows of X, but has the "
+            f"shape {values.shape}."
+        )
+    if (
+        isinstance(X, pd.DataFrame | pd.Series)
+        and isinstance(values, pd.Series)
+        and not X.index.equals(values.index)
+    ):
+        raise ValueError(f"X and {option} have different indexes. Pass {option}.reindex(X.index).")
+    checked = check_weights(values, frame.index, option)
+    return _as_counts(checked) if option == "sample_weight" else checked
+
+
+def _as_counts(weights: np.ndarray) -> np.ndarray:
+    """How many times each row counts. Weights that are only shares get a mean of 1."""
+    used = weights[weights > 0]
+    whole = np.isclose(used, used.round(), rtol=1e-9, atol=0)
+    if used.mean() > _MOST_MEAN and whole.mean() < 0.5:
+        raise ValueError(
+            f"sample_weight counts a row that many times, so these {len(weights)} rows would "
+            f"count as {used.sum():.0f}, and the fit would be far too sure. If they are survey "
+            f"weights, {_FOR_SURVEYS}. If they only say which rows matter more, divide them by "
+            "their mean. If they are counts, round them."
+        )
+    # Where some rows count in full, as labeled ones may, the others are meant to count less.
+    if used.mean() < _LEAST_MEAN and whole.sum() < 2:
+        return (weights / used.mean()).round(12)  # so that equal shares become exactly 1
+    return weights
+
+
+def check_weights(values: Any, index: pd.Index, option: str) -> np.ndarray:
+    """As floats, which are finite, not negative and not all 0."""
+    weights = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(float, na_value=np.nan)
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        fault = "negative" if weights[row] < 0 else "missing, or no finite number,"
+        raise ValueError(
+            f"{option} is {fault} in row {index.tolist()[row]!r}. Correct it, or make it 0."
+        )
+    if not weights.any():
+        raise ValueError(f"{option} is zero in every row.")
+    return weights
+
+
+def check_label_weights(counts: np.ndarray) -> None:
+    """Raise if the labeled rows, which have these counts, are all but erased."""
+    if counts.mean() < _LEAST_FOR_LABELS:
+        raise ValueError(
+            f"sample_weight counts a row that many times, so the {len(counts)} labeled rows count "
+            f"as {counts.sum():.2g} in all, and the fit would learn next to nothing from them. "
+            "Give their weights a mean of 1."
+        )
+
+
+def repeats(counts: np.ndarray) -> tuple[np.ndarray, float]:
+    """Rows' positions, each repeated in proportion to its count, and what one repeat counts for."""
+    most, total = max(_MOST_REPEATED, len(counts)), counts.sum()
+    exact = total <= most and (counts == counts.round()).all()
+    unit = 1.0 if exact else total / min(most, max(5 * len(counts), 2000))
+    times = np.diff(np.floor(np.cumsum(counts) / unit + 0.5), prepend=0).astype(int)
+    return np.repeat(np.arange(len(counts)), times), float(unit)
+
+
+def warn_if_from_a_survey(counts: np.ndarray, columns: Iterable[Column]) -> None:
+    """Whole weights may be true counts, but rows of measurements seldom repeat by the hundred."""
+    measured = any(column.continuous and column.n_distinct > 20 for column in columns)
+    if measured and counts.mean() > _MANY_REPEATS:
+        warn(
+            f"sample_weight counts a row that many times, so these {len(counts)} rows count as "
+            f"{counts.sum():.0f}. If they are survey weights, the fit is far too sure: "
+            f"{_FOR_SURVEYS}."
+        )
