@@ -24,7 +24,7 @@ PAGES = [
 
 
 # The warnings that a page's example is there to show, or speaks of.
-SHOWN = {"docs/labels.md": "a class that no label shows", "docs/diagnosis.md": "of Pareto"}
+SHOWN = {"docs/pymc.md": "of Pareto"}
 
 
 def run(page):
@@ -87,6 +87,13 @@ def test_every_link_leads_somewhere():
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
             slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
             assert anchor in slugs, (page, name, anchor)
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(
+        r"^\| \[.*\]\((docs/.*\.md)\)", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
+    assert sorted(ROOT / page for page in listed) == sorted(ROOT.glob("docs/*.md"))
 
 
 @pytest.mark.parametrize("name", hb.__all__)
