@@ -16,30 +16,31 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
+        self._n_fits = 0
         self._shared: Any = None
         self._local: Any = None
+        self._shared_limit: Any = None
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if self._shared is None:
                 self._shared, self._local = _controllers()
-            if not self._users:
-                with self._turn():
-                    self._limit = self._shared.limit(limits=1)
-            self._users += 1
+            if self._n_fits == 0:
+                with self._giving_up_control():
+                    self._shared_limit = self._shared.limit(limits=1)
+            self._n_fits += 1
         try:
             with self._local.limit(limits=1):
                 yield
         finally:
             with self._lock:
-                self._users -= 1
-                if not self._users:
-                    with self._turn():
-                        self._limit.restore_original_limits()
+                self._n_fits -= 1
+                if self._n_fits == 0:
+                    with self._giving_up_control():
+                        self._shared_limit.restore_original_limits()
 
-    def _turn(self) -> Any:
+    def _giving_up_control(self) -> Any:
         """A context that sets no limit, but gives up this thread's control of OpenBLAS on exit.
 
         Whoever sets its limit shuts other threads out until then, and the fit that ends last
@@ -54,8 +55,10 @@ def _controllers() -> tuple[ThreadpoolController, ThreadpoolController]:
     shared: list[str] = []
     local: list[str] = []
     for library in blas.info():
-        own = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
-        (local if own else shared).append(library["filepath"])
+        if library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp":
+            local.append(library["filepath"])
+        else:
+            shared.append(library["filepath"])
     return blas.select(filepath=shared), blas.select(filepath=local)
 
 

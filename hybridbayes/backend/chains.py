@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from .density import Density
 from .resources import n_threads
 
 # nutpie's names for what ArviZ and PyMC call by the names on the right.
-_STATS = {
+_STAT_NAMES = {
     "diverging": "diverging",
     "energy": "energy",
     "logp": "lp",
@@ -24,6 +25,7 @@ _STATS = {
     "mean_tree_accept": "acceptance_rate",
     "maxdepth_reached": "reached_max_treedepth",
 }
+# How a kept draw speaks for those that were thinned out. Other statistics are its own.
 _OVER_A_STRIDE: dict[str, Callable[..., np.ndarray]] = {
     "diverging": np.any,
     "reached_max_treedepth": np.any,
@@ -31,11 +33,18 @@ _OVER_A_STRIDE: dict[str, Callable[..., np.ndarray]] = {
 }
 
 # Correlated columns give correlated weights, which a low-rank mass matrix undoes. With nutpie's
-# default gamma it stalls once there are more parameters than draws in a tuning window, and for
-# large models it costs more than it saves.
-_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 2.0, "mass_matrix_gamma": 1.0}
-_LOW_RANK_UP_TO = 300
-_POLL_MS = 20
+# default gamma it stalls once there are more parameters than draws in a tuning window.
+_LOW_RANK_OPTIONS = {
+    "adaptation": "low_rank",
+    "mass_matrix_eigval_cutoff": 2.0,
+    "mass_matrix_gamma": 1.0,
+}
+_MOST_LOW_RANK_COORDINATES = 300  # for larger models it costs more than it saves
+
+# Chains that share a core end together, where a queue would leave cores idle at its end.
+_CHAINS_PER_CORE = 2
+_POLL_MILLISECONDS = 20
+_SHORTEST_WAIT_SECONDS = 0.001  # a wait of 0 would hide a chain's own error
 
 
 class Chains:
@@ -60,15 +69,19 @@ class Chains:
         longest_stride: int,
         low_rank: bool = True,
     ) -> None:
-        self._density, self._start = density, start
-        self._draws, self._tune, self._progressbar = draws, tune, progressbar
+        self._density = density
+        self._start = start
+        self._draws = draws
+        self._tune = tune
+        self._progressbar = progressbar
         self._seeds = np.random.default_rng(seed).integers(2**63, size=chains).tolist()
         self._options: dict[str, Any] = {
             "draws": draws * longest_stride,
             "tune": tune,
             "target_accept": target_accept,
-            **(_LOW_RANK if low_rank and density.size <= _LOW_RANK_UP_TO else {}),
         }
+        if low_rank and density.size <= _MOST_LOW_RANK_COORDINATES:
+            self._options |= _LOW_RANK_OPTIONS
         self._chains: list[_Chain] = []
 
     def __enter__(self) -> Self:
@@ -99,7 +112,8 @@ class Chains:
 
         runs = [chain.read(self._draws * stride) for chain in self._chains]
         points = np.stack([run.pop("point")[stride - 1 :: stride] for run in runs])
-        stats = _thin({name: np.stack([run[name] for run in runs]) for name in runs[0]}, stride)
+        unthinned = {name: np.stack([run[name] for run in runs]) for name in runs[0]}
+        stats = _thin(unthinned, stride)
         stats.attrs = {
             "inference_library": "nutpie",
             "tuning_steps": self._tune,
@@ -109,18 +123,26 @@ class Chains:
         return points, stats
 
     def _wait(self, goal: int, label: str) -> None:
+        """Run each chain until it has made `goal` iterations."""
+
         def done() -> int:
             return sum(min(chain.iterations, goal) for chain in self._chains)
 
-        # Chains that share a core end together, where a queue would leave cores idle at its end.
-        waiting, most = list(range(len(self._seeds))), n_threads(len(self._seeds), per_core=2)
+        n_chains = len(self._seeds)
+        most_at_once = n_threads(n_chains, per_core=_CHAINS_PER_CORE)
+        waiting = list(range(n_chains))
         running: list[_Chain] = []
-        total, hidden = goal * len(self._seeds), not self._progressbar
-        with tqdm(desc=label, total=total, initial=done(), disable=hidden, mininterval=1) as bar:
+        with tqdm(
+            desc=label,
+            total=goal * n_chains,
+            initial=done(),
+            disable=not self._progressbar,
+            mininterval=1,
+        ) as bar:
             while running or waiting:
-                while waiting and len(running) < most:
+                while waiting and len(running) < most_at_once:
                     running.append(self._set_going(waiting.pop(0)))
-                time.sleep(_POLL_MS / 1000)
+                time.sleep(_POLL_MILLISECONDS / 1000)
                 self._density.raise_error()
                 running = [chain for chain in running if not chain.stop_at(goal)]
                 bar.update(done() - bar.n)
@@ -140,13 +162,15 @@ class _Chain:
     def __init__(self, model: Any, seed: int, options: dict[str, Any]) -> None:
         import nutpie
 
-        self._tune, self._total = options["tune"], options["tune"] + options["draws"]
-        self._trace: Any = None
+        self._tune = options["tune"]
+        self._total = options["tune"] + options["draws"]
+        self._trace: Any = None  # until it has made them all
         # The callback must not hold `self`, or the sampler would own itself.
-        self._counts = counts = [0]
+        progress = SimpleNamespace(iterations=0)
+        self._progress = progress
 
-        def count(progress: list[Any]) -> None:
-            counts[0] = progress[0].finished_draws
+        def count(reports: list[Any]) -> None:
+            progress.iterations = reports[0].finished_draws
 
         self._sampler = nutpie.sample(
             model,
@@ -156,7 +180,7 @@ class _Chain:
             return_raw_trace=True,
             progress_bar=False,
             progress_callback=count,
-            progress_rate=_POLL_MS,
+            progress_rate=_POLL_MILLISECONDS,
             blocking=False,
             **options,
         )
@@ -164,13 +188,13 @@ class _Chain:
     @property
     def iterations(self) -> int:
         """How many have been made at least, tuning included."""
-        return self._counts[0] if self._trace is None else self._total
+        return self._progress.iterations if self._trace is None else self._total
 
     def stop_at(self, goal: int) -> bool:
         """Pause if that many iterations have been made, and say whether they have."""
         if self._trace is None:
-            with suppress(TimeoutError):  # any other error is the chain's own; 0 would hide it
-                self._trace = self._sampler.wait(timeout=0.001).get_arrow_trace()
+            with suppress(TimeoutError):  # any other error is the chain's own
+                self._trace = self._sampler.wait(timeout=_SHORTEST_WAIT_SECONDS).get_arrow_trace()
         reached = self.iterations >= goal
         if reached and self._trace is None:
             self._sampler.pause()
@@ -186,10 +210,15 @@ class _Chain:
 
     def read(self, draws: int) -> dict[str, np.ndarray]:
         """The first draws after tuning, as ``point``, and their statistics."""
-        trace = self._trace or self._sampler.inspect().get_arrow_trace()
+        trace = self._trace
+        if trace is None:
+            trace = self._sampler.inspect().get_arrow_trace()
         points, stats = (pyarrow.record_batch(part[0]).slice(self._tune, draws) for part in trace)
-        found = {name: stats[key].to_numpy(zero_copy_only=False) for key, name in _STATS.items()}
-        return found | {"point": points["point"].flatten().to_numpy().reshape(draws, -1)}
+        found = {
+            name: stats[key].to_numpy(zero_copy_only=False) for key, name in _STAT_NAMES.items()
+        }
+        found["point"] = points["point"].flatten().to_numpy().reshape(draws, -1)
+        return found
 
 
 def _for_nutpie(density: Density, start: Callable[[int], np.ndarray]) -> Any:
@@ -199,7 +228,7 @@ def _for_nutpie(density: Density, start: Callable[[int], np.ndarray]) -> Any:
         compiled_logp_func=density.play,
         compiled_expand_func=density.expand,
         initial_point_func=start,
-        user_data=density.table,
+        user_data=density.code,
         shared_data={},
         shared_var_keys={},
         n_expanded=density.size,
@@ -217,7 +246,10 @@ def _thin(stats: dict[str, np.ndarray], stride: int) -> xr.Dataset:
     kept = {}
     for name, values in stats.items():
         grouped = values.reshape(len(values), -1, stride)
-        combine = _OVER_A_STRIDE.get(name)
-        kept[name] = ("chain", "draw"), combine(grouped, axis=-1) if combine else grouped[..., -1]
+        if name in _OVER_A_STRIDE:
+            thinned = _OVER_A_STRIDE[name](grouped, axis=-1)
+        else:
+            thinned = grouped[..., -1]
+        kept[name] = (("chain", "draw"), thinned)
     dataset = xr.Dataset(kept)
     return dataset.assign_coords({dim: np.arange(size) for dim, size in dataset.sizes.items()})

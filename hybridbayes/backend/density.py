@@ -4,7 +4,7 @@ import copy
 import ctypes
 import math
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -20,14 +20,23 @@ from .graphs import building, fingerprint, inlined, with_explicit_inputs
 from .kernels.kernel import Kernel
 from .tape import machine, packed
 from .tape.callback import LOCK, as_value, call_back
-from .tape.tape import Live, Tape
+from .tape.functions import Function
+from .tape.tape import Tape
 from .tape.tracing import Tracer
+from .tape.values import Live
 
 _ADDRESS = ctypes.c_void_p
-_CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)
-# How far from the examples a tape is traced, checked, and checked again if that has no density.
-_SPREADS = [[0.01], [0.3], [0.01]]
-_CHECKS, _NO_CHECKS = "local_check_parameter_to_ninf_switch", "local_remove_check_parameter"
+# `machine.play`, for plain addresses.
+_PLAY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, _ADDRESS, _ADDRESS, _ADDRESS, _ADDRESS)
+
+# The sds of random points around the examples, at which a matrix of parameters is singular.
+_TRACING_SPREAD = 0.01
+_CHECKING_SPREADS = (0.3, 0.01)  # the second is for when the first point has no density
+_CHECKING_TOLERANCE = 1e-8  # as a share of an array's largest element
+
+# The names of PyMC's rewrites, for a parameter that is outside its range.
+_REWRITE_TO_NO_DENSITY = "local_check_parameter_to_ninf_switch"
+_REWRITE_TO_NO_CHECK = "local_remove_check_parameter"
 
 
 @dataclass
@@ -65,16 +74,17 @@ class Density:
     ) -> None:
         self.size = sum(example.size for example in examples)
         self.play, self.expand = compile_machine()
-        self._call = _CALL(self.play.address)
+        self._call = _PLAY(self.play.address)
         self._shapes = [example.shape for example in examples]
         origin = np.concatenate([example.ravel() for example in examples])
-        # Off the origin, where a matrix of parameters is singular.
-        nearby, *others = np.random.default_rng(0).normal(origin, _SPREADS, (3, self.size))
+        rng = np.random.default_rng(0)
+        nearby = rng.normal(origin, _TRACING_SPREAD)
+        checkpoints = [rng.normal(origin, spread) for spread in _CHECKING_SPREADS]
         with building():
             graph, data = _derive(model, extras)
             try:
                 tracer = self._trace(graph, data, nearby)
-                trusted = self._agrees(graph, tracer, others)
+                trusted = self._agrees(graph, tracer, checkpoints)
             except MemoryError:
                 raise
             except Exception:  # if the fault is the model's, PyTensor's function raises it again
@@ -85,10 +95,16 @@ class Density:
                 self._trace(graph, data, nearby, rough=True)
 
     def _split(self, flat: Any) -> list[Any]:
+        """An array or a live vector, as one value for each example."""
         if isinstance(flat, Live):
-            return list(map(flat.seen_as, self._split(flat.view)))
-        parts = np.split(flat, np.cumsum(list(map(math.prod, self._shapes)))[:-1])
-        return list(map(np.reshape, parts, self._shapes))
+            return [flat.seen_as(view) for view in self._split(flat.view)]
+        ends = np.cumsum([math.prod(shape) for shape in self._shapes])
+        parts = np.split(flat, ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    def _by_input(self, graph: _Graph, flat: np.ndarray) -> dict[Variable, np.ndarray]:
+        free = graph.inputs[: len(self._shapes)]
+        return dict(zip(free, self._split(flat), strict=True))
 
     def _trace(
         self, graph: _Graph, data: list[Any], nearby: np.ndarray, rough: bool = False
@@ -96,32 +112,42 @@ class Density:
         tape = Tape(rough)
         point = tape.new([self.size])
         given = dict(zip(graph.inputs, [*self._split(point), *data], strict=True))
-        tracer = Tracer(tape, given, dict(zip(graph.inputs, self._split(nearby), strict=False)))
+        tracer = Tracer(tape, given, examples=self._by_input(graph, nearby))
         for node in graph.nodes:
             tracer.trace(node)
-        self.called_back, self._errors = tracer.called_back, tracer.errors
+        self.called_back = tracer.called_back
+        self._errors = tracer.errors
         self._link(tape, point, [tracer[output] for output in graph.outputs])
         return tracer
 
     def _agrees(self, graph: _Graph, tracer: Tracer, points: list[np.ndarray]) -> bool:
         """Whether the tape gives what PyTensor does, up to the first point that has a density."""
         for point in points:
-            given = dict(zip(graph.inputs, self._split(point), strict=False))
-            value, *results = tracer.evaluate(graph.nodes, graph.outputs, given)
-            gradient = np.concatenate([np.ravel(part) for part in results[: len(given)]])
-            found: list[Any] = [*self(point), *self.extras()]
+            outputs = tracer.evaluate(graph.nodes, graph.outputs, self._by_input(graph, point))
+            value, gradients, extras = self._group(outputs)
+            gradient = np.concatenate([np.ravel(part) for part in gradients])
+            played_value, played_gradient = self(point)
             if np.isfinite(value) and np.isfinite(gradient).all():
-                return all(map(_close, found, [value, gradient, *results[len(given) :]]))
-            if np.isfinite(found[0]):
+                played = [played_value, played_gradient, *self.extras()]
+                return all(map(_close, played, [value, gradient, *extras]))
+            if np.isfinite(played_value):
                 return False
         return True
 
+    def _group(self, outputs: list[Any]) -> tuple[Any, list[Any], list[Any]]:
+        """A graph's outputs as its value, its gradients and its extras."""
+        value, *others = outputs
+        n_free = len(self._shapes)
+        return value, others[:n_free], others[n_free:]
+
     def _call_back(self, graph: _Graph, data: list[Any], nearby: np.ndarray) -> None:
-        tape, function = Tape(), graph.function
+        function = graph.function
         with LOCK, np.errstate(all="ignore"):  # it is compiled at its first call
-            shapes = list(map(np.shape, function(*self._split(nearby), *data)))
+            shapes = [np.shape(output) for output in function(*self._split(nearby), *data)]
+        self.called_back = ["the whole graph"]
+        self._errors = []
+        tape = Tape()
         point = tape.new([self.size])
-        self.called_back, self._errors = ["the whole graph"], []
         inputs = [*self._split(point), *data]
         results = call_back(
             tape, lambda given: function(*given), graph.inputs, inputs, shapes, self._errors
@@ -129,31 +155,37 @@ class Density:
         self._link(tape, point, results)
 
     def _link(self, tape: Tape, point: Live, outputs: list[Any]) -> None:
-        (value, *results), gradient = outputs, tape.new([self.size])
-        for part, result in zip(self._split(gradient), results, strict=False):
-            tape.map(machine.F.Identity, [result], part)
-        value, *extras = map(tape.copy, [value, *results[len(self._shapes) :]])
-        self._linked = tape.link([point, gradient, value, *extras])
-        self._of_extras = tape.link([point, tape.new([self.size]), tape.new([]), *extras])
-        self.table, self._memory = self._linked.load()
-        self._tables = [self.table]  # its copies' too
+        value, gradients, extras = self._group(outputs)
+        gradient = tape.new([self.size])
+        for part, result in zip(self._split(gradient), gradients, strict=True):
+            tape.map(Function.Identity, [result], part)
+        value = tape.copy(value)
+        self._tape = tape
+        self._point = point
+        self._extras = [tape.copy(extra) for extra in extras]
+        self._linked = tape.link(point, gradient, value, self._extras)
+        self.code, self._memory = self._linked.load()
+        self._codes = [self.code]  # its copies' too
 
     def copy(self) -> Self:
         """The same density for another thread."""
         other = copy.copy(self)
-        other.table, other._memory = self._linked.load()
-        self._tables.append(other.table)
+        other.code, other._memory = self._linked.load()
+        self._codes.append(other.code)
         return other
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         """The log density and its gradient; −inf and zeros where they are not finite."""
         point = np.ascontiguousarray(point, dtype=float).reshape(self.size)
-        value, gradient = np.empty(1), np.empty(self.size)
-        addresses = (array.ctypes.data for array in (point, gradient, value, self.table))
+        value = np.empty(1)
+        gradient = np.empty(self.size)
+        addresses = (array.ctypes.data for array in (point, gradient, value, self.code))
         status = self._call(self.size, *addresses)
-        if self.table[machine.FLAG]:
+        if self.code[machine.FAILURE_FLAG]:
             self.raise_error()
-        return (-np.inf, np.zeros(self.size)) if status else (float(value[0]), gradient)
+        if status == machine.NOT_FINITE:
+            return -np.inf, np.zeros(self.size)
+        return float(value[0]), gradient
 
     def extras(self) -> list[np.ndarray]:
         """Their values at the last point."""
@@ -161,76 +193,105 @@ class Density:
 
     def extras_at(self, points: np.ndarray) -> list[np.ndarray]:
         """Their values at each row of `points`, on a first axis, with no gradient worked out."""
-        points, (code, memory) = np.ascontiguousarray(points, float), self._of_extras.load()
-        views, spare = self._of_extras.views(memory), np.empty(self.size)
-        first, scrap, table = (array.ctypes.data for array in (points, spare, code))
+        # No instruction writes to these two, so only those for the extras are kept.
+        no_gradient = self._tape.new([self.size])
+        no_value = self._tape.new([])
+        linked = self._tape.link(self._point, no_gradient, no_value, self._extras)
+        code, memory = linked.load()
+        views = linked.views(memory)
+
+        points = np.ascontiguousarray(points, float)
+        unread = np.empty(self.size)
+        addresses = [array.ctypes.data for array in (unread, unread, code)]
         found = [np.empty((len(points), *view.shape)) for view in views]
-        for i in range(len(points)):
-            self._call(self.size, first + 8 * self.size * i, scrap, scrap, table)
+        for i, point in enumerate(points):
+            self._call(self.size, point.ctypes.data, *addresses)
             for values, view in zip(found, views, strict=True):
                 values[i] = view
-        self.table[machine.FLAG] |= code[machine.FLAG]
+        self.code[machine.FAILURE_FLAG] |= code[machine.FAILURE_FLAG]
         self.raise_error()
         return found
 
     def raise_error(self) -> None:
         """Raise what an operation raised while this density or a copy was playing, if one did."""
-        if any(table[machine.FLAG] for table in self._tables):
-            errors, self._errors[:] = self._errors[:1], []
-            for table in self._tables:
-                table[machine.FLAG] = 0
-            raise errors[0] if errors else MemoryError("The log density ran out of memory.")
+        if not any(code[machine.FAILURE_FLAG] for code in self._codes):
+            return
+        errors = self._errors.copy()
+        self._errors.clear()
+        for code in self._codes:
+            code[machine.FAILURE_FLAG] = 0
+        if errors:
+            raise errors[0]
+        raise MemoryError("The log density ran out of memory.")
 
 
 def _close(found: Any, expected: Any) -> bool:
     """Equal but for rounding, which grows with an array's largest element."""
     expected = np.asarray(expected, float)
-    slack = 1e-8 * np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    return np.shape(found) == expected.shape and np.allclose(found, expected, 0, slack, True)
+    if np.shape(found) != expected.shape:
+        return False
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=1)
+    return np.allclose(found, expected, rtol=0, atol=_CHECKING_TOLERANCE * largest, equal_nan=True)
 
 
 def compile_machine(announce: bool = False) -> tuple[Any, Any]:
     """Compile all that any model needs, unless the disk cache has it."""
-    first = not c_function.cache_info().currsize  # an earlier fit may have compiled in silence
-    expand = c_function(machine.copy, machine.COPY)
-    if announce and first and not expand.cache_hits:
+    # The smallest function comes first, to tell whether the others will have to be compiled.
+    n_loaded = c_function.cache_info().currsize
+    expand = c_function(machine.copy, machine.COPY_SIGNATURE)
+    new_to_this_process = c_function.cache_info().currsize > n_loaded
+    if announce and new_to_this_process and not expand.cache_hits:
         print("Compiling, once on this machine. Later fits of any model reuse it.", file=sys.stderr)
-    for routine in [kind.routine for kind in _kernels(Kernel)] + [packed.weigh, packed.project]:
+    for routine in [*_routines(Kernel), packed.weigh, packed.project]:
         c_function(routine)
-    return c_function(machine.play, machine.PLAY), expand
+    return c_function(machine.play, machine.PLAY_SIGNATURE), expand
 
 
-def _kernels(kind: type[Kernel]) -> list[type[Kernel]]:
+def _routines(kind: type[Kernel]) -> list[Callable[[int], int]]:
+    """Those of a class of kernels and of its subclasses."""
     if "routine" in vars(kind):
-        return [kind]
-    return [k for subclass in kind.__subclasses__() for k in _kernels(subclass)]
+        return [kind.routine]
+    return [routine for subclass in kind.__subclasses__() for routine in _routines(subclass)]
 
 
 def _derive(model: pm.Model, extras: Sequence[Variable]) -> tuple[_Graph, list[np.ndarray]]:
     """The model's graph and data. Deriving is slow, so a structure is derived only once."""
-    observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
-    transformed = [
-        transform.backward(value, *rv.owner.inputs) if transform else value
-        for rv, value in zip(model.free_RVs, model.value_vars, strict=True)
-        for transform in [model.rvs_to_transforms[rv]]
-    ]
-    parts = [*model.basic_RVs, *model.potentials, *observations, *transformed, *extras]
-    structure, shared = fingerprint(parts, model.value_vars)
-    key = structure, len(model.potentials), len(extras), model.check_bounds
-    if (graph := _GRAPHS.get(key)) is None:
+    key, shared = _fingerprint_of_model(model, extras)
+    graph = _GRAPHS.get(key)
+    if graph is None:
         outputs = [model.logp(), *model.replace_rvs_by_values(extras)]
-        data = fingerprint(outputs, model.value_vars)[1]
+        _, data = fingerprint(outputs, model.value_vars)
         outputs, inputs = with_explicit_inputs(outputs, [*model.value_vars, *data])
-        # As in PyMC, a parameter outside its range gives −inf, unless the model turns that off.
-        checks = _CHECKS if model.check_bounds else _NO_CHECKS
-        logp, *others = rewrite_graph(outputs, include=[checks, "canonicalize", "stabilize"])
-        free = inputs[: len(model.value_vars)]
-        gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
-        outputs = inlined(rewrite_graph([logp, *gradients, *others], include=["canonicalize"]))
+        outputs = _with_gradients(outputs, inputs[: len(model.value_vars)], model.check_bounds)
         # A user's logp may close over data that the key cannot see.
         hidden = [variable for variable in data if variable not in shared]
         shared += hidden
-        graph = _Graph(inputs, list(toposort(outputs)), outputs, list(map(shared.index, data)))
+        used = [shared.index(variable) for variable in data]
+        graph = _Graph(inputs, list(toposort(outputs)), outputs, used)
         if not hidden:
             _GRAPHS[key] = graph
     return graph, [as_value(shared[i].get_value(borrow=True)) for i in graph.used]
+
+
+def _fingerprint_of_model(
+    model: pm.Model, extras: Sequence[Variable]
+) -> tuple[Hashable, list[Variable]]:
+    """A key that is equal for models that differ only in their data, and that data."""
+    observations = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+    constrained = []
+    for rv, value in zip(model.free_RVs, model.value_vars, strict=True):
+        transform = model.rvs_to_transforms[rv]
+        constrained.append(transform.backward(value, *rv.owner.inputs) if transform else value)
+    parts = [*model.basic_RVs, *model.potentials, *observations, *constrained, *extras]
+    structure, shared = fingerprint(parts, model.value_vars)
+    return (structure, len(model.potentials), len(extras), model.check_bounds), shared
+
+
+def _with_gradients(
+    outputs: list[Variable], free: list[Variable], check_bounds: bool
+) -> list[Variable]:
+    """A log density and its extras, simplified, with its gradients between them."""
+    checks = _REWRITE_TO_NO_DENSITY if check_bounds else _REWRITE_TO_NO_CHECK
+    logp, *extras = rewrite_graph(outputs, include=[checks, "canonicalize", "stabilize"])
+    gradients = pytensor.grad(logp, free, disconnected_inputs="ignore")
+    return inlined(rewrite_graph([logp, *gradients, *extras], include=["canonicalize"]))

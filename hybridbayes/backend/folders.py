@@ -18,8 +18,9 @@ def lend_pytensor_a_folder() -> None:
         return
     folder = tempfile.mkdtemp(prefix="pytensor-")
     atexit.register(_remove, folder, os.getpid())
+    own_flag = f"base_compiledir={folder}"
     # Worker processes inherit the variable, and so the folder.
-    os.environ["PYTENSOR_FLAGS"] = ",".join(filter(None, [flags, f"base_compiledir={folder}"]))
+    os.environ["PYTENSOR_FLAGS"] = f"{flags},{own_flag}" if flags else own_flag
 
 
 def _writable(folder: Path) -> bool:

@@ -2,8 +2,9 @@
 
 import pickle
 import threading
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.compile.ops import ViewOp
-from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
+from pytensor.graph import Apply, Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.sparse import SparseTensorType
@@ -26,7 +27,16 @@ INTERPRETED = Mode(linker="py", optimizer="merge")
 
 _LOCK = threading.RLock()
 # These treat integers and booleans as values like any other.
-_PLAIN = Elemwise, CAReduce, DimShuffle, CheckAndRaise, ScalarFromTensor, MakeVector, ViewOp
+_INDIFFERENT_TO_DTYPE = (
+    Elemwise,
+    CAReduce,
+    DimShuffle,
+    CheckAndRaise,
+    ScalarFromTensor,
+    MakeVector,
+    ViewOp,
+)
+_MOST_ELEMWISE_INPUTS = 31  # that PyTensor will take in Python
 
 
 @contextmanager
@@ -39,7 +49,8 @@ def building() -> Iterator[None]:
 def constant(value: Any) -> Any:
     """A fixed value that is data to a graph, so that changing it leaves the structure alone."""
     value = np.asarray(value)
-    return pytensor.shared(value.astype("int64" if value.dtype.kind in "iu" else float, order="C"))
+    dtype = "int64" if value.dtype.kind in "iu" else float
+    return pytensor.shared(value.astype(dtype, order="C"))
 
 
 def fingerprint(
@@ -70,8 +81,9 @@ def _content(fixed: Constant) -> Hashable:
     data = fixed.data
     if isinstance(data, np.ndarray | np.generic | int | float):
         return np.shape(data), np.asarray(data).tobytes()
-    known = data is None or isinstance(data, slice) or sparse.issparse(data)
-    return pickle.dumps(data) if known else fixed
+    if data is None or isinstance(data, slice) or sparse.issparse(data):
+        return pickle.dumps(data)
+    return fixed
 
 
 def with_explicit_inputs(
@@ -93,6 +105,11 @@ def inlined(outputs: Sequence[Variable]) -> list[Variable]:
         if isinstance(node.op, OpFromGraph):
             graph.replace_all(zip(node.outputs, inline_ofg_node(node), strict=True))
     return inlined(graph.outputs)
+
+
+def has_too_many_inputs(node: Apply) -> bool:
+    """Whether it is a sum or a product that is too long for PyTensor to work out in Python."""
+    return isinstance(node.op, Elemwise) and len(node.inputs) > _MOST_ELEMWISE_INPUTS
 
 
 _FUNCTIONS: dict[Hashable, tuple[Any, threading.Lock]] = {}
@@ -124,12 +141,12 @@ class Evaluator:
         self, drawn: Sequence[np.ndarray] = (), fixed: Sequence[np.ndarray] = ()
     ) -> list[np.ndarray]:
         with self._lock, np.errstate(all="ignore"):
-            results = self._function(*drawn, *fixed, *self._shared)
+            results = list(self._function(*drawn, *fixed, *self._shared))
         n_draws = len(drawn[0]) if len(drawn) else 1
-        return [
-            result if result.ndim > ndim else np.repeat(result[None], n_draws, axis=0)
-            for result, ndim in zip(results, self._ndims, strict=True)
-        ]
+        for i, ndim in enumerate(self._ndims):
+            if results[i].ndim <= ndim:  # it does not depend on the draws
+                results[i] = np.repeat(results[i][None], n_draws, axis=0)
+        return results
 
 
 def evaluate(outputs: Sequence[Variable], given: Mapping[Variable, np.ndarray]) -> list[np.ndarray]:
@@ -147,32 +164,59 @@ def starting_value(distribution: Variable) -> np.ndarray:
 
 def _interpret(
     outputs: Sequence[Variable], drawn: Sequence[Variable], fixed: Sequence[Variable]
-) -> Any:
+) -> Callable[..., list[np.ndarray]]:
+    """A function of the drawn inputs, each with a leading axis of draws, and the fixed ones."""
     outputs, inputs = with_explicit_inputs(outputs, [*drawn, *fixed])
-    outputs, n = inlined(outputs), len(drawn)
-    options = {"mode": INTERPRETED, "on_unused_input": "ignore", "allow_input_downcast": True}
-    if _can_be_stacked(outputs, inputs[:n]):
-        stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in inputs[:n]}
+    outputs = _in_short_sums(inlined(outputs))
+    n_drawn = len(drawn)
+    drawn, fixed = inputs[:n_drawn], inputs[n_drawn:]
+    if _can_be_stacked(outputs, drawn):
+        stacked = {v: v.type.clone(shape=(None, *v.type.shape))() for v in drawn}
         outputs = _in_single_products(vectorize_graph(outputs, stacked))
-        return pytensor.function([*stacked.values(), *inputs[n:]], outputs, **options)
-    function = pytensor.function(inputs, outputs, **options)
+        return _in_python([*stacked.values(), *fixed], outputs)
+    function = _in_python(inputs, outputs)
 
     def one_by_one(*given: np.ndarray) -> list[np.ndarray]:
-        results = [function(*draw, *given[n:]) for draw in zip(*given[:n], strict=True)]
-        return list(map(np.stack, zip(*results, strict=True)))
+        draws = zip(*given[:n_drawn], strict=True)
+        results = [function(*draw, *given[n_drawn:]) for draw in draws]
+        return [np.stack(output) for output in zip(*results, strict=True)]
 
     return one_by_one
 
 
+def _in_python(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Any:
+    return pytensor.function(
+        inputs, outputs, mode=INTERPRETED, on_unused_input="ignore", allow_input_downcast=True
+    )
+
+
+def _in_short_sums(outputs: Sequence[Variable]) -> list[Variable]:
+    """Take the parts of a sum or a product one at a time, where there are too many for Python."""
+    if not any(map(has_too_many_inputs, toposort(outputs))):
+        return list(outputs)
+    graph = FunctionGraph(outputs=outputs, copy_inputs=False)
+    for node in filter(has_too_many_inputs, graph.toposort()):
+        (whole,) = node.outputs
+        parts = [part.astype(whole.dtype) for part in node.inputs]
+        graph.replace(whole, reduce(node.op, parts))
+    return graph.outputs
+
+
 def _in_single_products(outputs: Sequence[Variable]) -> list[Variable]:
-    """NumPy would multiply a fixed matrix by each draw in turn, and read it anew for each."""
+    """NumPy would multiply a fixed matrix by each draw in turn, and read it anew for each.
+
+    PyTensor's `local_batched_matmul_to_core_matmul_with_reshape` fails on an empty matrix.
+    """
     graph = FunctionGraph(outputs=outputs, clone=False)
     for node in graph.toposort():
-        if isinstance(getattr(node.op, "core_op", None), Dot):
-            (a, b), (old,) = node.inputs, node.outputs
-            if all(b.type.broadcastable[:-2]):  # PyTensor's own rewrite fails on an empty matrix
-                lines = a.reshape((a.shape[:-1].prod(), a.shape[-1])) @ b[(0,) * (b.ndim - 2)]
-                graph.replace(old, lines.reshape((*a.shape[:-1], b.shape[-1]), ndim=a.ndim))
+        if not isinstance(getattr(node.op, "core_op", None), Dot):
+            continue
+        left, right = node.inputs
+        if all(right.type.broadcastable[:-2]):
+            all_rows = left.reshape((left.shape[:-1].prod(), left.shape[-1]))
+            matrix = right[(0,) * (right.ndim - 2)]
+            shape = (*left.shape[:-1], right.shape[-1])
+            graph.replace(node.outputs[0], (all_rows @ matrix).reshape(shape, ndim=left.ndim))
     return graph.outputs
 
 
@@ -180,12 +224,15 @@ def _can_be_stacked(outputs: Sequence[Variable], drawn: Sequence[Variable]) -> b
     """Not if the draws meet a sparse matrix, or decide a branch, an index or a size."""
     varying = set(drawn)
     for node in toposort(outputs):
-        if (own := varying.intersection(node.inputs)) and not isinstance(node.op, Shape | Shape_i):
-            if any(isinstance(v.type, SparseTensorType) for v in [*node.inputs, *node.outputs]):
-                return False
-            if not isinstance(node.op, _PLAIN) and not all(map(_is_float, [*own, *node.outputs])):
-                return False
-            varying.update(node.outputs)
+        varying_inputs = varying.intersection(node.inputs)
+        if not varying_inputs or isinstance(node.op, Shape | Shape_i):
+            continue
+        if any(isinstance(v.type, SparseTensorType) for v in [*node.inputs, *node.outputs]):
+            return False
+        only_floats = all(map(_is_float, [*varying_inputs, *node.outputs]))
+        if not only_floats and not isinstance(node.op, _INDIFFERENT_TO_DTYPE):
+            return False
+        varying.update(node.outputs)
     return True
 
 

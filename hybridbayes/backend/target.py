@@ -10,6 +10,11 @@ from scipy import optimize
 from .density import Density
 from .graphs import Evaluator, building, evaluate
 
+_CLIMBING_TOLERANCE = 1e-11  # a climb ends when a step gains less than this share of the height
+# The line search backs away from a large finite value but gives up at infinity. So a point with
+# no density counts as lower than the start, by this many times the start's absolute height.
+_DROP_OUTSIDE_SUPPORT = 10
+
 
 class Target:
     """A posterior that can be climbed and sampled.
@@ -26,16 +31,12 @@ class Target:
         rough: bool = False,
     ) -> None:
         self.model = model
-        given = _initial_values(model, foreign) if foreign else {}
-        dims = model.named_vars_to_dims
-        self._origin = {
-            rv.name: given[rv.name]
-            if rv.name in foreign
-            else np.zeros([len(model.coords[dim]) for dim in dims.get(rv.name, ())])
-            for rv in model.free_RVs
-        }
-        ends = np.cumsum([0, *(value.size for value in self._origin.values())])
-        self._slices = {name: slice(*ends[i : i + 2]) for i, name in enumerate(self._origin)}
+        self._origin = _origin(model, foreign)
+        self._slices: dict[str, slice] = {}
+        start = 0
+        for name, value in self._origin.items():
+            self._slices[name] = slice(start, start + value.size)
+            start += value.size
         self.density = Density(model, list(self._origin.values()), extras, rough=rough)
         with building():
             constrained = model.replace_rvs_by_values(model.free_RVs)
@@ -52,25 +53,28 @@ class Target:
     def smallest_variables(self, most: int) -> np.ndarray:
         """Which coordinates belong to the smallest variables that have at most so many in all."""
         names = sorted(self._origin, key=lambda name: self._origin[name].size)
-        count = (np.cumsum([self._origin[name].size for name in names]) <= most).sum()
+        totals = np.cumsum([self._origin[name].size for name in names])
+        count = np.count_nonzero(totals <= most)
         return self.mask(names[:count])
 
     def flatten(self, point: Mapping[str, np.ndarray]) -> np.ndarray:
         """Join variables' values. Those left out, or outside their prior, are centred at 0."""
-        given, outputs, parents = {}, {}, {}
         with building():
-            for rv in self.model.free_RVs:
-                if rv.name in point:
-                    value, transform = rv.type(), self.model.rvs_to_transforms[rv]
-                    given[value] = np.broadcast_to(point[rv.name], self._origin[rv.name].shape)
-                    parents[rv] = value
-                    free = transform.forward(value, *rv.owner.inputs) if transform else value
-                    outputs[rv.name] = free
-            graphs = [clone_replace(output, parents) for output in outputs.values()]
+            rvs = [rv for rv in self.model.free_RVs if rv.name in point]
+            inputs = {rv: rv.type() for rv in rvs}
+            # A transform may depend on other variables, whose values are given too.
+            graphs = [clone_replace(self._unconstrained(rv, inputs[rv]), inputs) for rv in rvs]
+        given = {
+            inputs[rv]: np.broadcast_to(point[rv.name], self._origin[rv.name].shape) for rv in rvs
+        }
         flat = np.concatenate([value.ravel() for value in self._origin.values()], dtype=float)
-        for name, value in zip(outputs, evaluate(graphs, given), strict=True):
-            flat[self._slices[name]] = np.nan_to_num(value, posinf=0, neginf=0).ravel()
+        for rv, value in zip(rvs, evaluate(graphs, given), strict=True):
+            flat[self._slices[rv.name]] = np.nan_to_num(value, posinf=0, neginf=0).ravel()
         return flat
+
+    def _unconstrained(self, rv: Variable, value: Variable) -> Variable:
+        transform = self.model.rvs_to_transforms[rv]
+        return transform.forward(value, *rv.owner.inputs) if transform else value
 
     def unflatten(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         """The free variables' values for each row of `flat`."""
@@ -78,7 +82,8 @@ class Target:
 
     def _split(self, flat: np.ndarray) -> list[np.ndarray]:
         return [
-            flat[:, self._slices[n]].reshape(len(flat), *v.shape) for n, v in self._origin.items()
+            flat[:, self._slices[name]].reshape(len(flat), *value.shape)
+            for name, value in self._origin.items()
         ]
 
     def climb(
@@ -90,22 +95,37 @@ class Target:
     ) -> tuple[np.ndarray, float]:
         """Go up to a mode with L-BFGS. Variables in `hold` stay, and those `at_least` only rise."""
         density = self.density.copy()  # so that climbs can run in threads
-        moves, floor = ~self.mask(hold), density(start)[0]
-        if not np.isfinite(floor):
-            return start, floor
+        moving = ~self.mask(hold)
+        first_height, _ = density(start)
+        if not np.isfinite(first_height):
+            return start, first_height
 
         def descent(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = density(flat)
-            # The line search backs away from a large finite value but gives up at infinity.
-            return -(value if np.isfinite(value) else floor - 10 * abs(floor)), -gradient * moves
+            height, gradient = density(flat)
+            if not np.isfinite(height):
+                height = first_height - _DROP_OUTSIDE_SUPPORT * abs(first_height)
+            return -height, -gradient * moving
 
-        options = {"maxiter": max_steps, "ftol": 1e-11}
-        floors = np.where(self.mask(at_least), start, -np.inf)
-        bounds = optimize.Bounds(floors) if at_least else None
+        options = {"maxiter": max_steps, "ftol": _CLIMBING_TOLERANCE}
+        lowest = np.where(self.mask(at_least), start, -np.inf)
+        bounds = optimize.Bounds(lowest) if at_least else None
         result = optimize.minimize(
             descent, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
         return result.x, -float(result.fun)
+
+
+def _origin(model: pm.Model, foreign: Collection[str]) -> dict[str, np.ndarray]:
+    """Each free variable's unconstrained value: zeros, or PyMC's start for a foreign one."""
+    initial = _initial_values(model, foreign) if foreign else {}
+    origin = {}
+    for rv in model.free_RVs:
+        if rv.name in foreign:
+            origin[rv.name] = initial[rv.name]
+        else:
+            dims = model.named_vars_to_dims.get(rv.name, ())
+            origin[rv.name] = np.zeros([len(model.coords[dim]) for dim in dims])
+    return origin
 
 
 def _initial_values(model: pm.Model, names: Collection[str]) -> dict[str, np.ndarray]:
@@ -121,6 +141,10 @@ def _initial_values(model: pm.Model, names: Collection[str]) -> dict[str, np.nda
             initval_strategies=model.rvs_to_initial_values,
             return_transformed=True,
         )
-        wanted = {rv.name: e for rv, e in zip(model.free_RVs, expressions, strict=True)}
-        names = [name for name in wanted if name in names]
-        return dict(zip(names, evaluate([wanted[name] for name in names], {}), strict=True))
+        wanted = {
+            rv.name: expression
+            for rv, expression in zip(model.free_RVs, expressions, strict=True)
+            if rv.name in names
+        }
+        values = evaluate(list(wanted.values()), {})
+    return dict(zip(wanted, values, strict=True))

@@ -17,7 +17,7 @@ from hybridbayes.backend.chains import Chains
 from hybridbayes.backend.density import Density
 from hybridbayes.backend.graphs import INTERPRETED, Evaluator, fingerprint, inlined
 from hybridbayes.backend.tape import rules
-from hybridbayes.backend.tape.machine import F
+from hybridbayes.backend.tape.functions import Function
 
 WHOLE = ["the whole graph"]
 BAND = sparse.csr_matrix(np.eye(3) + 2 * np.eye(3, k=1))
@@ -48,6 +48,7 @@ def checked(expression, shape=(3,), points=POINTS):
         found = np.hstack([*other(point), *other.extras()])
         expected = np.hstack([height, gradient.ravel(), 2 * height])
         np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-9)
+        np.testing.assert_array_equal(density.extras_at([point])[0], other.extras())
     return density
 
 
@@ -96,6 +97,19 @@ def test_an_unusual_graph_is_right_for_many_draws_at_once(name):
     np.testing.assert_allclose(found, [total.eval({w: p}, mode=INTERPRETED) for p in POINTS])
 
 
+@pytest.mark.parametrize(("operation", "peer"), [(pt.add, np.sum), (pt.mul, np.prod)])
+def test_a_sum_or_product_may_have_any_number_of_parts(operation, peer):
+    offsets = np.linspace(0.5, 1.5, 40)
+    expected = peer(2 + np.sin(POINTS[..., None] + offsets), axis=-1)
+    with pm.Model() as model:
+        w = pm.Flat("w", shape=3)
+    whole = operation(*(2 + pt.sin(w + offset) for offset in offsets))
+    density = Density(model, [np.zeros(3)], [whole])
+    assert density.called_back == []
+    np.testing.assert_allclose(density.extras_at(POINTS), [expected])
+    np.testing.assert_allclose(Evaluator([whole], [w])([POINTS]), [expected])
+
+
 def test_a_sparse_product_keeps_the_tape():
     assert "SparseDot" in checked(UNUSUAL["sparse product"]).called_back
 
@@ -113,7 +127,7 @@ def test_a_wrong_tape_is_not_used(monkeypatch, wrong):
 
     def rule(tape, node, inputs):
         if rules._function(node) == wrong:
-            return [tape.map(F.Tanh, inputs)]
+            return [tape.map(Function.Tanh, inputs)]
         return rules._elementwise(tape, node, inputs)
 
     monkeypatch.setitem(rules.RULES, "Elemwise", rule)

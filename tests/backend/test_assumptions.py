@@ -21,7 +21,7 @@ from pytensor.graph import Op
 import hybridbayes as hb
 from hybridbayes.backend import chains
 from hybridbayes.backend.density import Density, compile_machine
-from hybridbayes.backend.tape import machine, rules, tape
+from hybridbayes.backend.tape import functions, products, rules
 from hybridbayes.backend.tape.callback import perform
 
 
@@ -61,9 +61,9 @@ def test_each_rule_names_one_of_pytensors_operations():
 
 
 def test_each_function_names_one_of_pytensors_scalar_operations():
-    names = {*machine.Function.__members__, "AND", "OR", "Invert", "Cast", "Second", "Clip"}
+    names = {*functions.Function.__members__, "AND", "OR", "Invert", "Cast", "Second", "Clip"}
     lost = names - subclass_names(pytensor.scalar.ScalarOp)
-    assert not lost, f"PyTensor has no {lost}. Rename it in backend/tape/machine.py or rules.py."
+    assert not lost, f"PyTensor has no {lost}. Rename it in backend/tape/functions.py or rules.py."
 
 
 X = pt.matrix()
@@ -98,7 +98,7 @@ def test_perform_rearranges_without_a_copy():
 
 def test_pymcs_rewrite_of_parameter_checks_has_its_name():
     names = pytensor.compile.optdb["canonicalize"]
-    assert "local_check_parameter_to_ninf_switch" in names, "Adapt _derive in backend/density.py."
+    assert "local_check_parameter_to_ninf_switch" in names, "Adapt backend/density.py."
 
 
 def test_pytensor_keeps_its_files_under_the_flag_that_is_set_for_it():
@@ -118,15 +118,15 @@ def test_scipy_exports_blas(name, n_arguments):
 
     get_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     signature = get_name(("PyCapsule_GetName", ctypes.pythonapi))(cython_blas.__pyx_capi__[name])
-    message = f"SciPy's {name} is now {signature}. Adapt backend/tape/tape.py."
-    assert tape._blas(name), message
+    message = f"SciPy's {name} is now {signature}. Adapt backend/tape/products.py."
+    assert products._address_of(name), message
     assert signature.count(b"*") == n_arguments, message
 
 
 @pytest.mark.skipif(sys.byteorder == "big", reason="the low bytes come last")
 @pytest.mark.parametrize("width", [np.int32, np.int64])
 def test_blas_may_read_integers_of_either_width(width):
-    assert np.frombuffer(tape._by_reference(7).tobytes(), width)[0] == 7
+    assert np.frombuffer(products._by_reference(7).tobytes(), width)[0] == 7
 
 
 def test_nutpie_takes_a_compiled_density_and_gives_its_statistics():
@@ -140,7 +140,7 @@ def test_nutpie_takes_a_compiled_density_and_gives_its_statistics():
         pm.Normal("x")
     compiled = chains._for_nutpie(Density(model, [np.zeros(())]), lambda seed: np.ones(1))
     trace = nutpie.sample(compiled, draws=5, tune=5, chains=1, seed=0, progress_bar=False)
-    lost = set(chains._STATS) - set(trace["sample_stats"].data_vars)
+    lost = set(chains._STAT_NAMES) - set(trace["sample_stats"].data_vars)
     assert not lost, f"nutpie no longer reports {lost}. Adapt backend/chains.py."
 
 

@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pymc as pm
@@ -129,6 +131,17 @@ def test_a_later_fit_of_another_kind_of_table_compiles_nothing(fitted, capfd):
         assert clf.predict_proba(X).shape == (75, 3)
     assert not compiled.buffer
     assert "Compiling" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_compiling_is_announced_once_even_after_a_kernel_was_compiled(on_disk, monkeypatch, capsys):
+    c_function = cache(lambda *arguments: SimpleNamespace(cache_hits=int(on_disk)))
+    monkeypatch.setattr("hybridbayes.backend.density.c_function", c_function)
+    c_function("a kernel, for a prediction")
+    compile_machine(announce=True)
+    assert ("Compiling" in capsys.readouterr().err) == (not on_disk)
+    compile_machine(announce=True)
+    assert not capsys.readouterr().err
 
 
 def test_a_point_outside_the_support_is_no_error(fitted):

@@ -42,8 +42,8 @@ def cgroups(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    monkeypatch.setattr(resources, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(resources, "_GROUPS", tmp_path)
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "_CGROUP_ROOT", tmp_path)
     return write
 
 

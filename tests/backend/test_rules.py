@@ -8,7 +8,8 @@ from scipy import special
 
 from hybridbayes.backend.compiling import c_function
 from hybridbayes.backend.density import Density
-from hybridbayes.backend.tape.machine import PLAY, F, play
+from hybridbayes.backend.tape.functions import Function
+from hybridbayes.backend.tape.machine import PLAY_SIGNATURE, play
 from hybridbayes.backend.tape.tape import Tape
 
 from .compare import assert_density_is_pymcs
@@ -38,24 +39,35 @@ FUNCTIONS = {
 VALUES = np.r_[-np.geomspace(1.1e-9, 21.5, 12), 0, 1, np.geomspace(1e-9, 300, 15), 26, np.nan]
 
 
-@pytest.mark.parametrize("name", F.__members__)
+@pytest.mark.parametrize("name", Function.__members__)
 def test_a_function_is_numpys(name):
-    peer = FUNCTIONS.get(name) or getattr(np, name.lower(), None) or getattr(special, name.lower())
+    library = np if hasattr(np, name.lower()) else special
+    peer = FUNCTIONS[name] if name in FUNCTIONS else getattr(library, name.lower())
     arity = peer.nin if isinstance(peer, np.ufunc) else peer.__code__.co_argcount
     values = np.r_[VALUES, [] if name in ("Psi", "GammaLn") else [np.inf, -np.inf]]
     values = values[values != 0] if name == "Psi" else values  # its pole has no sign
     inputs = [values[:, None], values, values[::-1]][:arity]
 
-    tape = Tape()
-    ends = [tape.new([1]) for _ in range(3)]
-    linked = tape.link([*ends, tape.map(F[name], inputs)])
-    (code, memory), scratch = linked.load(), np.zeros(1)
-    pointer = np.ctypeslib.as_ctypes(scratch)
-    c_function(play, PLAY).ctypes(1, pointer, pointer, pointer, code.ctypes.data)
     with np.errstate(all="ignore"):
         expected = peer(*inputs) * 1.0
-    found = memory[linked.places[0][0] :][: expected.size].reshape(expected.shape)
+
+    tape = Tape()
+    whole = tape.map(Function[name], inputs)
+    # An instruction on one number takes a way of its own.
+    cells = np.broadcast(*inputs)
+    one_by_one = [tape.map(Function[name], list(map(np.array, cell))) for cell in cells]
+    found, *found_alone = played(tape, [whole, *one_by_one])
     np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-300)
+    np.testing.assert_allclose(found_alone, expected.ravel(), rtol=1e-11, atol=1e-300)
+
+
+def played(tape, results):
+    point, gradient, value = (tape.new([1]) for _ in range(3))
+    linked = tape.link(point, gradient, value, results)
+    code, memory = linked.load()
+    pointer = np.ctypeslib.as_ctypes(np.zeros(1))
+    c_function(play, PLAY_SIGNATURE).ctypes(1, pointer, pointer, pointer, code.ctypes.data)
+    return linked.views(memory)
 
 
 W = np.random.default_rng(0).normal(size=(4, 3))

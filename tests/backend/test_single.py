@@ -24,6 +24,16 @@ def test_means_and_bounds_are_those_of_the_softmax(shape, n_classes, n_draws, pr
     np.testing.assert_allclose(summarize(odds), expected[..., :1], rtol=0, atol=1e-6)
 
 
+@pytest.mark.parametrize("centres", [[-30], [30], [-30, 20]])
+def test_tiny_probabilities_keep_their_digits(centres):
+    """An absolute tolerance would take 0 for any of them."""
+    noise = np.random.default_rng(0).normal(size=(1, len(centres), 201))
+    odds = (noise + np.array(centres)[:, None]).astype(np.float32)
+    p = special.softmax(np.pad(odds.astype(float), [(0, 0), (1, 0), (0, 0)]), axis=1)
+    expected = np.stack([p.mean(axis=-1), *np.quantile(p, [0.05, 0.95], axis=-1)], axis=-1)
+    np.testing.assert_allclose(summarize(odds, 0.9), expected, rtol=1e-5)
+
+
 def test_a_long_table_gets_what_its_rows_get_alone(fitted, table):
     few = table[0][:50].copy()
     few.iloc[3, 0] = np.nan

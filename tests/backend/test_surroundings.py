@@ -93,7 +93,8 @@ def test_a_change_in_any_file_of_the_backend_compiles_again(cache_hits, tmp_path
     for change, hits in ("", 1), ("# upgraded", 0):
         with (copy / "kernels/inverse.py").open("a") as file:
             file.write(change)
-        monkeypatch.setattr(compiling, "SOURCE", runpy.run_path(copy / "compiling.py")["SOURCE"])
+        digest = runpy.run_path(copy / "compiling.py")["SOURCE_DIGEST"]
+        monkeypatch.setattr(compiling, "SOURCE_DIGEST", digest)
         assert cache_hits() == hits
 
 

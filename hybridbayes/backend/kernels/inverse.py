@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 
-from ..compiling import DONE, fast, matrix, store
+from ..compiling import fast
+from ..routines import DONE, matrix, store
 from .kernel import Kernel, connected
 
 
@@ -16,12 +17,14 @@ def invert_corner(out: np.ndarray, m: int) -> float:
     log_det = 0.0
     for p in range(m):
         log_det += np.log(out[p, p])
-        inverse, out[p, p] = 1 / out[p, p], 1.0
+        per_pivot = 1 / out[p, p]
+        out[p, p] = 1.0
         for b in range(m):
-            out[p, b] *= inverse
+            out[p, b] *= per_pivot
         for a in range(m):
             if a != p:
-                factor, out[a, p] = out[a, p], 0.0
+                factor = out[a, p]
+                out[a, p] = 0.0
                 for b in range(m):
                     out[a, b] -= factor * out[p, b]
     return log_det
@@ -30,7 +33,8 @@ def invert_corner(out: np.ndarray, m: int) -> float:
 @fast
 def _inverse_passes(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     inverse = square.copy()
-    return inverse, np.full(1, invert_corner(inverse, len(inverse)))
+    log_det = invert_corner(inverse, len(inverse))
+    return inverse, np.full(1, log_det)
 
 
 def _inverse_routine(table: int) -> int:
@@ -42,7 +46,7 @@ def _inverse_routine(table: int) -> int:
 
 def invert_draws(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`invert` in NumPy, for any leading axes."""
-    return np.linalg.inv(square), np.linalg.slogdet(square)[1][..., None]
+    return np.linalg.inv(square), np.linalg.slogdet(square).logabsdet[..., None]
 
 
 class _Invert(Kernel):
@@ -57,8 +61,10 @@ class _Invert(Kernel):
         return [shapes[0], (1,)]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        inverse, (of_inverse, of_log_det) = outputs[0].T, connected(outputs, cotangents)
-        return [of_log_det.sum() * inverse - inverse @ of_inverse @ inverse]
+        inverse, _ = outputs
+        of_inverse, of_log_det = connected(outputs, cotangents)
+        transposed = inverse.T
+        return [of_log_det.sum() * transposed - transposed @ of_inverse @ transposed]
 
 
 def invert(square: pt.TensorVariable) -> tuple[pt.TensorVariable, pt.TensorVariable]:

@@ -9,7 +9,8 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 
-from ..compiling import DONE, FAST, SOURCE, c_function, operands
+from ..compiling import FAST_OPTIONS, SOURCE_DIGEST, c_function
+from ..routines import DONE, operand_entries
 
 
 class Kernel(Op):
@@ -33,7 +34,7 @@ class Kernel(Op):
         for cell, result in zip(storage, self.numpy(*inputs), strict=True):
             cell[0] = result
 
-    def idle(self, *inputs: np.ndarray) -> bool:
+    def is_always_zero(self, *inputs: np.ndarray) -> bool:
         """Whether its outputs are all zero at every point."""
         return False
 
@@ -42,7 +43,8 @@ def run(routine: Callable[[int], int], inputs: Sequence[np.ndarray], shapes: Any
     """Call a kernel's routine from Python, for outputs of these shapes."""
     outputs = [np.empty(shape) for shape in shapes]
     arrays = [*map(np.ascontiguousarray, inputs), *outputs]
-    table = np.array([operands(a.ctypes.data, a.shape) for a in arrays], dtype=np.int64)
+    entries = [operand_entries(array.ctypes.data, array.shape) for array in arrays]
+    table = np.array(entries, dtype=np.int64)
     if c_function(routine).ctypes(table.ctypes.data) != DONE:
         raise MemoryError("A compiled loop could not allocate its arrays.")
     return outputs
@@ -63,4 +65,4 @@ def teach_pytensor() -> None:
 
     @register_funcify_and_cache_key(Kernel)
     def compile_kernel(op: Kernel, **kwargs: Any) -> tuple[Callable[..., Any], str]:
-        return numba_njit(op.loop, **FAST), f"{type(op).__name__}_{SOURCE}"
+        return numba_njit(op.loop, **FAST_OPTIONS), f"{type(op).__name__}_{SOURCE_DIGEST}"

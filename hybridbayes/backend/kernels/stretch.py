@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 from pytensor.gradient import disconnected_type
 
-from ..compiling import DONE, fast, matrix, store
+from ..compiling import fast
+from ..routines import DONE, matrix, store
 from .kernel import Kernel
 
 
 @fast
 def _stretch_passes(directions: np.ndarray, gains: np.ndarray, given: np.ndarray) -> np.ndarray:
-    result, count = given.copy(), gains.shape[1]
+    result = given.copy()
+    n_directions = gains.shape[1]
     for k in range(len(given)):
-        line, out = given[k], result[k]
-        for j in range(count):
-            direction, along = directions[k * count + j], 0.0
+        line = given[k]
+        out = result[k]
+        for j in range(n_directions):
+            direction = directions[k * n_directions + j]
+            along = 0.0
             for i in range(len(line)):
                 along += direction[i] * line[i]
             along *= gains[k, j]
@@ -26,7 +30,8 @@ def _stretch_passes(directions: np.ndarray, gains: np.ndarray, given: np.ndarray
 
 
 def _stretch_routine(table: int) -> int:
-    store(table, 3, _stretch_passes(matrix(table, 0), matrix(table, 1), matrix(table, 2)))
+    stretched = _stretch_passes(matrix(table, 0), matrix(table, 1), matrix(table, 2))
+    store(table, 3, stretched)
     return DONE
 
 
@@ -47,10 +52,14 @@ class Stretch(Kernel):
     numpy = staticmethod(_stretch_numpy)
 
     def infer_shape(self, node: Any, shapes: Sequence[Any]) -> list[Any]:
-        return [shapes[2]]
+        _directions, _gains, given = shapes
+        return [given]
 
     def connection_pattern(self, node: Any) -> list[list[bool]]:
         return [[False], [False], [True]]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [disconnected_type(), disconnected_type(), self(*inputs[:2], cotangents[0])]
+        directions, gains, _ = inputs
+        (of_result,) = cotangents
+        of_given = self(directions, gains, of_result)  # a stretch is its own transpose
+        return [disconnected_type(), disconnected_type(), of_given]

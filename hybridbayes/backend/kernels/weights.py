@@ -11,77 +11,104 @@ import pytensor
 from pytensor.gradient import disconnected_type
 from pytensor.graph import clone_replace
 
-from ..compiling import DONE, fast, matrix, store
+from ..compiling import fast
+from ..routines import DONE, matrix, store
 from .kernel import Kernel, connected
 
 _LOG_2_PI = np.log(2 * np.pi)
-_TOGETHER = 8  # factors whose product takes one logarithm
+_UNITS_IN_A_PRODUCT = 8  # which then takes one logarithm
+
+
+@fast
+def _precision(information: Any, scales: Any) -> Any:
+    """1 / unit², for numbers, arrays or graphs."""
+    return 1 + information * scales**2
 
 
 def _weights(free: Any, scales: Any, information: Any) -> tuple[Any, Any]:
     """For any number of draws, on leading axes."""
-    precision = 1 + information * scales**2
-    each = free**2 / precision + np.log(precision) + _LOG_2_PI
-    return free * (scales * precision**-0.5), -each.sum(axis=(-2, -1))[..., None] / 2
+    precision = _precision(information, scales)
+    weights = free * (scales * precision**-0.5)
+    deviance = free**2 / precision + np.log(precision) + _LOG_2_PI
+    log_prior = -deviance.sum(axis=(-2, -1))[..., None] / 2
+    return weights, log_prior
 
 
-def _slopes(free: Any, scales: Any, information: Any, of_weights: Any, of_prior: Any) -> list[Any]:
-    """For arrays or graphs."""
-    unit = (1 + information * scales**2) ** -0.5
-    by_prior = of_prior * information * scales * unit**2 * ((unit * free) ** 2 - 1)
-    by_scales = (of_weights * free * unit**3 + by_prior).sum(axis=0, keepdims=True)
-    return [unit * (of_weights * scales - of_prior * unit * free), by_scales]
+def _gradients(
+    free: Any, scales: Any, information: Any, of_weights: Any, of_prior: Any
+) -> list[Any]:
+    """Those of the free variables and of the scales, for arrays or graphs."""
+    unit = _precision(information, scales) ** -0.5
+    of_free = unit * (of_weights * scales - of_prior * unit * free)
+    through_prior = of_prior * information * scales * unit**2 * ((unit * free) ** 2 - 1)
+    of_scales = (of_weights * free * unit**3 + through_prior).sum(axis=0, keepdims=True)
+    return [of_free, of_scales]
+
+
+@fast
+def _units(information: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    units = np.empty(scales.shape[1])
+    for j in range(len(units)):
+        units[j] = 1 / np.sqrt(_precision(information[0, j], scales[0, j]))
+    return units
 
 
 @fast
 def _weights_passes(free: Any, scales: Any, information: Any) -> tuple[np.ndarray, np.ndarray]:
-    k, n = free.shape
-    units, weights, total = np.empty(n), np.empty((k, n)), -k * n * _LOG_2_PI / 2
-    for j in range(n):
-        units[j] = 1 / np.sqrt(1 + information[0, j] * scales[0, j] ** 2)
-    for start in range(0, n, _TOGETHER):
+    n_contrasts, n_entries = free.shape
+    units = _units(information, scales)
+    weights = np.empty((n_contrasts, n_entries))
+    log_prior = -n_contrasts * n_entries * _LOG_2_PI / 2
+    for start in range(0, n_entries, _UNITS_IN_A_PRODUCT):
         product = 1.0
-        for j in range(start, min(start + _TOGETHER, n)):
+        for j in range(start, min(start + _UNITS_IN_A_PRODUCT, n_entries)):
             product *= units[j]
-        total += k * np.log(product)
-    for i in range(k):
-        for j in range(n):
+        log_prior += n_contrasts * np.log(product)
+    for i in range(n_contrasts):
+        for j in range(n_entries):
             weights[i, j] = scales[0, j] * units[j] * free[i, j]
-        for j in range(n):
-            total -= (units[j] * free[i, j]) ** 2 / 2
-    return weights, np.full(1, total)
+        for j in range(n_entries):
+            log_prior -= (units[j] * free[i, j]) ** 2 / 2
+    return weights, np.full(1, log_prior)
 
 
 @fast
-def _slopes_passes(
+def _gradients_passes(
     free: Any, scales: Any, information: Any, of_weights: Any, of_prior: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    k, n = free.shape
-    units, by_free, by_scales, prior = np.empty(n), np.empty((k, n)), np.zeros((1, n)), of_prior[0]
-    for j in range(n):
-        units[j] = 1 / np.sqrt(1 + information[0, j] * scales[0, j] ** 2)
-    for i in range(k):
-        for j in range(n):
-            unit, scale, pull = units[j], scales[0, j], of_weights[i, j]
+    n_contrasts, n_entries = free.shape
+    units = _units(information, scales)
+    of_free = np.empty((n_contrasts, n_entries))
+    of_scales = np.zeros((1, n_entries))
+    of_log_prior = of_prior[0]
+    for i in range(n_contrasts):
+        for j in range(n_entries):
+            unit = units[j]
+            scale = scales[0, j]
+            of_weight = of_weights[i, j]
             standard = unit * free[i, j]
-            by_free[i, j] = unit * (pull * scale - prior * standard)
-            by_prior = prior * information[0, j] * scale * (standard**2 - 1)
-            by_scales[0, j] += unit**2 * (pull * standard + by_prior)
-    return by_free, by_scales
+            of_free[i, j] = unit * (of_weight * scale - of_log_prior * standard)
+            through_prior = of_log_prior * information[0, j] * scale * (standard**2 - 1)
+            of_scales[0, j] += unit**2 * (of_weight * standard + through_prior)
+    return of_free, of_scales
 
 
 def _weights_routine(table: int) -> int:
-    weights, prior = _weights_passes(matrix(table, 0), matrix(table, 1), matrix(table, 2))
+    weights, log_prior = _weights_passes(matrix(table, 0), matrix(table, 1), matrix(table, 2))
     store(table, 3, weights)
-    store(table, 4, prior)
+    store(table, 4, log_prior)
     return DONE
 
 
-def _slopes_routine(table: int) -> int:
-    given = matrix(table, 0), matrix(table, 1), matrix(table, 2), matrix(table, 3)
-    by_free, by_scales = _slopes_passes(*given, matrix(table, 4)[0])
-    store(table, 5, by_free)
-    store(table, 6, by_scales)
+def _gradients_routine(table: int) -> int:
+    free = matrix(table, 0)
+    scales = matrix(table, 1)
+    information = matrix(table, 2)
+    of_weights = matrix(table, 3)
+    of_prior = matrix(table, 4)[0]
+    of_free, of_scales = _gradients_passes(free, scales, information, of_weights, of_prior)
+    store(table, 5, of_free)
+    store(table, 6, of_scales)
     return DONE
 
 
@@ -96,28 +123,32 @@ class Weights(Kernel):
     numpy = staticmethod(_weights)
 
     def infer_shape(self, node: Any, shapes: Sequence[Any]) -> list[Any]:
-        return [shapes[0], (1,)]
+        free, *_ = shapes
+        return [free, (1,)]
 
     def connection_pattern(self, node: Any) -> list[list[bool]]:
         return [[True, True], [True, True], [False, False]]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [*_Slopes()(*inputs, *connected(outputs, cotangents)), disconnected_type()]
+        of_free, of_scales = _WeightsGradient()(*inputs, *connected(outputs, cotangents))
+        return [of_free, of_scales, disconnected_type()]
 
 
-class _Slopes(Kernel):
+class _WeightsGradient(Kernel):
     output_ndims = (2, 2)
-    loop = staticmethod(_slopes_passes)
-    routine = staticmethod(_slopes_routine)
-    numpy = staticmethod(_slopes)
+    loop = staticmethod(_gradients_passes)
+    routine = staticmethod(_gradients_routine)
+    numpy = staticmethod(_gradients)
 
     def infer_shape(self, node: Any, shapes: Sequence[Any]) -> list[Any]:
-        return list(shapes[:2])
+        free, scales, *_ = shapes
+        return [free, scales]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         """Second derivatives, which only users' own code asks for."""
-        apart = free, scales, information, of_weights, of_prior = [v.type() for v in inputs]
-        slopes = _slopes(free, scales[0], information[0], of_weights, of_prior.sum())
-        known = dict(zip(slopes, connected(outputs, cotangents), strict=True))
-        found = pytensor.grad(None, apart, known_grads=known)
-        return clone_replace(found, dict(zip(apart, inputs, strict=True)))
+        stand_ins = [variable.type() for variable in inputs]  # none depends on another
+        free, scales, information, of_weights, of_prior = stand_ins
+        gradients = _gradients(free, scales[0], information[0], of_weights, of_prior.sum())
+        known = dict(zip(gradients, connected(outputs, cotangents), strict=True))
+        found = pytensor.grad(None, stand_ins, known_grads=known)
+        return clone_replace(found, dict(zip(stand_ins, inputs, strict=True)))

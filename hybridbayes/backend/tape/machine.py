@@ -3,245 +3,205 @@
 Compiling a model's own graph takes a minute, and again for each new kind of model. A tape is a
 list of integers instead, so only this file and the kernels are ever compiled.
 
-A tape opens with the addresses of itself, the point, the gradient and the value, and a flag that is
-set when a routine fails. It ends with a 0. Each instruction between gives its own length, its kind,
-and its operands:
-
-MAP     function, outer and inner length, then address and two strides of the result and 3 inputs
-GATHER  length, and the addresses of the result, the source and the positions in the source
-SCATTER the same, but adding to the result at the positions
-GEMM    BLAS's routine and its 13 arguments; GEMV likewise, with 11
-CALL    a routine and the table of its arrays
+A tape has a header, its instructions and an `END`. An instruction gives its own length, its kind
+and its operands.
 """
 
 import math
-from enum import IntEnum
 from typing import Any
 
-import numpy as np
-from numba.extending import register_jitable
+from ..compiling import exact
+from ..routines import DONE, WORD, call, doubles, integers, summed
+from .functions import Function, apply
 
-from ..compiling import DONE, call, doubles, integers, summed
+# Positions in the header. The first four hold addresses.
+OWN_ADDRESS = 0
+POINT = 1
+GRADIENT = 2
+VALUE = 3
+FAILURE_FLAG = 4  # set when a routine fails
+HEADER_LENGTH = 5
 
-FLAG, HEADER = 4, 5
-MAP, GATHER, SCATTER, GEMM, GEMV, CALL = range(6)
+END = 0  # in place of an instruction's length
 
-# The functions of a MAP, by PyTensor's names. Those up to Switch, and Sqrt, have their own loops.
-Function = IntEnum(
-    "Function",
-    "Identity Add Sub Mul TrueDiv Neg Sqr Switch Exp Log Log1p Sqrt Reciprocal Abs Sign Pow "
-    "Maximum Minimum EQ NEQ LT LE GT GE Sigmoid Softplus Expm1 Sinh Cosh Tanh GammaLn Psi IsNan "
-    "IsInf Erf Erfc Erfcx Log1mexp Sin Cos ArcTan ArcSinh",
-)
-F: Any = Function
+# Positions in any instruction.
+_LENGTH = 0
+_KIND = 1
+FIRST_OPERAND = 2
 
-# nutpie takes a positive status for a divergence. A negative one can make it panic, so a failure
-# is told by the flag, which whoever runs the chains must watch.
+# The kinds of instruction, with their operands.
+MAP = 0  # as below
+GATHER = 1  # a count, and the addresses of the result, the source and the positions in the source
+SCATTER = 2  # the same, but adding to the result at the positions
+GEMM = 3  # BLAS's function and its 13 arguments
+GEMV = 4  # BLAS's function and its 11 arguments
+CALL = 5  # a routine and its table
+
+# Positions in a MAP, which runs two nested loops. It lists three inputs, even if it reads fewer.
+N_INPUTS = 3
+_FUNCTION = 2
+_N_OUTER = 3
+_N_INNER = 4
+_OUT = 5
+_A = 8
+_B = 11
+_C = 14
+# Each of those four arrays has its address there, and its strides this much further on.
+_OUTER_STRIDE = 1
+_INNER_STRIDE = 2
+
+# What `play` returns. nutpie takes a positive status for a divergence. A negative one can make it
+# panic, so a failure is told by the flag, which whoever runs the chains must watch.
+SUCCESS = 0
 NOT_FINITE = 3
-PLAY = "int64(uint64, CPointer(float64), CPointer(float64), CPointer(float64), voidptr)"
-COPY = "int64(uint64, uint64, CPointer(float64), CPointer(float64), voidptr)"
 
-exact = register_jitable(error_model="numpy")
-
-
-@exact
-def _digamma(x: float) -> float:
-    total = 0.0
-    if x <= 0:
-        total, x = -math.pi / math.tan(math.pi * x), 1 - x
-    while x < 12:
-        total, x = total - 1 / x, x + 1
-    r = 1 / (x * x)
-    series = r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r * (1 / 240 - r / 132))))
-    return total + math.log(x) - 0.5 / x - series
+PLAY_SIGNATURE = "int64(uint64, CPointer(float64), CPointer(float64), CPointer(float64), voidptr)"
+COPY_SIGNATURE = "int64(uint64, uint64, CPointer(float64), CPointer(float64), voidptr)"
 
 
 @exact
-def _erfcx(x: float) -> float:
-    if x < 25:
-        return math.exp(x * x) * math.erfc(x)
-    r = 0.5 / (x * x)
-    return (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / x / math.sqrt(math.pi)
+def _row(instruction: Any, array: int, j: int) -> Any:
+    """Where one of a MAP's arrays starts, in round j of the outer loop."""
+    return doubles(instruction[array] + WORD * j * instruction[array + _OUTER_STRIDE])
 
 
 @exact
-def _apply(code: int, a: float, b: float) -> float:
-    if code == F.Exp:
-        return math.exp(a)
-    if code == F.Log:
-        return math.log(a)
-    if code == F.Log1p:
-        return math.log1p(a)
-    if code == F.Sqrt:
-        return math.sqrt(a)
-    if code == F.Reciprocal:
-        return 1 / a
-    if code == F.Abs:
-        return abs(a)
-    if code == F.Sign:
-        return np.sign(a)
-    if code == F.Pow:
-        return a**b
-    if code == F.Maximum:
-        return a if a > b or a != a else b
-    if code == F.Minimum:
-        return a if a < b or a != a else b
-    if code == F.EQ:
-        return 1.0 * (a == b)
-    if code == F.NEQ:
-        return 1.0 * (a != b)
-    if code == F.LT:
-        return 1.0 * (a < b)
-    if code == F.LE:
-        return 1.0 * (a <= b)
-    if code == F.GT:
-        return 1.0 * (a > b)
-    if code == F.GE:
-        return 1.0 * (a >= b)
-    if code == F.Sigmoid:
-        return 1 / (1 + math.exp(-a))
-    if code == F.Softplus:
-        return (a if a > 0 else 0.0) + math.log1p(math.exp(-abs(a)))
-    if code == F.Expm1:
-        return math.expm1(a)
-    if code == F.Sinh:
-        return math.sinh(a)
-    if code == F.Cosh:
-        return math.cosh(a)
-    if code == F.Tanh:
-        return math.tanh(a)
-    if code == F.GammaLn:
-        return math.lgamma(a)
-    if code == F.Psi:
-        return _digamma(a)
-    if code == F.IsNan:
-        return 1.0 * math.isnan(a)
-    if code == F.IsInf:
-        return 1.0 * math.isinf(a)
-    if code == F.Erf:
-        return math.erf(a)
-    if code == F.Erfc:
-        return math.erfc(a)
-    if code == F.Erfcx:
-        return _erfcx(a)
-    if code == F.Log1mexp:
-        return math.log(-math.expm1(a)) if a > -0.7 else math.log1p(-math.exp(a))
-    if code == F.Sin:
-        return math.sin(a)
-    if code == F.Cos:
-        return math.cos(a)
-    if code == F.ArcTan:
-        return math.atan(a)
-    return math.asinh(a)
-
-
-@exact
-def _single(code: int, a: float, b: float, c: float) -> float:
+def _map_one(instruction: Any) -> None:
     """Most instructions are on one number, and would spend their time on setting up loops."""
-    if code == F.Add:
-        return a + b
-    if code == F.Mul:
-        return a * b
-    if code == F.Identity:
-        return a
-    if code == F.Sub:
-        return a - b
-    if code == F.TrueDiv:
-        return a / b
-    if code == F.Neg:
-        return -a
-    if code == F.Sqr:
-        return a * a
-    if code == F.Switch:
-        return b if a else c
-    return _apply(code, a, b)
+    a = doubles(instruction[_A])[0]
+    b = doubles(instruction[_B])[0]
+    c = doubles(instruction[_C])[0]
+    doubles(instruction[_OUT])[0] = apply(instruction[_FUNCTION], a, b, c)
 
 
 @exact
-def _map(line: Any) -> None:
-    code, n = line[2], line[4]
-    o, p, q, r = line[7], line[10], line[13], line[16]
-    for j in range(line[3]):
-        out, a = doubles(line[5] + 8 * j * line[6]), doubles(line[8] + 8 * j * line[9])
-        b, c = doubles(line[11] + 8 * j * line[12]), doubles(line[14] + 8 * j * line[15])
-        if code == F.Add and o == 0 and line[5] == line[8]:
-            out[0] += summed(b, n, q)
-        elif code == F.Add:
+def _map(instruction: Any) -> None:
+    """The cheapest functions have loops of their own, which do not ask at each element."""
+    function = instruction[_FUNCTION]
+    n = instruction[_N_INNER]
+    out_stride = instruction[_OUT + _INNER_STRIDE]
+    a_stride = instruction[_A + _INNER_STRIDE]
+    b_stride = instruction[_B + _INNER_STRIDE]
+    c_stride = instruction[_C + _INNER_STRIDE]
+    for j in range(instruction[_N_OUTER]):
+        out = _row(instruction, _OUT, j)
+        a = _row(instruction, _A, j)
+        b = _row(instruction, _B, j)
+        c = _row(instruction, _C, j)
+        if function == Function.Add and out_stride == 0 and instruction[_OUT] == instruction[_A]:
+            out[0] += summed(b, n, b_stride)
+        elif function == Function.Add:
             for i in range(n):
-                out[i * o] = a[i * p] + b[i * q]
-        elif code == F.Mul and q == 0:
+                out[i * out_stride] = a[i * a_stride] + b[i * b_stride]
+        elif function == Function.Mul and b_stride == 0:
             factor = b[0]
             for i in range(n):
-                out[i * o] = a[i * p] * factor
-        elif code == F.Mul:
+                out[i * out_stride] = a[i * a_stride] * factor
+        elif function == Function.Mul:
             for i in range(n):
-                out[i * o] = a[i * p] * b[i * q]
-        elif code == F.Identity:
+                out[i * out_stride] = a[i * a_stride] * b[i * b_stride]
+        elif function == Function.Identity:
             for i in range(n):
-                out[i * o] = a[i * p]
-        elif code == F.Sub:
+                out[i * out_stride] = a[i * a_stride]
+        elif function == Function.Sub:
             for i in range(n):
-                out[i * o] = a[i * p] - b[i * q]
-        elif code == F.TrueDiv:
+                out[i * out_stride] = a[i * a_stride] - b[i * b_stride]
+        elif function == Function.TrueDiv:
             for i in range(n):
-                out[i * o] = a[i * p] / b[i * q]
-        elif code == F.Neg:
+                out[i * out_stride] = a[i * a_stride] / b[i * b_stride]
+        elif function == Function.Neg:
             for i in range(n):
-                out[i * o] = -a[i * p]
-        elif code == F.Sqr:
+                out[i * out_stride] = -a[i * a_stride]
+        elif function == Function.Sqr:
             for i in range(n):
-                out[i * o] = a[i * p] * a[i * p]
-        elif code == F.Switch:
+                out[i * out_stride] = a[i * a_stride] * a[i * a_stride]
+        elif function == Function.Switch:
             for i in range(n):
-                out[i * o] = b[i * q] if a[i * p] else c[i * r]
-        elif code == F.Sqrt:
+                out[i * out_stride] = b[i * b_stride] if a[i * a_stride] else c[i * c_stride]
+        elif function == Function.Sqrt:
             for i in range(n):
-                out[i * o] = math.sqrt(a[i * p])
-        else:
+                out[i * out_stride] = math.sqrt(a[i * a_stride])
+        else:  # none of the others has a third input
             for i in range(n):
-                out[i * o] = _apply(code, a[i * p], b[i * q])
+                out[i * out_stride] = apply(function, a[i * a_stride], b[i * b_stride], 0.0)
+
+
+@exact
+def _indexed_arrays(operands: Any) -> tuple[int, Any, Any, Any]:
+    """Those of a GATHER or a SCATTER."""
+    return operands[0], doubles(operands[1]), doubles(operands[2]), integers(operands[3])
+
+
+@exact
+def _gather(operands: Any) -> None:
+    count, out, source, positions = _indexed_arrays(operands)
+    for k in range(count):
+        out[k] = source[positions[k]]
+
+
+@exact
+def _scatter(operands: Any) -> None:
+    count, out, source, positions = _indexed_arrays(operands)
+    for k in range(count):
+        out[positions[k]] += source[k]
+
+
+@exact
+def _gemm(x: Any) -> None:
+    call(x[0], (x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11], x[12], x[13]))
+
+
+@exact
+def _gemv(x: Any) -> None:
+    call(x[0], (x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11]))
 
 
 def play(size: int, point: Any, gradient: Any, value: Any, address: int) -> int:
     """The log density and its gradient at a point, in the form that nutpie calls."""
     tape = integers(address)
-    start, at = tape[0], HEADER
-    given, slope, height = doubles(tape[1]), doubles(tape[2]), doubles(tape[3])
+    start = tape[OWN_ADDRESS]  # as an integer, which `address` is not
+    own_point = doubles(tape[POINT])
+    own_gradient = doubles(tape[GRADIENT])
+    own_value = doubles(tape[VALUE])
     for i in range(size):
-        given[i] = point[i]
-    while tape[at]:
-        x = integers(start + 8 * at)
-        if x[1] == MAP and x[3] * x[4] == 1:
-            a, b, c = doubles(x[8])[0], doubles(x[11])[0], doubles(x[14])[0]
-            doubles(x[5])[0] = _single(x[2], a, b, c)
-        elif x[1] == MAP:
-            _map(x)
-        elif x[1] == GATHER:
-            out, source, positions = doubles(x[3]), doubles(x[4]), integers(x[5])
-            for k in range(x[2]):
-                out[k] = source[positions[k]]
-        elif x[1] == SCATTER:
-            out, source, positions = doubles(x[3]), doubles(x[4]), integers(x[5])
-            for k in range(x[2]):
-                out[positions[k]] += source[k]
-        elif x[1] == GEMM:
-            tail = (x[9], x[10], x[11], x[12], x[13], x[14], x[15])
-            call(x[2], (x[3], x[4], x[5], x[6], x[7], x[8], *tail))
-        elif x[1] == GEMV:
-            call(x[2], (x[3], x[4], x[5], x[6], x[7], x[8], x[9], x[10], x[11], x[12], x[13]))
-        elif call(x[2], (start + 8 * (at + 3),)) != DONE:
-            tape[FLAG] = 1
-            return NOT_FINITE
-        at += x[0]
-    value[0] = check = height[0]
+        own_point[i] = point[i]
+
+    position = HEADER_LENGTH
+    while tape[position] != END:
+        instruction = integers(start + WORD * position)
+        operands_address = start + WORD * (position + FIRST_OPERAND)
+        operands = integers(operands_address)
+        kind = instruction[_KIND]
+        if kind == MAP and instruction[_N_OUTER] * instruction[_N_INNER] == 1:
+            _map_one(instruction)
+        elif kind == MAP:
+            _map(instruction)
+        elif kind == GATHER:
+            _gather(operands)
+        elif kind == SCATTER:
+            _scatter(operands)
+        elif kind == GEMM:
+            _gemm(operands)
+        elif kind == GEMV:
+            _gemv(operands)
+        else:
+            routine = operands[0]
+            table = operands_address + WORD
+            if call(routine, (table,)) != DONE:
+                tape[FAILURE_FLAG] = 1
+                return NOT_FINITE
+        position += instruction[_LENGTH]
+
+    value[0] = own_value[0]
+    total = own_value[0]  # which is finite only if all its parts are
     for i in range(size):
-        gradient[i] = slope[i]
-        check += slope[i]
-    return 0 if math.isfinite(check) else NOT_FINITE
+        gradient[i] = own_gradient[i]
+        total += own_gradient[i]
+    return SUCCESS if math.isfinite(total) else NOT_FINITE
 
 
 def copy(size: int, n_out: int, point: Any, out: Any, address: int) -> int:
     """What nutpie stores of a draw: the point as it is."""
     for i in range(size):
         out[i] = point[i]
-    return 0
+    return SUCCESS

@@ -11,12 +11,15 @@ from pytensor.graph import Apply
 from ..compiling import c_function
 from ..kernels.kernel import Kernel
 from .callback import perform
-from .machine import GATHER, SCATTER, F
-from .tape import Live, Tape, Value, broadcast, layout
+from .functions import Function
+from .machine import GATHER, SCATTER
+from .tape import Tape
+from .values import Live, Value, as_floats, broadcast, is_fixed, layout
 
 _ON_BOOLEANS = {"AND": "Minimum", "OR": "Maximum", "Add": "Maximum"}
-_NEUTRAL = {"Add": 0.0, "Mul": 1.0, "Maximum": -np.inf, "Minimum": np.inf}
+# The functions that take any number of inputs, and for each the input that changes nothing.
 _FOLDS = {"Add": np.add, "Mul": np.multiply, "Maximum": np.maximum, "Minimum": np.minimum}
+_NEUTRAL = {"Add": 0.0, "Mul": 1.0, "Maximum": -np.inf, "Minimum": np.inf}
 
 type Rule = Callable[[Tape, Apply, list[Any]], Sequence[Value] | None]
 
@@ -25,12 +28,10 @@ def rule_for(node: Apply) -> Rule | None:
     """The rule for a node's operation, if there is one."""
     if isinstance(node.op, Kernel):
         return _kernel
-    library, part, *_ = f"{type(node.op).__module__}.".split(".")  # others have the same names
-    return RULES.get(type(node.op).__name__) if library == "pytensor" and part != "sparse" else None
-
-
-def _fixed(values: Sequence[Any]) -> bool:
-    return not any(isinstance(value, Live) for value in values)
+    kind = type(node.op)
+    if not kind.__module__.startswith("pytensor.") or kind.__module__.startswith("pytensor.sparse"):
+        return None  # their operations may have the same names
+    return RULES.get(kind.__name__)
 
 
 def _function(node: Apply) -> str:
@@ -39,76 +40,116 @@ def _function(node: Apply) -> str:
 
 
 def _elementwise(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
-    name, shape = _function(node), np.broadcast_shapes(*(layout(v).shape for v in inputs))
-    dtype = node.outputs[0].dtype
-    if name == "Switch" and _fixed(inputs[:1]) and (inputs[0].all() or not inputs[0].any()):
-        name, inputs = "Identity", [inputs[1 if inputs[0].all() else 2]]
-    widens = name == "Cast" and (dtype[0] == "f" or np.can_cast(node.inputs[0].dtype, dtype))
-    if widens or name in ("Identity", "Second"):
-        last = inputs[-1]
-        return [broadcast(last if isinstance(last, Live) else last.astype(dtype), shape)]
-    if name == "Clip":
-        x, low, high = inputs
-        capped = tape.map(F.Switch, [tape.map(F.GT, [x, high]), high, x])
-        return [tape.map(F.Switch, [tape.map(F.LT, [x, low]), low, capped])]
-    if name == "Invert" and node.inputs[0].dtype == "bool":
-        name, inputs = "EQ", [inputs[0], np.zeros(())]
-    elif name == "Pow" and _fixed(inputs[1:]) and (inputs[1] == 2).all():
-        name, inputs = "Sqr", inputs[:1]
-    elif name == "Pow" and _fixed(inputs[1:]) and (inputs[1] == 1).all():
-        return [broadcast(inputs[0], shape)]
-    elif name == "Sub" and _fixed(inputs[1:]):
-        name, inputs = "Add", [inputs[0], -inputs[1].astype(float)]
-    if name not in F.__members__:
+    shape = np.broadcast_shapes(*(layout(value).shape for value in inputs))
+    name, inputs = _simplified(node, inputs)
+    if name == "Identity":
+        (result,) = inputs
+        if is_fixed(result):
+            result = result.astype(node.outputs[0].dtype)
+    elif name == "Clip":
+        result = _clip(tape, *inputs)
+    elif name in _FOLDS:
+        result = _fold(tape, name, inputs)
+    elif name in Function.__members__:
+        result = tape.map(Function[name], inputs)
+    else:
         return None
-    if name not in _NEUTRAL:
-        return [broadcast(tape.map(F[name], inputs), shape)]
-    parts = [value for value in inputs if isinstance(value, Live)]
-    if len(parts) < len(inputs):
-        rest = reduce(_FOLDS[name], [value.astype(float) for value in inputs if _fixed([value])])
-        parts += [] if (rest == _NEUTRAL[name]).all() else [rest]
+    return [broadcast(result, shape)]
+
+
+def _simplified(node: Apply, inputs: list[Any]) -> tuple[str, list[Any]]:
+    """The node's function and inputs, or cheaper ones that give the same result."""
+    name = _function(node)
+    first, last = inputs[0], inputs[-1]
+    if name == "Switch" and is_fixed(first):
+        condition, if_true, if_false = inputs
+        if condition.all():
+            return "Identity", [if_true]
+        if not condition.any():
+            return "Identity", [if_false]
+    if name == "Second" or (name == "Cast" and _keeps_its_value(node)):
+        return "Identity", [last]
+    if name == "Invert" and node.inputs[0].dtype == "bool":
+        return "EQ", [first, np.zeros(())]
+    if name == "Pow" and is_fixed(last) and (last == 2).all():
+        return "Sqr", [first]
+    if name == "Pow" and is_fixed(last) and (last == 1).all():
+        return "Identity", [first]
+    if name == "Sub" and is_fixed(last):
+        return "Add", [first, -last.astype(float)]
+    return name, inputs
+
+
+def _keeps_its_value(cast: Apply) -> bool:
+    """On a tape, where all numbers are doubles."""
+    dtype = cast.outputs[0].dtype
+    return dtype.startswith("float") or np.can_cast(cast.inputs[0].dtype, dtype)
+
+
+def _clip(tape: Tape, x: Value, low: Value, high: Value) -> Live:
+    too_high = tape.map(Function.GT, [x, high])
+    capped = tape.map(Function.Switch, [too_high, high, x])
+    too_low = tape.map(Function.LT, [x, low])
+    return tape.map(Function.Switch, [too_low, low, capped])
+
+
+def _fold(tape: Tape, name: str, inputs: list[Any]) -> Value:
+    """A sum, product, maximum or minimum, whose fixed inputs are combined here and now."""
+    parts = [value for value in inputs if not is_fixed(value)]
+    fixed = [value.astype(float) for value in inputs if is_fixed(value)]
+    if fixed:
+        combined = reduce(_FOLDS[name], fixed)
+        if (combined != _NEUTRAL[name]).any():
+            parts.append(combined)
     # Small operands are combined first, and the machine likes a broadcast one second.
-    parts.sort(key=lambda value: layout(value).size)
-    return [broadcast(reduce(lambda a, b: tape.map(F[name], [b, a]), parts), shape)]
+    result, *larger = sorted(parts, key=lambda value: layout(value).size)
+    for part in larger:
+        result = tape.map(Function[name], [part, result])
+    return result
 
 
 def _reduction(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
-    name, (x,) = _function(node), inputs
+    name = _function(node)
+    (x,) = inputs
     axes = range(x.view.ndim) if node.op.axis is None else node.op.axis
-    kept = [1 if axis in axes else n for axis, n in enumerate(x.view.shape)]
-    if tuple(kept) != x.view.shape:
-        out = tape.copy(np.full(kept, _NEUTRAL[name]))
-        spread: Any = broadcast(out, x.view.shape)
-        tape.map(F[name], [spread, x], spread)
-        x = out
-    return [x.seen_as(x.view.squeeze(tuple(axes)))]
+    reduced_shape = tuple(1 if axis in axes else n for axis, n in enumerate(x.view.shape))
+    if reduced_shape == x.view.shape:
+        out = x
+    else:
+        out = tape.copy(np.full(reduced_shape, _NEUTRAL[name]))
+        accumulator: Any = broadcast(out, x.view.shape)
+        tape.map(Function[name], [accumulator, x], accumulator)
+    return [out.seen_as(out.view.squeeze(tuple(axes)))]
 
 
 def _product(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
     if type(getattr(node.op, "core_op", node.op)).__name__ != "Dot":
         return None
     a, b = inputs
-    (*left, m, k), (*right, _, n) = layout(a).shape, layout(b).shape
-    batch = np.broadcast_shapes(tuple(left), tuple(right))
-    if not m * k * n:
-        return [np.zeros((*batch, m, n))]
-    if k == 1:
-        return [tape.map(F.Mul, [b, a] if n > m else [a, b])]
-    a, b, out = broadcast(a, (*batch, m, k)), broadcast(b, (*batch, k, n)), tape.new((*batch, m, n))
+    *batch_of_a, n_rows, n_inner = layout(a).shape
+    *batch_of_b, _, n_columns = layout(b).shape
+    batch = np.broadcast_shapes(tuple(batch_of_a), tuple(batch_of_b))
+    if 0 in (n_rows, n_inner, n_columns):
+        return [np.zeros((*batch, n_rows, n_columns))]
+    if n_inner == 1:  # an outer product
+        return [tape.map(Function.Mul, [b, a] if n_columns > n_rows else [a, b])]
+    a = broadcast(a, (*batch, n_rows, n_inner))
+    b = broadcast(b, (*batch, n_inner, n_columns))
+    out = tape.new((*batch, n_rows, n_columns))
     for index in np.ndindex(*batch):
         tape.multiply(_part(a, index), _part(b, index), _part(out, index))
     return [out]
 
 
 def _part(value: Any, index: tuple[Any, ...]) -> Any:
-    view = layout(value)[(*index, ...)]
+    view = layout(value)[(*index, ...)]  # the ellipsis keeps a single element a view
     return value.seen_as(view) if isinstance(value, Live) else view
 
 
 def _view(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
     """Operations that only rearrange their first input, which NumPy does without a copy."""
     x, *others = inputs
-    if not _fixed(others):
+    if not is_fixed(*others):
         return None
     others = [None if value.dtype == object else value for value in others]
     views = perform(node, [x.view, *others])
@@ -122,14 +163,16 @@ def _are_views(views: list[np.ndarray], x: Live) -> bool:
     return all(np.may_share_memory(view, x.view) for view in views if view.size)
 
 
-def _running(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
+def _cumulative(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
     """A cumulative sum or product."""
     if node.op.axis is None:
         return None
-    out, function = tape.copy(inputs[0]), F.Add if node.op.mode == "add" else F.Mul
+    function = Function.Add if node.op.mode == "add" else Function.Mul
+    out = tape.copy(inputs[0])
     lines = out.seen_as(np.moveaxis(out.view, node.op.axis, 0))
     for i in range(1, len(lines.view)):
-        tape.map(function, [_part(lines, (i,)), _part(lines, (i - 1,))], _part(lines, (i,)))
+        previous, line = _part(lines, (i - 1,)), _part(lines, (i,))
+        tape.map(function, [line, previous], line)
     return [out]
 
 
@@ -140,52 +183,72 @@ def _index(node: Apply, values: Sequence[np.ndarray]) -> tuple[Any, ...]:
     return unflatten_index_variables(plain, node.op.idx_list)
 
 
-def _positions(shape: tuple[int, ...], index: tuple[Any, ...]) -> np.ndarray:
-    return np.array(np.arange(math.prod(shape), dtype=np.int64).reshape(shape)[index], order="C")
+def _positions(shape: tuple[int, ...]) -> np.ndarray:
+    """Each element's position in C order."""
+    return np.arange(math.prod(shape), dtype=np.int64).reshape(shape)
 
 
 def _slice(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
-    return [_part(inputs[0], _index(node, inputs[1:]))] if _fixed(inputs[1:]) else None
+    x, *indices = inputs
+    return [_part(x, _index(node, indices))] if is_fixed(*indices) else None
 
 
 def _gather(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
     """Operations that pick elements of their first input. Applied to positions, they say which."""
     x, *others = inputs
-    if not _fixed(others):
+    if not is_fixed(*others):
         return None
-    (positions,) = perform(node, [_positions(x.view.shape, ()), *others])
+    (positions,) = perform(node, [_positions(x.view.shape), *others])
     return [_take(tape, x, positions)]
 
 
 def _take(tape: Tape, x: Value, positions: np.ndarray) -> Live:
     positions = np.array(positions, np.int64, order="C")
-    out, source = tape.new(positions.shape), tape.contiguous(x)
+    out = tape.new(positions.shape)
+    source = tape.contiguous(x)
     tape.write(GATHER, [out], [positions.size, out, source, positions])
     return out
 
 
-def _scatter(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
+def _update_slice(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
+    """A copy of x, with y put in a slice of it or added there."""
     x, y, *indices = inputs
-    if not _fixed(indices) or getattr(node.op, "ignore_duplicates", False):
+    if not is_fixed(*indices):
         return None
-    index, replaces = _index(node, indices), node.op.set_instead_of_inc
-    if type(node.op).__name__ == "IncSubtensor":
-        out = tape.copy(x)
-        part = _part(out, index)
-        tape.map(*((F.Identity, [y]) if replaces else (F.Add, [y, part])), part)
-        return [out]
-    positions = _positions(layout(x).shape, index)
-    y = broadcast(y if isinstance(y, Live) else y.astype(float), positions.shape)
-    if replaces:  # each element is taken from x or from y, which are laid end to end
-        sources, n = _positions(layout(x).shape, ()), layout(x).size
-        sources.flat[positions.ravel()] = n + np.arange(positions.size)
-        both = tape.new([n + positions.size])
-        for part, view in zip((x, y), np.split(both.view, [n]), strict=True):
-            tape.map(F.Identity, [part], both.seen_as(view.reshape(layout(part).shape)))
-        return [_take(tape, both, sources)]
     out = tape.copy(x)
-    tape.write(SCATTER, [out], [positions.size, out, tape.contiguous(y), positions])
+    part = _part(out, _index(node, indices))
+    if node.op.set_instead_of_inc:
+        tape.map(Function.Identity, [y], part)
+    else:
+        tape.map(Function.Add, [y, part], part)
     return [out]
+
+
+def _scatter(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
+    """A copy of x, with y put at some positions or added there."""
+    x, y, *indices = inputs
+    if not is_fixed(*indices) or node.op.ignore_duplicates:
+        return None
+    index = _index(node, indices)
+    positions = np.array(_positions(layout(x).shape)[index], order="C")
+    y = broadcast(as_floats(y), positions.shape)
+    if node.op.set_instead_of_inc:
+        return [_put(tape, x, positions, y)]
+    out = tape.copy(x)
+    source = tape.contiguous(y)
+    tape.write(SCATTER, [out], [positions.size, out, source, positions])
+    return [out]
+
+
+def _put(tape: Tape, x: Value, positions: np.ndarray, y: Value) -> Live:
+    """Each element is taken from x or from y, which are laid end to end."""
+    size = layout(x).size
+    both = tape.new([size + positions.size])
+    for part, view in zip((x, y), np.split(both.view, [size]), strict=True):
+        tape.map(Function.Identity, [part], both.seen_as(view.reshape(layout(part).shape)))
+    sources = _positions(layout(x).shape)
+    sources.flat[positions.ravel()] = size + np.arange(positions.size)
+    return _take(tape, both, sources)
 
 
 def _join(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
@@ -196,35 +259,46 @@ def _join(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
     shape[axis] = ends[-1]
     out = tape.new(shape)
     for part, view in zip(parts, np.split(out.view, ends[:-1], axis), strict=True):
-        tape.map(F.Identity, [part], out.seen_as(view))
+        tape.map(Function.Identity, [part], out.seen_as(view))
     return [out]
 
 
-def _kernel(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
-    views = list(map(layout, inputs))
-    shapes = node.op.infer_shape(node, [v.shape for v in views])
-    if node.op.idle(*views):
-        return list(map(np.zeros, shapes))
-    return list(tape.call(c_function(node.op.routine).address, inputs, list(map(tape.new, shapes))))
+def _kernel(tape: Tape, node: Apply, inputs: list[Any]) -> Sequence[Value]:
+    views = [layout(value) for value in inputs]
+    shapes = node.op.infer_shape(node, [view.shape for view in views])
+    if node.op.is_always_zero(*views):
+        return [np.zeros(shape) for shape in shapes]
+    results = [tape.new(shape) for shape in shapes]
+    return tape.call(c_function(node.op.routine).address, inputs, results)
 
 
 def _shape(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
     return perform(node, [inputs[0].view])
 
 
+def _repeat_to_shape(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value] | None:
+    x, *shape = inputs
+    return [broadcast(x, tuple(shape))] if is_fixed(*shape) else None
+
+
+def _unchanged(tape: Tape, node: Apply, inputs: list[Any]) -> list[Value]:
+    return inputs
+
+
 # By the name of PyTensor's class. A rule returns None for a case that it does not cover.
 RULES: dict[str, Rule] = {
     "Elemwise": _elementwise,
     "Subtensor": _slice,
+    "IncSubtensor": _update_slice,
+    "AdvancedIncSubtensor": _scatter,
+    "CumOp": _cumulative,
+    "Alloc": _repeat_to_shape,
     **dict.fromkeys(["Dot", "Blockwise"], _product),
-    "CumOp": _running,
-    "Alloc": lambda tape, node, x: [broadcast(x[0], tuple(x[1:]))] if _fixed(x[1:]) else None,
     **dict.fromkeys(["Sum", "Prod", "Max", "Min", "All", "Any"], _reduction),
     **dict.fromkeys(["AdvancedSubtensor", "ExtractDiag", "Repeat"], _gather),
-    **dict.fromkeys(["IncSubtensor", "AdvancedIncSubtensor"], _scatter),
     **dict.fromkeys(["Join", "MakeVector"], _join),
     **dict.fromkeys(["Shape", "Shape_i"], _shape),
     **dict.fromkeys(["DimShuffle", "Reshape", "JoinDims", "SplitDims", "Split"], _view),
     **dict.fromkeys(["SpecifyShape", "Assert", "CheckAndRaise", "ViewOp"], _view),
-    **dict.fromkeys(["ScalarFromTensor", "TensorFromScalar"], lambda tape, node, x: x),
+    **dict.fromkeys(["ScalarFromTensor", "TensorFromScalar"], _unchanged),
 }

@@ -17,7 +17,8 @@ from scipy import sparse
 
 from .callback import call_back, perform
 from .rules import RULES, rule_for
-from .tape import Live, Tape, Value, layout
+from .tape import Tape
+from .values import Live, Value, is_fixed, layout
 
 
 class Tracer:
@@ -26,7 +27,9 @@ class Tracer:
     def __init__(
         self, tape: Tape, given: Mapping[Variable, Value], examples: Mapping[Variable, np.ndarray]
     ) -> None:
-        self._tape, self._values, self._examples = tape, dict(given), dict(examples)
+        self._tape = tape
+        self._values = dict(given)
+        self._examples = dict(examples)
         self.errors: list[BaseException] = []
         self.called_back: list[str] = []
 
@@ -36,37 +39,43 @@ class Tracer:
     def trace(self, node: Apply) -> None:
         """Record one node, whose inputs have been recorded."""
         inputs = [self[variable] for variable in node.inputs]
-        if not any(isinstance(value, Live) for value in inputs):
-            outputs: Any = perform(node, inputs)
-        else:
-            rule = rule_for(node)
-            given = [v if isinstance(v, Live) else np.asarray(v) for v in inputs]
-            outputs = (rule and rule(self._tape, node, given)) or self._call_back(node, inputs)
+        outputs = perform(node, inputs) if is_fixed(*inputs) else self._record(node, inputs)
         for variable, value in zip(node.outputs, outputs, strict=True):
             if not sparse.issparse(value) and not np.size(layout(value)):
                 value = np.zeros(layout(value).shape, variable.dtype)
             self._values[variable] = value
+
+    def _record(self, node: Apply, inputs: list[Any]) -> Sequence[Any]:
+        """By its rule, or as a call back where that does not cover it."""
+        rule = rule_for(node)
+        if rule is not None:
+            arrays = [value if isinstance(value, Live) else np.asarray(value) for value in inputs]
+            outputs = rule(self._tape, node, arrays)
+            if outputs is not None:
+                return outputs
+        return self._call_back(node, inputs)
 
     def evaluate(
         self, nodes: Sequence[Apply], outputs: Sequence[Variable], point: Mapping[Variable, Any]
     ) -> list[np.ndarray]:
         """The outputs by PyTensor's own operations, which use no rule and nothing on the tape."""
         values = dict(point)
-        last = {v: node for node in nodes for v in node.inputs} | dict.fromkeys(outputs)
+        last_reader = {variable: node for node in nodes for variable in node.inputs}
+        wanted = set(outputs)
         for node in nodes:
             if any(v in values for v in node.inputs):
                 results = perform(node, [values.get(v, self[v]) for v in node.inputs])
                 values.update(zip(node.outputs, results, strict=True))
                 for variable in node.inputs:
-                    if last[variable] is node:  # a long table's arrays would add up
-                        values.pop(variable, None)
+                    if last_reader[variable] is node and variable not in wanted:
+                        values.pop(variable, None)  # a long table's arrays would add up
         return [values.get(v, self[v]) for v in outputs]
 
     def _call_back(self, node: Apply, inputs: list[Any]) -> list[Live]:
         if not self._keeps_its_shapes(node):
             raise NotImplementedError(f"{node.op} has no results of a fixed size.")
         self.called_back.append(str(node.op))
-        results = list(map(self._example, node.outputs))
+        results = [self._example(output) for output in node.outputs]
         if any(map(sparse.issparse, results)):
             raise NotImplementedError(f"{node.op} has a sparse result.")
         shapes = [result.shape for result in results]
@@ -77,16 +86,24 @@ class Tracer:
         """Whether its results have one shape at all points, which no trial can show."""
         if all(None not in getattr(output.type, "shape", ()) for output in node.outputs):
             return True
-        batched = type(getattr(node.op, "core_op", None)).__name__ in RULES
-        if batched and all(v.dtype.startswith("float") or self._is_fixed(v) for v in node.inputs):
+        batches_a_known_op = type(getattr(node.op, "core_op", None)).__name__ in RULES
+        if batches_a_known_op and not any(map(self._is_live_index, node.inputs)):
             return True  # only integers and masks give these their shapes
-        shapes = [tuple(map(pt.constant, np.shape(layout(self[v])))) for v in node.inputs]
-        lengths = [n for shape in node.op.infer_shape(node, shapes) for n in shape]
-        return all(self._is_fixed(pt.as_tensor(n)) for n in lengths)
+        input_shapes = [np.shape(layout(self[variable])) for variable in node.inputs]
+        symbolic = [tuple(map(pt.constant, shape)) for shape in input_shapes]
+        lengths = [n for shape in node.op.infer_shape(node, symbolic) for n in shape]
+        return all(self._is_fixed(pt.as_tensor(length)) for length in lengths)
+
+    def _is_live_index(self, variable: Variable) -> bool:
+        return not variable.dtype.startswith("float") and not self._is_fixed(variable)
+
+    def _is_traced(self, variable: Variable) -> bool:
+        return isinstance(variable, Constant) or variable in self._values
 
     def _is_fixed(self, variable: Variable) -> bool:
-        if isinstance(variable, Constant) or variable in self._values:
-            return not isinstance(self[variable], Live)
+        """Whether it is the same at all points, as the shapes of traced variables are."""
+        if self._is_traced(variable):
+            return is_fixed(self[variable])
         node = variable.owner
         if isinstance(node.op, Shape | Shape_i) and node.inputs[0] in self._values:
             return True
@@ -94,9 +111,7 @@ class Tracer:
 
     def _example(self, variable: Variable) -> Any:
         """A variable's value at the examples, for its shape."""
-        if isinstance(variable, Constant) or not isinstance(
-            self._values.get(variable), Live | None
-        ):
+        if self._is_traced(variable) and is_fixed(self[variable]):
             return self[variable]
         if variable not in self._examples:
             node = variable.owner
