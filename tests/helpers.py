@@ -10,10 +10,10 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.backend.graphs import evaluate
-from hybridbayes.labels.classes import check_pairing
-from hybridbayes.labels.raters import read_answers
+from hybridbayes.labels.classes import encode_labels
+from hybridbayes.labels.given import read_y
 from hybridbayes.labels.rows import read_rows
-from hybridbayes.labels.wrappers import warn_about_wrappers
+from hybridbayes.labels.training import read_labels
 from hybridbayes.model.families.contrasts import contrasts
 from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
 from hybridbayes.table.table import Table
@@ -131,11 +131,20 @@ def width_factors(model, term="linear"):
 
 def read(X, y, unlabeled_value="auto"):
     """The schema, labels and rows, as a builder reads them."""
-    table, labels = Table(X), read_answers(y, unlabeled_value)
-    warn_about_wrappers(labels.classes, labels.codes)
-    check_pairing(X, y, len(table.frame), len(labels.codes))
+    table, labels = Table(X), read_labels(X, y, unlabeled_value)
     schema, rows = read_rows(table, labels)
     return schema, labels, rows
+
+
+def labels_of(y, unlabeled_value="auto"):
+    """A training y, as it is read for a table of its length."""
+    return read_labels(np.zeros((len(y), 1)), y, unlabeled_value)
+
+
+def encoded(y, unlabeled_value):
+    """The classes and codes of one column, without the checks that only a fit makes."""
+    given = read_y(y)
+    return encode_labels(given.plain_column(), unlabeled_value, given.declared)
 
 
 def slow_but(names, *quick):

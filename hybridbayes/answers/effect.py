@@ -22,7 +22,7 @@ def effect(
     values = as_values(values)
     if len(values) < 2:
         raise ValueError(f"values must list a baseline and one or more others, not {values!r}.")
-    p = averaged(posterior, name, values, X, weights=weights)[:, :, posterior.spec.shown]
+    p = averaged(posterior, name, values, X, weights=weights)[:, :, posterior.spec.display_order]
     rest = p @ (1 - np.eye(p.shape[2]))  # 1 − p would round to 0
     log_odds = np.log(np.maximum(p, 1e-150)) - np.log(np.maximum(rest, 1e-150))
     ratio, difference = log_odds[:, 1:] - log_odds[:, :1], p[:, 1:] - p[:, :1]
@@ -30,7 +30,7 @@ def effect(
     ratios = np.exp(interval_around(ratio.mean(axis=0), ratio, prob))
     table = np.stack([ratios, interval_around(difference.mean(axis=0), difference, prob)], axis=2)
     index = pd.MultiIndex.from_product(
-        [values[1:], posterior.spec.classes[posterior.spec.shown], MEASURES],
+        [values[1:], posterior.spec.classes[posterior.spec.display_order], MEASURES],
         names=["value", "class", "measure"],
     )
     return pd.DataFrame(table.reshape(-1, 3), index, INTERVAL)

@@ -34,7 +34,7 @@ def predict_set(
     chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS)
     truth = few.rows.classes[chosen]
     units = chosen if held_out is None or held_out.groups is None else held_out.groups[chosen]
-    worth = _worth(truth, units, len(classes), posterior.spec.by_class)
+    worth = _worth(truth, units, len(classes), posterior.spec.gathering.by_class)
     _warn_if_too_few(worth.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
     if held_out is None:
         theirs = few.reduce(_probability_of, few.rows.raw[chosen], along=truth)

@@ -48,9 +48,9 @@ def summary(posterior: Posterior, prob: float, centred: bool = False) -> pd.Data
         odds = _log_odds(few, [(move.j, move.ends) for move in some], centred)
         change = (odds[..., 1] - odds[..., 0]) / [move.units for move in some]
         values.append(central_interval(change.swapaxes(1, 2), prob).reshape(-1, 3))
-    first_class, others = spec.classes[spec.shown[0]], spec.classes[spec.shown[1:]]
+    first_class, others = spec.classes[spec.display_order[0]], spec.classes[spec.display_order[1:]]
     if centred:
-        first_class, others = None, spec.classes[spec.shown]
+        first_class, others = None, spec.classes[spec.display_order]
     lines = [(m.name, m.level, k, first_class, m.reference, m.sd) for m in moves for k in others]
     names = ["column", "level", "class_", "versus", "reference", "column_sd"]
     table = pd.DataFrame(lines, columns=names, dtype=object).astype({"column_sd": float})
@@ -88,7 +88,7 @@ def telling(posterior: Posterior, encoder: Encoder, raw: np.ndarray) -> list[int
     spec = posterior.spec
     rows = _rows(spec, [(spec.schema.places[encoder].start, raw)])[0]
     logits = posterior.thin(100).reduce(lambda odds: with_first(odds).mean(axis=0), rows)
-    logits = logits[spec.shown]
+    logits = logits[spec.display_order]
     gains = logits[:, 1:] - logits[:, :1]
     gains = (gains - gains.mean(axis=0)) * np.sqrt(encoder.state["shares"][: gains.shape[1]])
     n_words = _N_WORDS_WITH_MANY if posterior.has_many_classes else _N_WORDS
@@ -149,7 +149,7 @@ def _log_odds(
 ) -> np.ndarray:
     """As (draw, class, setting, value), without the first class unless `centred`."""
     rows = _rows(posterior.spec, settings)
-    logits = posterior.logits(rows.reshape(-1, rows.shape[2]))[:, posterior.spec.shown]
+    logits = posterior.logits(rows.reshape(-1, rows.shape[2]))[:, posterior.spec.display_order]
     odds = logits - logits.mean(axis=1, keepdims=True) if centred else against_first(logits)
     return odds.reshape(*odds.shape[:2], *rows.shape[:2])
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from ..arguments import check_count, check_fraction, check_seed
 from ..estimators.classifier import Classifier
+from ..labels.given import read_y
 from ..model.families.base import Block
 from ..table.frames import as_frame, is_sparse
 from ..warn import warn
@@ -438,8 +439,9 @@ class Campaign:
 
     def _take_first_labels(self, y: Any) -> None:
         record, marker = self._now().record, self._learner.template.unlabeled_value
-        labels = opening.first_labels(self._X, y, self._frame.index, record.classes)
-        self._hold(opening.classes_of_dtype(y, record, marker))
+        given = read_y(y)
+        labels = opening.first_labels(self._X, given, record.classes)
+        self._hold(opening.classes_of_dtype(given, record, marker))
         if self._inbox(self._now()).from_y(labels):  # or else opening would write
             self._change(lambda progress: self._inbox(progress).from_y(labels))
 

@@ -32,7 +32,7 @@ class Dispatcher:
         progress = self._books.current()
         record = progress.record
         self._learner.order = record.declared if record.ordered else []
-        self._learner.table.picked = not {*PICKS, How.REST}.isdisjoint(record.first_asked.values())
+        self._learner.has_picked = not {*PICKS, How.REST}.isdisjoint(record.first_asked.values())
         return progress
 
     def ask(self, n: int, by: str | None) -> list[int]:

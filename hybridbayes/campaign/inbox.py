@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..labels.classes import declared_classes
+from ..labels.given import read_y
 from . import handing_back
 from .answering import as_events, who_answered
 from .ledger.events import Event
@@ -36,7 +36,7 @@ class Inbox:
             self._refuse_vanished_class(lines)
             lines = self._without_pasted_guesses(lines)
         if isinstance(told, pd.Series) and not self._progress.record.fixed:
-            self._spelling.declare(declared_classes(told))
+            self._spelling.declare(read_y(told).declared)
         return self._events(lines, by, from_file=False)
 
     def from_sheet(self, path: Path, by: str | None) -> list[Event]:

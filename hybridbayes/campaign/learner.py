@@ -33,13 +33,14 @@ class Learner:
     """Labels come as an array with None for unlabeled rows, and a fit is kept while they last.
 
     `opinions` has the error that each fit expected, by its number of labels. `order` is that of
-    ordered classes.
+    ordered classes, and `has_picked` says that the campaign chose some of the rows to label.
     """
 
     def __init__(self, X: Any, template: Classifier) -> None:
         self.template, self.table = template, read_table(X, template._options())
         self.opinions: dict[int, float] = {}
         self.order: list[Any] = []
+        self.has_picked = False
         self._fits: dict[bool, tuple[np.ndarray, Classifier]] = {}  # by whether it is quick
 
     def fit(self, labels: np.ndarray, quick: bool = False) -> Classifier:
@@ -111,14 +112,14 @@ class Learner:
         classes = [name for name in self.order if name in seen] if ordered else sorted(seen)
         y = pd.Categorical(labels, pd.Index(classes, dtype=object), ordered=ordered)
         fit = clone(self.template).set_params(unlabeled_value=None)  # every label is a class
+        model = fit._build(self.table, y, picked=self.has_picked)
         if quick:
             short = {name: min(value, getattr(fit, name)) for name, value in _QUICK.items()}
             fit.set_params(**short, progressbar=False)
-            model = fit._build(self.table, y, **fit._options())
             posterior, diagnosis = infer_quickly(model._joint, fit._sampler_options())
             fit._adopt(model, posterior.idata, diagnosis)
         else:
-            fit.fit(self.table, y)
+            fit._sample(model)
         return fit.set_params(unlabeled_value=self.template.unlabeled_value)
 
     def _raw(self, posterior: Posterior, rows: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ from ..estimators.classifier import Classifier
 from ..estimators.estimators import HybridClassifier, load
 from ..estimators.model import ESTIMATORS
 from ..io.schema import decode, encode
-from ..labels.classes import as_cells, check_pairing, class_order, declared_classes
+from ..labels.classes import undeclared_twins
+from ..labels.given import GivenLabels
 from ..model.families.base import Block
-from ..table.cells import case_twins, plain
+from ..table.cells import plain
 from .ledger.events import Event, Kind
 from .record import Record
 from .sheets.classes import check_classes, read_classes
@@ -83,27 +84,25 @@ def template(
     return found
 
 
-def first_labels(X: Any, y: Any, index: pd.Index, known: list[Any]) -> pd.Series:
-    """Y on the rows' positions, without its gaps."""
-    cells = as_cells(y)
-    check_pairing(X, y, len(index), len(cells))
-    labels = pd.Series(cells, dtype=object).dropna()
+def first_labels(X: Any, given: GivenLabels, known: list[Any]) -> pd.Series:
+    """The labels on their rows' positions, without the gaps."""
+    labels = pd.Series(given.plain_column(), dtype=object).dropna()
+    given.check_goes_with(X)
     names = {plain(label) for label in labels if isinstance(label, str)}
-    for twins in case_twins(sorted(names)):
-        if not set(twins) <= {*known, *declared_classes(y)}:
-            raise ValueError(
-                f"y has {' and '.join(map(repr, twins))}, which differ only in letter case. If "
-                "they are one class, unify them. If not, list each in classes= or in y's dtype."
-            )
+    if twins := undeclared_twins(sorted(names), [*known, *given.declared]):
+        raise ValueError(
+            f"y has {' and '.join(map(repr, twins))}, which differ only in letter case. If "
+            "they are one class, unify them. If not, list each in classes= or in y's dtype."
+        )
     return labels
 
 
-def classes_of_dtype(y: Any, record: Record, marker: Any) -> list[Event]:
+def classes_of_dtype(given: GivenLabels, record: Record, marker: Any) -> list[Event]:
     """An event for the classes that a dtype lists and the campaign lacks, or for their order."""
-    names = read_classes([k for k in declared_classes(y) if k not in ("", "?", marker)])
+    names = read_classes([k for k in given.declared if k not in ("", "?", marker)])
     if record.fixed:
         names = [name for name in names if name in record.classes]
-    ordered = bool(class_order(y)) and not record.ordered
+    ordered = bool(given.order) and not record.ordered
     if not ordered and {*map(record.present_name, names)} <= set(record.classes):
         return []
     check_classes(list(dict.fromkeys([*record.classes, *names])))

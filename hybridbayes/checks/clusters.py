@@ -48,7 +48,9 @@ def find_place(posterior: Posterior) -> Arrays:
 def find_cluster(posterior: Posterior) -> Cluster | None:
     """The cluster, or else the slice of a column, whose lack of labels is least likely."""
     spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
-    if spec.rules or not rows.n_labeled or len(rows.raw) - rows.n_labeled < FEWEST_DISTINCT:
+    if spec.gathering.silence_is_evidence:  # then no row lacks a label by chance
+        return None
+    if not rows.n_labeled or len(rows.raw) - rows.n_labeled < FEWEST_DISTINCT:
         return None
     if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None
@@ -90,7 +92,7 @@ def _sample(rows: Rows, schema: Schema) -> Rows:
 
 def _strata(posterior: Posterior, rows: Rows) -> np.ndarray:
     """Codes for the sets of rows within which each was as likely as any other to get a label."""
-    if not posterior.spec.by_class:
+    if not posterior.spec.gathering.by_class:
         return np.zeros(len(rows.raw), dtype=int)
     guesses = posterior.thin(100).mean(rows.raw).argmax(axis=1)
     return np.unique(np.where(rows.classes >= 0, rows.classes, guesses), return_inverse=True)[1]

@@ -60,7 +60,7 @@ def _misses(posterior: Posterior, rows: Rows, view: str) -> tuple[float, np.ndar
 
 def _settled(posterior: Posterior) -> Rows:
     """The rows whose labels can be held against the model. Positives alone cannot."""
-    settled = (posterior.rows.classes >= 0) & (not posterior.spec.positives)
+    settled = (posterior.rows.classes >= 0) & posterior.spec.gathering.covers_every_class
     return posterior.rows.take(some_rows(np.flatnonzero(settled), _MOST_LABELS))
 
 
@@ -73,7 +73,7 @@ def contradiction(posterior: Posterior) -> Note | None:
     p = posterior.thin(200).mean(rows.raw, "sample").clip(1e-12)
     loss = -np.log(p[range(len(p)), rows.classes]).mean()
     shares = np.bincount(rows.classes) / len(p)
-    noisy = bool(spec.label_noise or spec.raters)  # then some misses are expected
+    noisy = spec.gathering.may_be_wrong  # then some misses are expected
     harmed = wrong > 0.3 * len(p) if noisy else loss > special.entr(p).sum() / len(p) + _TOO_SURE
     harmed &= not is_learned(spec.coupling)
     many = wrong >= 0.15 * len(doubt) or (harmed and loss > special.entr(shares).sum())
@@ -94,7 +94,7 @@ def contradiction(posterior: Posterior) -> Note | None:
 
 def unknown_shares(posterior: Posterior) -> Note | None:
     """With labels gathered by class, only clusters that plainly are the classes give the shares."""
-    if not posterior.spec.shares_from_clusters:
+    if not posterior.spec.gathering.shares_from_clusters:
         return None
     p = posterior.thin(100).mean(some_rows(posterior.rows.raw, 1000))
     overlap = 1 - p.max(axis=1).mean()
@@ -112,7 +112,7 @@ def unknown_shares(posterior: Posterior) -> Note | None:
 def cluster_shares(posterior: Posterior) -> Note | None:
     """θ′'s clusters have other sizes than the classes have among random labels."""
     spec, raw = posterior.spec, posterior.rows.raw
-    if not spec.modelled or spec.by_class or spec.positives:
+    if not spec.modelled or not spec.gathering.counts_show_shares:
         return None
     clusters = (
         posterior.first_naming().thin(100).mean(some_rows(raw, 1000), "features").mean(axis=0)
@@ -190,16 +190,17 @@ def unlabeled_cluster(posterior: Posterior, plain: bool = False) -> Note | None:
 def wrong_labels(posterior: Posterior) -> Note | None:
     """Some labels go against what the others say."""
     spec, rows = posterior.spec, _settled(posterior)
-    if spec.raters or not rows.n_labeled:  # that raters err is no news
+    if spec.gathering.has_raters or not rows.n_labeled:  # that raters err is no news
         return None
     p = true_classes(Posterior(Joint(spec, rows), posterior.idata, 1000))
-    count = n_probably_wrong(p, rows.labels) if spec.label_noise else n_implausible(p, rows.labels)
+    discounted = spec.gathering.may_be_wrong
+    count = n_probably_wrong(p, rows.labels) if discounted else n_implausible(p, rows.labels)
     if not count:
         return None
     found = f"{count} of the {len(p)} labels{' checked' if len(p) == _MOST_LABELS else ''}"
     advice = (
         "The fit discounts such labels, but correcting them is better."
-        if spec.label_noise
+        if discounted
         else "The fit believes every label. Correct any that are wrong, or set label_noise='learn'."
     )
     return Note(f"{found} look{'s' * (count == 1)} wrong: see review_labels(). {advice}")

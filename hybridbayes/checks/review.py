@@ -28,7 +28,7 @@ def true_classes(
     if more care is to be taken than plain reweighting.
     """
     rows = posterior.rows.labeled()
-    if not (posterior.spec.label_noise or posterior.spec.raters):
+    if not posterior.spec.gathering.may_be_wrong:
         if hidden is not None:
             return hidden()
         return posterior.reweighted(rows.raw, "sample", leave_out(posterior).weights)

@@ -85,9 +85,9 @@ class Finding(NamedTuple):
 def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None) -> Finding:
     """How the labeled rows clearly differ from the others. Each of the `units` is one choice."""
     spec, rows = posterior.spec, posterior.rows
-    if spec.picked:
+    if not spec.gathering.may_speak_for_other_rows:
         return Finding(Fault.PICKED)
-    if spec.positives or len(rows.raw) - rows.n_labeled < _FEWEST_UNLABELED:
+    if not spec.gathering.covers_every_class or len(rows.raw) - rows.n_labeled < _FEWEST_UNLABELED:
         return Finding(Fault.NONE)
     units = units_to_leave_out(posterior.joint) if units is None else units
     clump = 1.0
@@ -103,14 +103,15 @@ def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None
     sources, scores = column_scores(spec.schema, rows.raw, n)
     columns = largest_difference(scores, n, weights, _GAP, clump)
     column = int(sources[columns.position]) if columns.chance < COLUMNS_LEVEL else -1
-    if spec.by_class:  # their classes are not meant to be typical
+    if spec.gathering.by_class:  # their classes are not meant to be typical
         # Without known shares, a difference may as well be the clusters' error.
-        fault = Fault.IDLE_COLUMN if spec.shares_from_clusters else Fault.COLUMN
+        fault = Fault.IDLE_COLUMN if spec.gathering.shares_from_clusters else Fault.COLUMN
         return Finding(fault if column >= 0 else Fault.NONE, column)
 
     p = _predictions(posterior, rows)
     shares, hardness = compare_predictions(p, n, weights, clump)
-    if units is not None or spec.raters or spec.schema.grouped or spec.schema.has_rivals:
+    grouped = units is not None or spec.schema.grouped
+    if grouped or spec.gathering.has_raters or spec.schema.has_rivals:
         hardness = Difference(0, 1.0)  # labeled rows' predictions are then not made as the others'
     if shares.chance < SHARES_LEVEL:
         return Finding(Fault.SHARES, column)
@@ -147,7 +148,7 @@ def compare_predictions(
 def _weights(posterior: Posterior, rows: Rows) -> np.ndarray:
     """What each row counts for, with labels gathered by class brought to the others' shares."""
     n, weights = rows.n_labeled, rows.times.astype(float)
-    if posterior.spec.by_class:
+    if posterior.spec.gathering.by_class:
         shares = posterior.thin(100).mean(rows.raw[n:]).mean(axis=0)
         weights[:n] *= rows.votes @ (shares / np.maximum(weights[:n] @ rows.votes, 1e-9))
     return weights

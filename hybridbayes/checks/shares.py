@@ -43,7 +43,8 @@ def verdict_of(posterior: Posterior) -> tuple[Finding, Arrays]:
         verdict = posterior.digest("labels", judge_labels)
         fault, column = verdict["finding"].tolist()
         return Finding(Fault(fault), column), verdict
-    return Finding(Fault.PICKED if posterior.spec.picked else Fault.NONE), {}
+    typical = posterior.spec.gathering.may_speak_for_other_rows
+    return Finding(Fault.NONE if typical else Fault.PICKED), {}
 
 
 def check_labels(posterior: Posterior, shift: bool) -> None:
@@ -63,7 +64,7 @@ def check_labels(posterior: Posterior, shift: bool) -> None:
 
 def check_weights(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) -> None:
     """The model speaks for unlabeled rows only if their weights say no more than their columns."""
-    if not posterior.joint.has_rows or posterior.spec.positives:
+    if not posterior.joint.has_rows or not posterior.spec.gathering.covers_every_class:
         return
     schema, rows = posterior.spec.schema, posterior.rows
     rows, keys = rows.take(np.flatnonzero(rows.classes >= 0)), pd.Index(row_keys(schema, raw))
@@ -81,7 +82,7 @@ def check_weights(posterior: Posterior, raw: np.ndarray, weights: np.ndarray) ->
 
 def check_batch_is_new(posterior: Posterior, raw: np.ndarray) -> None:
     """A shift is measured against the training rows, which are taken to be mixed as the labels."""
-    if not posterior.joint.has_rows or posterior.spec.by_class:
+    if not posterior.joint.has_rows or posterior.spec.gathering.by_class:
         return
     rows, schema = posterior.rows.shortened(_MOST_ROWS), posterior.spec.schema
     unlabeled = pd.Series(row_keys(schema, rows.raw[rows.n_labeled :]))

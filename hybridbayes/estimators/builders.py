@@ -1,7 +1,6 @@
 """`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +8,13 @@ import numpy as np
 
 from ..arguments import check_fraction
 from ..backend.blas import serial_blas
-from ..labels.classes import check_pairing, class_order, read_class_prior
-from ..labels.positives import read_positives
-from ..labels.raters import read_answers
+from ..labels.gathering import Gathering, check_label_sampling
 from ..labels.rows import Rows, read_rows
-from ..labels.wrappers import warn_about_wrappers
-from ..model.beliefs import OddsRatio, check_beliefs
-from ..model.coupling import Coupling, Distance, check_coupling, is_learned
+from ..labels.training import read_labels
+from ..model.beliefs import check_beliefs
+from ..model.coupling import Coupling, check_coupling, is_learned
 from ..model.evidence import check_label_noise
 from ..model.families.assign import assign, check_blocks, keep_generative, named_columns
-from ..model.families.base import Block
 from ..model.joint import Joint
 from ..model.parameters import complete
 from ..model.priors import Prior
@@ -26,36 +22,18 @@ from ..model.screening import Screening, largest_correlation, screen, within_rea
 from ..model.spec import Spec
 from ..model.terms.curves import n_waves
 from ..shapes.geometry import isolated
-from ..table.cells import find
 from ..table.column import Column, nearly_empty
 from ..table.quality.surprises import warn_about_apart
+from ..table.schema import Schema
 from ..table.table import Table
 from ..table.weights import read_weights, warn_if_from_a_survey
 from ..warn import warn
 from .model import Model
+from .options import JoDiGOptions, ModelOptions, builder_taking
 
-_LABEL_SAMPLINGS = ("random", "by_class", "positives")
 
-
-@serial_blas()
-def hybrid_model(
-    X: Any,
-    y: Any,
-    *,
-    coupling: float | str | Prior | Distance = "learn",
-    blocks: Sequence[Block] | None = None,
-    scaling: str = "power",
-    priors: Mapping[str, Prior] | None = None,
-    unlabeled_value: Any = "auto",
-    label_sampling: str = "random",
-    class_prior: Mapping[Any, float] | None = None,
-    smooth: bool | str = "auto",
-    label_noise: float | str | Prior = 0,
-    keep_outliers: bool | Iterable[Hashable] = False,
-    columns: Mapping[Hashable, Any] | None = None,
-    beliefs: Sequence[OddsRatio] | None = None,
-    sample_weight: Any = None,
-) -> Model:
+@builder_taking(ModelOptions)
+def hybrid_model(X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Model:
     """Build Minka's hybrid of a generative and a discriminative classifier.
 
     Parameters
@@ -66,6 +44,8 @@ def hybrid_model(
     y : array-like of shape (row,), or DataFrame with a column for each rater
         Labels. None, NaN, ``pd.NA`` and blank strings mark unlabeled rows. A set of classes
         means one of them.
+    sample_weight : array-like of shape (row,), optional
+        How many times each row counts. Survey weights go to the answers instead.
     coupling : float, "learn", "auto", Prior or Distance, default "learn"
         How tightly the classifier is tied to the feature model: 1 is generative and 0 is
         discriminative. With "learn" or a prior on [0, 1], the labels decide. "auto" is 1 if every
@@ -100,8 +80,6 @@ def hybrid_model(
         "ignore", a list of its levels in order, or a `Text` for a pretrained encoder.
     beliefs : list of OddsRatio, optional
         What you already know of some columns' effects.
-    sample_weight : array-like of shape (row,), optional
-        How many times each row counts. Survey weights go to the answers instead.
 
     Returns
     -------
@@ -114,36 +92,16 @@ def hybrid_model(
     >>> list(model.priors)
     ['weight_scale']
     """
-    options = _options(locals())
-    spec, rows = _draft(X, y, sample_weight, options, _untied)
-    return Model(Joint(complete(_finish(spec, rows), rows, priors), rows), None, options)
+    return build(X, y, ModelOptions(**options), sample_weight)
 
 
-@serial_blas()
-def jodig_model(
-    X: Any,
-    y: Any,
-    *,
-    alpha: float = 0.01,
-    coupling: float | str | Prior | Distance = "auto",
-    blocks: Sequence[Block] | None = None,
-    scaling: str = "standardize",
-    priors: Mapping[str, Prior] | None = None,
-    unlabeled_value: Any = "auto",
-    label_sampling: str = "random",
-    class_prior: Mapping[Any, float] | None = None,
-    smooth: bool | str = "auto",
-    label_noise: float | str | Prior = 0,
-    keep_outliers: bool | Iterable[Hashable] = False,
-    columns: Mapping[Hashable, Any] | None = None,
-    beliefs: Sequence[OddsRatio] | None = None,
-    sample_weight: Any = None,
-) -> Model:
+@builder_taking(JoDiGOptions)
+def jodig_model(X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -> Model:
     """Build Xue and Titterington's JoDiG: model only the columns that pass a test of their family.
 
     Parameters
     ----------
-    X, y
+    X, y, sample_weight
         As in `hybrid_model`.
     alpha : float, default 0.01
         The chance that a column which meets its assumption is moved to the discriminative part.
@@ -155,7 +113,7 @@ def jodig_model(
         The tests see the scaled columns.
     priors, unlabeled_value, label_sampling, class_prior, smooth, label_noise, keep_outliers
         As in `hybrid_model`.
-    columns, beliefs, sample_weight
+    columns, beliefs
         Likewise.
 
     Returns
@@ -163,16 +121,34 @@ def jodig_model(
     Model
         Its ``partition`` says where each column went, and why.
     """
-    options, alpha = _options(locals()), check_fraction("alpha", alpha)
-    draft, rows = _draft(X, y, sample_weight, options, lambda _: True)
+    return build(X, y, JoDiGOptions(**options), sample_weight)
+
+
+@serial_blas()
+def build(
+    X: Any, y: Any, options: ModelOptions, sample_weight: Any = None, *, picked: bool = False
+) -> Model:
+    """The model of the kind that the options are for. A campaign may have `picked` the labels."""
+    draft, rows = _draft(X, y, options, sample_weight, picked)
+    if isinstance(options, JoDiGOptions):
+        spec, screening = _screened(draft, rows, options)
+        return Model(Joint(spec, rows), screening, options)
+    spec = complete(_finish(draft, rows), rows, options.priors)
+    return Model(Joint(spec, rows), None, options)
+
+
+def _screened(draft: Spec, rows: Rows, options: JoDiGOptions) -> tuple[Spec, Screening]:
+    """The complete spec, in which only the columns that pass their tests are modelled."""
+    alpha = check_fraction("alpha", options.alpha)
     draft = draft.calibrated(rows.raw)  # refuses values outside a support before they are tested
-    named = named_columns(check_blocks(blocks))
+    named = named_columns(check_blocks(options.blocks))
     verdicts = screen(draft, rows.repeated[0], alpha, named)
-    if coupling == "auto" and draft.coupling == 1:
+    if options.coupling == "auto" and draft.coupling == 1:
         verdicts = within_reach(draft, verdicts, named)
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
-    spec = complete(_finish(replace(draft, blocks=tuple(kept)), rows), rows, priors, draft.families)
+    spec = _finish(replace(draft, blocks=tuple(kept)), rows)
+    spec = complete(spec, rows, options.priors, draft.families)
 
     correlation = largest_correlation(spec, rows)
     if correlation and correlation.high and not isinstance(spec.coupling, Prior) and spec.modelled:
@@ -181,62 +157,41 @@ def jodig_model(
             f"class, but their correlation reaches {correlation}. Their evidence is counted "
             'twice, so the probabilities may be too sure. Try coupling="learn".'
         )
-    return Model(Joint(spec, rows), Screening(verdicts, correlation), options)
+    return spec, Screening(verdicts, correlation)
 
 
-def _untied(column: Column) -> bool:
-    """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
-    return column.tied <= (0.9 if column.n_distinct >= 8 else 0.3)
-
-
-def _options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: v for name, v in arguments.items() if name not in ("X", "y", "sample_weight")}
-
-
-def read_table(X: Any, options: Mapping[str, Any]) -> Table:
+def read_table(X: Any, options: ModelOptions) -> Table:
     """X as a builder with these options reads it, which a builder takes in place of X."""
-    wanted = named_columns(check_blocks(options["blocks"]))
-    return Table(X, options["scaling"], options["columns"], options["keep_outliers"], wanted)
+    wanted = named_columns(check_blocks(options.blocks))
+    return Table(X, options.scaling, options.columns, options.keep_outliers, wanted)
 
 
 def _draft(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    options: Mapping[str, Any],
-    suits_gaussian: Callable[[Column], bool],
+    X: Any, y: Any, options: ModelOptions, sample_weight: Any, picked: bool
 ) -> tuple[Spec, Rows]:
-    sampling, class_prior = options["label_sampling"], options["class_prior"]
-    if not isinstance(sampling, str) or sampling not in _LABEL_SAMPLINGS:
-        raise ValueError(f"label_sampling must be one of {_LABEL_SAMPLINGS}, not {sampling!r}.")
-    blocks = check_blocks(options["blocks"])
+    """The rows, and a spec that still lacks its priors and constants."""
+    sampling = check_label_sampling(options.label_sampling)
     table = X if isinstance(X, Table) else read_table(X, options)
-    positives = sampling == "positives"
     counts = read_weights(table.given, sample_weight, "sample_weight")
-    if positives and (counts is not None or options["label_noise"]):
+    positives_only = sampling == "positives"
+    if positives_only and (counts is not None or options.label_noise):
         raise ValueError(
             "label_sampling='positives' takes no sample_weight or label_noise, since a positive "
             "that was missed could not be told from those."
         )
-    labels = (read_positives if positives else read_answers)(y, options["unlabeled_value"])
-    warn_about_wrappers(labels.classes, labels.codes)
-    check_pairing(table.given, y, len(table.frame), len(labels.codes))
-    schema, rows = read_rows(table, labels, counts, options["coupling"] != 0)
+    labels = read_labels(table.given, y, options.unlabeled_value, positives_only)
+    schema, rows = read_rows(table, labels, counts, options.coupling != 0)
     if counts is not None:
         warn_if_from_a_survey(counts, schema.features)
     label_counts = rows.times[: rows.n_labeled] @ rows.votes
     n_unlabeled = math.ceil(rows.times.sum() - label_counts.sum() - 1e-6)
-    coupling = check_coupling(options["coupling"], n_unlabeled > 0)
-    smooth = _check_smooth(options["smooth"], coupling, options["coupling"] == "auto")
+    coupling = check_coupling(options.coupling, n_unlabeled > 0)
+    smooth = _check_smooth(options.smooth, coupling, options.coupling == "auto")
     if not schema.features:  # a text's own models are weighed by their amplitudes
         coupling, smooth = 0.0, False
-    unsuited = {
-        column for encoder in schema.encoders if not encoder.clusters for column in encoder.columns
-    }
-    unsuited |= {c for c, x in zip(schema.columns, rows.raw.T, strict=True) if nearly_empty(x)}
-    if "alpha" not in options:  # JoDiG leaves that to its tests
-        unsuited |= {schema.columns[j] for j in isolated(schema, rows.raw)}
-    blocks = assign(blocks, schema.features, lambda c: c not in unsuited and suits_gaussian(c))
+    unsuited = _unsuited_to_gaussian(schema, rows, screened=isinstance(options, JoDiGOptions))
+    blocks = assign(check_blocks(options.blocks), schema.features, lambda c: c not in unsuited)
+    noise = check_label_noise(options.label_noise, len(labels.classes), len(labels.raters))
     spec = Spec(
         schema,
         labels.classes,
@@ -245,24 +200,29 @@ def _draft(
         n_empty=len(table.frame) - len(rows.raw),
         blocks=tuple(blocks),
         coupling=coupling,
-        # With known proportions the labeled counts add nothing, however they came about.
-        by_class=sampling == "by_class" or (class_prior is not None and not positives),
-        class_prior=None if class_prior is None else read_class_prior(class_prior, labels.classes),
+        gathering=Gathering.of(labels, sampling, options.class_prior, noise, picked),
         smooth=smooth,
         waves=n_waves(schema, len(labels.classes)) * smooth,
-        label_noise=check_label_noise(
-            options["label_noise"], len(labels.classes), len(labels.raters)
-        ),
-        raters=labels.raters,
-        rules=labels.rules,
-        picked=table.picked,
-        positives=positives,
-        order=tuple(
-            k for name in class_order(y) if (k := find(name, labels.classes.tolist())) >= 0
-        ),
-        beliefs=check_beliefs(options["beliefs"], schema, labels.classes.tolist(), coupling),
+        beliefs=check_beliefs(options.beliefs, schema, labels.classes.tolist(), coupling),
     )
     return spec, rows
+
+
+def _unsuited_to_gaussian(schema: Schema, rows: Rows, screened: bool) -> set[Column]:
+    """The columns that the default block leaves out. JoDiG leaves their shape to its tests."""
+    unsuited = {
+        column for encoder in schema.encoders if not encoder.clusters for column in encoder.columns
+    }
+    unsuited |= {c for c, x in zip(schema.columns, rows.raw.T, strict=True) if nearly_empty(x)}
+    if not screened:
+        unsuited |= {schema.columns[j] for j in isolated(schema, rows.raw)}
+        unsuited |= set(filter(_has_many_ties, schema.features))
+    return unsuited
+
+
+def _has_many_ties(column: Column) -> bool:
+    """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
+    return column.tied > (0.9 if column.n_distinct >= 8 else 0.3)
 
 
 def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
@@ -279,13 +239,13 @@ def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
 
 
 def _finish(spec: Spec, rows: Rows) -> Spec:
-    if spec.shares_from_clusters and not (spec.modelled and spec.n_unlabeled):
+    if spec.gathering.shares_from_clusters and not (spec.modelled and spec.n_unlabeled):
         raise ValueError(
             "With label_sampling='by_class', only unlabeled rows and a feature model (a coupling "
             "above 0 and a generative column) can tell the class proportions. Pass "
             "class_prior={class: share}."
         )
-    if spec.by_class and not spec.label_counts.all():
+    if spec.gathering.by_class and not spec.label_counts.all():
         raise ValueError(
             "With label_sampling='by_class' or a class_prior, every class needs a label."
         )

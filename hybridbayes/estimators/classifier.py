@@ -1,9 +1,7 @@
 """Fitting, predicting and saving, which the two estimators share."""
 
 import dataclasses
-import inspect
 import os
-from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,11 +18,14 @@ from ..checks.review import review
 from ..inference.options import Options
 from ..inference.policy import infer
 from ..io.saved import Saved, save
-from ..labels.classes import has_fractions, labeled_rows
+from ..labels.classes import has_fractions
+from ..labels.known import labeled_rows
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 from ..shapes.text.topics import WordCounts
+from .builders import build
 from .model import Model
+from .options import ModelOptions
 from .questions import Questions
 
 
@@ -32,20 +33,26 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
     """A builder, a run of its sampler, and questions put to the draws."""
 
     _kind: ClassVar[str]
-    _build: Callable[..., Model]
+    _options_type: ClassVar[type[ModelOptions]]
     unlabeled_value: Any
     random_state: Any
 
-    def _store(self, arguments: Mapping[str, Any]) -> None:
-        self.__dict__.update({key: value for key, value in arguments.items() if key != "self"})
+    def _store(self, parameters: ModelOptions) -> None:
+        """Make each an attribute, where scikit-learn gets and sets it."""
+        self.__dict__.update(vars(parameters))
 
-    def _options(self) -> dict[str, Any]:
-        """The builder's options."""
-        names = list(inspect.signature(self._build).parameters)[2:-1]
-        return {name: getattr(self, name) for name in names}
+    def _stored[T: (ModelOptions, Options)](self, kind: type[T]) -> T:
+        return kind(**{field.name: getattr(self, field.name) for field in dataclasses.fields(kind)})
+
+    def _options(self) -> ModelOptions:
+        """The builder's options, as they are set now."""
+        return self._stored(self._options_type)
 
     def _sampler_options(self) -> Options:
-        return Options(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Options)})
+        return self._stored(Options)
+
+    def _build(self, X: Any, y: Any, sample_weight: Any = None, *, picked: bool = False) -> Model:
+        return build(X, y, self._options(), sample_weight, picked=picked)
 
     def _posterior(self) -> Posterior:
         check_is_fitted(self)
@@ -65,11 +72,13 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        model = self._build(X, y, sample_weight=sample_weight, **self._options())
+        self._sample(self._build(X, y, sample_weight))
+        return self
+
+    def _sample(self, model: Model) -> None:
         posterior, diagnosis = infer(model._joint, self._sampler_options())
         warn_about_fit(posterior, diagnosis)
         self._adopt(model, posterior.idata, diagnosis)
-        return self
 
     def _adopt(self, model: Model, idata: xr.DataTree, diagnosis: Diagnosis) -> None:
         """Set every fitted attribute, once nothing can fail any more."""
@@ -225,7 +234,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
 
     def _plain_params(self) -> dict[str, Any]:
         """The parameters in forms that a file can hold."""
-        params = self._options() | vars(self._sampler_options())
+        params = vars(self._options()) | vars(self._sampler_options())
         if not isinstance(params["random_state"], int | np.integer):
             params["random_state"] = None
         if params["unlabeled_value"] is pd.NA:

@@ -1,18 +1,20 @@
 """The two estimators, and `load`."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from ..inference.options import CHAINS, DRAWS, TARGET_ACCEPT, TUNE
 from ..io.saved import read
-from ..model.beliefs import OddsRatio
-from ..model.coupling import Distance
 from ..model.families.base import Block
-from ..model.priors import Prior
-from .builders import hybrid_model, jodig_model
 from .classifier import Classifier
 from .model import ESTIMATORS, Model
+from .options import (
+    HybridParameters,
+    JoDiGOptions,
+    JoDiGParameters,
+    ModelOptions,
+    constructor_taking,
+)
 
 
 class HybridClassifier(Classifier):
@@ -59,33 +61,11 @@ class HybridClassifier(Classifier):
     """
 
     _kind = "hybrid"
-    _build = staticmethod(hybrid_model)
+    _options_type = ModelOptions
 
-    def __init__(
-        self,
-        *,
-        coupling: float | str | Prior | Distance = "learn",
-        blocks: Sequence[Block] | None = None,
-        scaling: str = "power",
-        priors: Mapping[str, Prior] | None = None,
-        unlabeled_value: Any = "auto",
-        label_sampling: str = "random",
-        class_prior: Mapping[Any, float] | None = None,
-        smooth: bool | str = "auto",
-        label_noise: float | str | Prior = 0,
-        keep_outliers: bool | Iterable[Hashable] = False,
-        columns: Mapping[Hashable, Any] | None = None,
-        beliefs: Sequence[OddsRatio] | None = None,
-        inference: str = "auto",
-        draws: int = DRAWS,
-        tune: int = TUNE,
-        chains: int = CHAINS,
-        target_accept: float = TARGET_ACCEPT,
-        init: str = "mode",
-        random_state: Any = None,
-        progressbar: bool = True,
-    ) -> None:
-        self._store(locals())
+    @constructor_taking(HybridParameters)
+    def __init__(self, **parameters: Any) -> None:
+        self._store(HybridParameters(**parameters))
 
 
 class JoDiGClassifier(Classifier):
@@ -110,34 +90,11 @@ class JoDiGClassifier(Classifier):
     """
 
     _kind = "jodig"
-    _build = staticmethod(jodig_model)
+    _options_type = JoDiGOptions
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.01,
-        coupling: float | str | Prior | Distance = "auto",
-        blocks: Sequence[Block] | None = None,
-        scaling: str = "standardize",
-        priors: Mapping[str, Prior] | None = None,
-        unlabeled_value: Any = "auto",
-        label_sampling: str = "random",
-        class_prior: Mapping[Any, float] | None = None,
-        smooth: bool | str = "auto",
-        label_noise: float | str | Prior = 0,
-        keep_outliers: bool | Iterable[Hashable] = False,
-        columns: Mapping[Hashable, Any] | None = None,
-        beliefs: Sequence[OddsRatio] | None = None,
-        inference: str = "auto",
-        draws: int = DRAWS,
-        tune: int = TUNE,
-        chains: int = CHAINS,
-        target_accept: float = TARGET_ACCEPT,
-        init: str = "mode",
-        random_state: Any = None,
-        progressbar: bool = True,
-    ) -> None:
-        self._store(locals())
+    @constructor_taking(JoDiGParameters)
+    def __init__(self, **parameters: Any) -> None:
+        self._store(JoDiGParameters(**parameters))
 
 
 ESTIMATORS.update({kind._kind: kind for kind in (HybridClassifier, JoDiGClassifier)})

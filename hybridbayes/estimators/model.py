@@ -1,6 +1,5 @@
 """`Model`: the joint q for one table, its sampling, and prediction from its draws."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from ..posterior.posterior import Posterior
 from ..posterior.trace import with_rows
 from ..present.description import describe
 from ..printing import Printable, Section
+from .options import ModelOptions
 
 ESTIMATORS: dict[str, Any] = {}  # by kind. They are built on this module, and enter themselves here
 
@@ -37,10 +37,8 @@ class Model(Printable):
     kept and diagnosed with the rest.
     """
 
-    def __init__(
-        self, joint: Joint, screening: Screening | None, options: Mapping[str, Any]
-    ) -> None:
-        self._joint, self._screening, self._options = joint, screening, dict(options)
+    def __init__(self, joint: Joint, screening: Screening | None, options: ModelOptions) -> None:
+        self._joint, self._screening, self._options = joint, screening, options
 
     @property
     def pymc(self) -> pm.Model:
@@ -98,8 +96,16 @@ class Model(Printable):
             ``posterior``, ``sample_stats``, ``log_likelihood``, ``observed_data`` and
             ``constant_data``.
         """
-        given = {name: value for name, value in locals().items() if name in vars(Options())}
-        options = Options(**given, random_state=random_seed)
+        options = Options(
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            target_accept=target_accept,
+            init=init,
+            inference=inference,
+            random_state=random_seed,
+            progressbar=progressbar,
+        )
         posterior, diagnosis = infer(self._joint, options)
         warn_about_fit(posterior, diagnosis)
         return posterior.idata
@@ -125,7 +131,8 @@ class Model(Printable):
             "chains": sizes["chain"],
             "inference": diagnosis.inference,
         }
-        estimator = ESTIMATORS["jodig" if self._screening else "hybrid"](**self._options, **sampled)
+        kind = ESTIMATORS["jodig" if self._screening else "hybrid"]
+        estimator = kind(**vars(self._options), **sampled)
         estimator._adopt(self, posterior.idata, diagnosis)
         return estimator
 

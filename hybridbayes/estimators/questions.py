@@ -54,7 +54,7 @@ class Questions:
             unknown = unknown_shares(posterior) is not None
         else:  # earlier releases had only the second topic
             unknown = bool({"unknown shares", "contradiction"} & set(dict(self._diagnosis.notes)))
-        if unknown and posterior.spec.shares_from_clusters:
+        if unknown and posterior.spec.gathering.shares_from_clusters:
             raise ValueError(
                 "This needs the classes' shares. Labels gathered by class do not give them, and "
                 "the feature model's clusters overlap or contradict the labels. Fit with "
@@ -133,9 +133,9 @@ class Questions:
                 "shift=True finds a batch's own shares, which survey weights have no part in."
             )
         groups, names = read_groups(X, by)
-        codes, answers = read_known(spec, X, y, len(raw), self.unlabeled_value)
+        codes, answers = read_known(spec, X, y, self.unlabeled_value)
         batch = Batch(raw, groups, names, codes, answers, y is not None, weights)
-        if spec.label_noise or not batch.is_settled:  # or else the model has no say
+        if spec.gathering.has_noise or not batch.is_settled:  # or else the model has no say
             self._refuse_unknown_shares(posterior)
             if shift and names is None:
                 check_batch_is_new(posterior, raw)
@@ -216,7 +216,7 @@ class Questions:
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y to score other rows, or neither.")
         if X is not None:
-            truth = read_classes(posterior.spec, X, y, len(as_frame(X)), self.unlabeled_value)
+            truth = read_classes(posterior.spec, X, y, self.unlabeled_value)
             sample = Sample(
                 truth, read_units(X, groups), weights=read_weights(X, weights, "weights")
             )
@@ -249,7 +249,7 @@ class Questions:
         """
         prob, posterior = check_fraction("prob", prob), self._posterior()
         spec = posterior.spec
-        if spec.positives:
+        if not spec.gathering.covers_every_class:
             raise ValueError(
                 "Sets need labeled rows of every class, and this fit has positives only."
             )
@@ -259,7 +259,7 @@ class Questions:
             "the sets would not hold the true class as often as prob says",
             "Label a random sample of the rows, and fit to those labels.",
         )
-        if spec.label_noise or spec.raters:
+        if spec.gathering.may_be_wrong:
             warn(
                 "The labels are not true classes, and nothing shows which are wrong. So the sets "
                 "may hold the true class less often than prob."

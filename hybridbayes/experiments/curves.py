@@ -16,8 +16,9 @@ from threadpoolctl import threadpool_limits
 from ..arguments import check_count, check_seed
 from ..backend.blas import serial_blas
 from ..estimators.classifier import Classifier
-from ..labels.classes import check_pairing, class_order, encode_labels
-from ..table.frames import count_rows, take_rows
+from ..labels.classes import encode_labels
+from ..labels.given import read_y
+from ..table.frames import take_rows
 from ..warn import warn
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
@@ -77,7 +78,19 @@ def learning_curve(
     if not isinstance(estimators, Mapping) or not estimators:
         raise ValueError("estimators must be a dict of names and classifiers.")
     contenders = [({"model": name}, estimator) for name, estimator in estimators.items()]
-    return _curve(contenders, locals())
+    return _curve(
+        contenders,
+        X,
+        y,
+        n_labeled,
+        n_unlabeled,
+        cv,
+        groups,
+        scoring,
+        n_jobs,
+        random_state,
+        progressbar,
+    )
 
 
 def validation_curve(
@@ -124,7 +137,19 @@ def validation_curve(
     ]
     if not contenders:
         raise ValueError("param_range is empty.")
-    table = _curve(contenders, locals())
+    table = _curve(
+        contenders,
+        X,
+        y,
+        n_labeled,
+        n_unlabeled,
+        cv,
+        groups,
+        scoring,
+        n_jobs,
+        random_state,
+        progressbar,
+    )
     numeric = all(isinstance(value, int | float | np.number) for value in values)
     table["param_value"] = pd.Series(
         [values[i] for i in table["param_value"]], dtype=None if numeric else object
@@ -133,29 +158,39 @@ def validation_curve(
     return table
 
 
-def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) -> pd.DataFrame:
-    """`given` has the arguments that both curves take."""
-    X, y = given["X"], given["y"]
+def _curve(
+    contenders: list[tuple[dict[str, Any], Any]],
+    X: Any,
+    y: Any,
+    n_labeled: Any,
+    n_unlabeled: Any,
+    cv: Any,
+    groups: Any,
+    scoring: Any,
+    n_jobs: int | None,
+    random_state: Any,
+    progressbar: bool,
+) -> pd.DataFrame:
+    """Each contender is an estimator, after the cells that name it in the result."""
     # Our estimators say how to read y. Failing that, scikit-learn's semi-supervised ones do.
     ranked = sorted(
         (estimator for _, estimator in contenders),
         key=lambda e: (not isinstance(core_of(e), Classifier), not reads_minus_one(e)),
     )
-    classes, codes = encode_labels(y, unlabeled_rule(ranked[0]))
-    check_pairing(X, y, count_rows(X), len(codes))
-    rng, scorers = check_seed(given["random_state"]), _scorers(given["scoring"])
-    sizes = _sizes(given, "n_labeled", len(classes)), _sizes(given, "n_unlabeled", 0)
+    given = read_y(y)
+    classes, codes = encode_labels(given.plain_column(), unlabeled_rule(ranked[0]), given.declared)
+    given.check_goes_with(X)
+    rng, scorers = check_seed(random_state), _scorers(scoring)
+    sizes = _sizes(n_labeled, "n_labeled", len(classes)), _sizes(n_unlabeled, "n_unlabeled", 0)
 
     keys, jobs = [], []
-    for rows in plan(codes, *sizes, given["cv"], given["groups"], rng):
+    for rows in plan(codes, *sizes, cv, groups, rng):
         seed = int(rng.integers(2**31))
         for key, estimator in contenders:
             counts = {"n_labeled": len(rows.labeled), "n_unlabeled": len(rows.unlabeled)}
             keys.append({**key, "split": rows.split, **counts})
-            jobs.append(
-                (_prepared(estimator, seed), X, classes, class_order(y), codes, rows, scorers)
-            )
-    results = run_all(_fit_and_score, jobs, given["n_jobs"], given["progressbar"])
+            jobs.append((_prepared(estimator, seed), X, classes, given.order, codes, rows, scorers))
+    results = run_all(_fit_and_score, jobs, n_jobs, progressbar)
     lines = [key | line for key, some in zip(keys, results, strict=True) for line in some]
     table = pd.DataFrame(lines)
     failed = table["message"][table["score"].isna()]
@@ -165,8 +200,8 @@ def _curve(contenders: list[tuple[dict[str, Any], Any]], given: dict[str, Any]) 
     return table
 
 
-def _sizes(given: dict[str, Any], name: str, least: int) -> list[int | None]:
-    sizes = list(given[name]) if isinstance(given[name], Iterable) else [given[name]]
+def _sizes(given: Any, name: str, least: int) -> list[int | None]:
+    sizes = list(given) if isinstance(given, Iterable) else [given]
     if not sizes:
         raise ValueError(f"{name} is empty.")
     return [None if size is None else check_count(name, size, least) for size in sizes]

@@ -10,7 +10,8 @@ from sklearn.metrics import get_scorer, log_loss, make_scorer
 from sklearn.pipeline import Pipeline
 
 from ..estimators.classifier import Classifier
-from ..labels.classes import has_fractions, labeled_rows
+from ..labels.classes import has_fractions, is_auto
+from ..labels.known import labeled_rows
 
 
 def core_of(estimator: Any) -> Any:
@@ -69,7 +70,7 @@ class _LabeledScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         rule = self.unlabeled_value
-        rule = unlabeled_rule(estimator) if isinstance(rule, str) and rule == "auto" else rule
+        rule = unlabeled_rule(estimator) if is_auto(rule) else rule
         X, labels, rows = labeled_rows(X, y, rule, estimator.classes_)
         if len(every := np.union1d(estimator.classes_, labels)) > len(estimator.classes_):
             estimator = _WithMoreClasses(estimator, every)

@@ -108,12 +108,12 @@ def compare_unlabeled(
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
     if max_refits is not None:
         max_refits = check_count("max_refits", max_refits, 0)
-    full = estimator._build(X, y, **estimator._options())._joint
+    full = estimator._build(X, y)._joint
     if hasattr(estimator, "model_"):
         refuse_additions(estimator.model_._joint)
     if full.rows.n_labeled == len(full.rows.raw):
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
-    priors = estimator._options()["priors"] or {}
+    priors = estimator._options().priors or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
     # Without unlabeled rows this default would be another, and could decide the verdict alone.
     priors |= {name: p for name, p in full.spec.priors.items() if name.endswith("_separation")}

@@ -41,7 +41,7 @@ def alternatives(joint: Joint, modes: Modes) -> list[Alternative]:
     votes, k = joint.rows.votes, len(joint.spec.classes)
     most = min(_MOST, _MOST_LOGITS // votes.size)
     # These priors depend on the logits, and so would differ from mode to mode.
-    pinned = joint.spec.beliefs or (joint.spec.positives and joint.spec.class_prior is not None)
+    pinned = joint.spec.beliefs or joint.spec.gathering.pins_mean_probability
     # Many labels leave no doubt of the mode, and a lone alternative cannot stand for all the rest.
     if modes.tie or pinned or most < 2 or not modes.symmetric:
         return []

@@ -34,7 +34,7 @@ def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alt
 
     It stands in for `declare_labels`, whose other factors rule out any `alternatives`.
     """
-    params, logits, evidence, sure = declared
+    params, logits, evidence = declared
     evidence, times = evidence[:, constant(rows.labels)], constant(label_weights(spec, rows))
     first, tie = params.declared[Linearised.name]["level"], params.tie.generative
     rest = logits - constant(contrasts(len(spec.classes))) @ (tie * first)
@@ -42,6 +42,7 @@ def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alt
     total = partial(
         shifted_logsumexp, factor=tie, shifts=constant(np.hstack(list(theirs))), times=times
     )
+    sure = spec.gathering.labels_are_sure(rows)
     if sure:  # the labeled classes' logits then enter as they are
         votes = (evidence >= 0) * times
         given = (rest * votes).sum() + tie * (constant(theirs) * votes).sum(axis=(1, 2))

@@ -46,7 +46,7 @@ def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
         declared, _ = declare_terms(spec, terms)
         level = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
         if tie:
-            confusion = np.eye(k) + _RATER_ERROR / k if spec.raters or spec.label_noise else None
+            confusion = np.eye(k) + _RATER_ERROR / k if spec.gathering.may_be_wrong else None
             allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
             evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
             each = log_label_probability(constant(tie * contrasts(k)) @ level, evidence)
@@ -91,7 +91,7 @@ class Modes:
     def rivals(self) -> list[tuple[np.ndarray, float]]:
         """The modes above random splits of the rows, with their heights."""
         spec, memo = self.spec, self.rows.memo
-        if self.tie or spec.by_class or not spec.picked:
+        if self.tie or spec.gathering.by_class or not spec.gathering.picked_by_campaign:
             return _search(self.starts)
         # A campaign fits again and again, so it searches once, in a way that no label enters.
         key = "rivals", spec.schema.features, spec.blocks, len(spec.classes)

@@ -19,7 +19,7 @@ def first_guess(spec: Spec) -> dict[str, np.ndarray]:
     Under a tight tie to clusters that are not the classes, chains can settle on raters who are
     nearly always wrong. So with raters the tie starts loose.
     """
-    return {"rho": np.array(0.001)} if spec.raters else {}
+    return {"rho": np.array(0.001)} if spec.gathering.has_raters else {}
 
 
 class Starts:

@@ -164,7 +164,7 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
         del idata["unlabeled_cluster"]
     state["spec"] = encode(spec)
     grave = {"other mode", "unlabeled cluster", "repeated labels"}
-    if spec.shares_from_clusters or not is_learned(spec.coupling):
+    if spec.gathering.shares_from_clusters or not is_learned(spec.coupling):
         grave.add("contradiction")
     doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in grave)
     _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=(), mode_weights=())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..labels.gathering import Gathering
 from ..model.beliefs import OddsRatio
 from ..model.coupling import Distance
 from ..model.families.base import Block
@@ -59,6 +60,17 @@ RECORDS: dict[str, tuple[type, str]] = {
     "Text": (Text, "model revision"),
     "Verdict": (Verdict, "column block test p_value reason"),
 }
+# A file lists a spec's `gathering` among the spec's own fields: by its name there, each field's.
+GATHERING_FIELDS = {
+    "by_class": "by_class",
+    "class_prior": "class_prior",
+    "label_noise": "label_noise",
+    "raters": "raters",
+    "rules": "rules",
+    "picked": "picked_by_campaign",
+    "positives": "positives_only",
+    "order": "order",
+}
 # Fields that a file may leave out. Campaigns hold these records too, and pass through no migration.
 _DEFAULTS: dict[str, dict[str, Any]] = {"Text": {"revision": None}}
 _MOST_SPELLED = 1000  # floats in an array that is written out in digits
@@ -102,11 +114,27 @@ def _split(value: Any) -> tuple[str, Any]:
         return "Encoder", encode([value.kind, value.name, value.columns, value.state])
     for tag, (kind, names) in RECORDS.items():
         if type(value) is kind:
-            return tag, {name: encode(getattr(value, name)) for name in names.split()}
+            return tag, {name: encode(_field(value, name)) for name in names.split()}
     raise ValueError(
         f"{value!r} cannot be saved. A block's attributes must be numbers, strings, arrays, or "
         "lists, tuples and dicts of them."
     )
+
+
+def _field(record: Any, name: str) -> Any:
+    """The value that a file keeps under this name."""
+    if isinstance(record, Spec) and name in GATHERING_FIELDS:
+        return getattr(record.gathering, GATHERING_FIELDS[name])
+    return getattr(record, name)
+
+
+def _from_fields(kind: type, fields: dict[str, Any]) -> Any:
+    """A record, from the values that `_field` gave."""
+    if kind is not Spec:
+        return kind(**fields)
+    gathering = Gathering(**{ours: fields[saved] for saved, ours in GATHERING_FIELDS.items()})
+    own = {name: value for name, value in fields.items() if name not in GATHERING_FIELDS}
+    return Spec(**own, gathering=gathering)
 
 
 def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
@@ -143,6 +171,6 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
             return block
         kind, names = RECORDS[tag]
         fields = _DEFAULTS.get(tag, {}) | content
-        return kind(**{name: build(fields[name]) for name in names.split()})
+        return _from_fields(kind, {name: build(fields[name]) for name in names.split()})
 
     return build(state)

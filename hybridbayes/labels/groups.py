@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..table.alignment import RowIndex, check_lined_up
 from ..table.frames import as_frame
 from ..table.schema import Schema
 from ..table.weights import check_weights
@@ -44,15 +45,9 @@ def of_training_rows(schema: Schema, rows: Rows, n_empty: int, given: Any, optio
             f"{option} names {given!r}, which is not a column that the fit has kept. Pass its "
             f"values instead, as in {option}=X[{given!r}]."
         )
-    if np.shape(given) != ((n_rows := len(rows.raw) + n_empty),):
-        raise ValueError(
-            f"{option} must give one value for each of the {n_rows} rows of the fit's table, but "
-            f"has the shape {np.shape(given)}."
-        )
-    index = given.index[rows.positions] if isinstance(given, pd.Series) else rows.index
-    named = not rows.index.equals(pd.Index(rows.positions))  # an array's rows have no names
-    if not index.equals(rows.index) and (named or index.isin(rows.index).all()):
-        raise ValueError(f"X and {option} have different indexes. Pass {option}.reindex(X.index).")
+    numbered = rows.index.equals(pd.Index(rows.positions))
+    fitted = RowIndex(len(rows.raw) + n_empty, rows.index, rows.positions, row_numbers=numbered)
+    check_lined_up(given, fitted, option, "X is the whole table that was passed to fit.")
     return np.asarray(given, dtype=object)[rows.positions]
 
 
@@ -80,7 +75,8 @@ def _keys(X: Any, frame: pd.DataFrame, by: Any, option: str) -> list[pd.Series]:
     if not pd.api.types.is_list_like(by):
         by = [by]
     elif not isinstance(by, list | tuple) or (len(by) == len(frame) and not _names(frame, by)):
-        return [_values(X, frame, by, option)]
+        check_lined_up(by, RowIndex.of(X), option, "It may name columns of X instead.")
+        return [pd.Series(by, name=getattr(by, "name", None))]
     absent = [name for name in by if not _names(frame, [name])]
     if absent or not by:
         raise ValueError(
@@ -94,17 +90,3 @@ def _names(frame: pd.DataFrame, by: Any) -> bool:
     """Whether a list names columns. One that repeats an entry holds the rows' values."""
     known = all(pd.api.types.is_scalar(name) and name in frame.columns for name in by)
     return known and len(set(by)) == len(by)
-
-
-def _values(X: Any, frame: pd.DataFrame, by: Any, option: str) -> pd.Series:
-    if np.ndim(by) != 1 or len(by) != len(frame):
-        raise ValueError(
-            f"{option} must name columns of X or give one value for each of its {len(frame)} "
-            f"rows, but it has the shape {np.shape(by)}."
-        )
-    if isinstance(X, pd.DataFrame) and isinstance(by, pd.Series) and not X.index.equals(by.index):
-        raise ValueError(
-            f"X and {option} have different indexes. Pair them by index with "
-            f"{option}.reindex(X.index), or by position with {option}.to_numpy()."
-        )
-    return pd.Series(by, name=getattr(by, "name", None))

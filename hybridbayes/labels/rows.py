@@ -15,7 +15,8 @@ from ..table.schema import Schema
 from ..table.subsets import some_of
 from ..table.table import Table
 from ..table.weights import check_label_weights, repeats
-from .raters import Labels, majority, votes
+from .raters import majority, votes
+from .training import Labels
 
 _A_GAP = 1e3  # outweighs any cell, so that the fullest of some copies stands for them
 

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
 
 from ..warn import warn
-from .classes import is_marker, is_minus_one, is_plain_marker
+from .classes import is_auto, is_marker, is_minus_one, is_plain_marker
 
 # Their modules, or a module and function. Only the call stack shows that one is at work.
 _WRAPPERS = {
@@ -43,7 +43,7 @@ def _marks_no_label(label: Any, unlabeled_value: Any) -> bool:
         return True
     if pd.isna(unlabeled_value):
         return False
-    if unlabeled_value == "auto":
+    if is_auto(unlabeled_value):
         return is_minus_one(label) or is_plain_marker(label)
     return bool(label == unlabeled_value)
 

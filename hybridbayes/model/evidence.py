@@ -56,10 +56,10 @@ def check_label_noise(noise: Any, n_classes: int, n_raters: int) -> float | Prio
 
 def declare_confusion(spec: Spec) -> Any:
     """p(answer | class) as (rater, class, answer), or None if labels are always right."""
-    k, noise = len(spec.classes), spec.label_noise
-    if spec.raters:
+    k, noise = len(spec.classes), spec.gathering.label_noise
+    if spec.gathering.has_raters:
         return _declare_raters(spec)
-    if spec.positives:
+    if spec.gathering.positives_only:
         return declare_positives(spec)
     if not noise:
         return None
@@ -79,17 +79,18 @@ def _declare_rate(prior: Prior, limit: float) -> Any:
 def _declare_raters(spec: Spec) -> Any:
     """Each log odds is a part that all raters share plus the rater's own."""
     k, square = len(spec.classes), ("class_", "given")
-    mixed = len({isinstance(rater, str) for rater in spec.raters}) > 1
-    names = [str(rater) if mixed else rater for rater in spec.raters]
+    raters, rules = spec.gathering.raters, spec.gathering.rules
+    mixed = len({isinstance(rater, str) for rater in raters}) > 1
+    names = [str(rater) if mixed else rater for rater in raters]
     pm.modelcontext(None).add_coords({"rater": names, "given": spec.classes.tolist()})
     skill, habits = _pooled("skill", _SKILL_SDS), _pooled("habits", _HABIT_SDS, *square)
     # Softplus keeps a rater from being worse than chance on the whole, and classes from swapping.
     right = pt.softplus(constant(_SKILL + np.log(k - 1)) + skill)
     logits = right[:, None, None] * constant(np.eye(k)) + habits
-    if spec.rules:  # how seldom each fires, whatever the class
-        pm.modelcontext(None).add_coord("rule", range(len(spec.rules)))
-        where = np.zeros((len(spec.rules), len(names), k))
-        where[range(len(spec.rules)), [r for r, _ in spec.rules], [a for _, a in spec.rules]] = 1
+    if rules:  # how seldom each fires, whatever the class
+        pm.modelcontext(None).add_coord("rule", range(len(rules)))
+        where = np.zeros((len(rules), len(names), k))
+        where[range(len(rules)), [r for r, _ in rules], [a for _, a in rules]] = 1
         leaning = _LEANING[0] + _LEANING[1] * pm.Normal("rule_leaning", dims="rule")
         logits += (leaning[:, None, None] * constant(where)).sum(axis=0)[:, None, :]
     # PyTensor would turn the plain ratio into its Softmax, which the tape must call back.
@@ -103,21 +104,21 @@ def _pooled(name: str, sds: tuple[float, float], *dims: str) -> Any:
 
 def report_confusion(spec: Spec, confusion: Any) -> None:
     """Add `rater_confusion`, if there are raters."""
-    if spec.raters:
+    if spec.gathering.has_raters:
         pm.Deterministic("rater_confusion", confusion, dims=("rater", "class_", "given"))
 
 
 def label_weights(spec: Spec, rows: Rows) -> np.ndarray:
     """How many times each label counts. With positives only, some silent rows stand for all."""
-    if spec.positives:
+    if spec.gathering.positives_only:
         return np.where(rows.voted, 1.0, spec.n_unlabeled / max((~rows.voted).sum(), 1))
     return rows.times[: rows.n_labeled]
 
 
-def heard(spec: Spec, answers: np.ndarray) -> np.ndarray:
+def allowed_answers(spec: Spec, answers: np.ndarray) -> np.ndarray:
     """What `log_evidence` takes as allowed. A rule that is silent has said "not my class"."""
     allowed = answers.transpose(1, 2, 0) * 1.0
-    for rater, k in spec.rules:
+    for rater, k in spec.gathering.rules:
         allowed[rater, k] *= ~answers[:, rater].all(axis=1)
     return allowed
 
@@ -129,10 +130,9 @@ def log_evidence(confusion: Any, allowed: Any) -> Any:
     return pt.log(confusion @ allowed).sum(axis=0)
 
 
-def evidence_of(spec: Spec, confusion: Any, rows: Rows) -> tuple[Any, bool]:
-    """That of the rows' answers, and whether each is sure of one class."""
-    sure = confusion is None and bool((rows.answers.sum(axis=2) == 1).all())
-    return log_evidence(confusion, constant(heard(spec, rows.answers))), sure
+def evidence_of(spec: Spec, confusion: Any, rows: Rows) -> Any:
+    """The `log_evidence` of the rows' answers."""
+    return log_evidence(confusion, constant(allowed_answers(spec, rows.answers)))
 
 
 class _LabelRV(RandomVariable):

@@ -22,12 +22,11 @@ from .terms.base import Term
 
 
 class Declared(NamedTuple):
-    """A model's parameters, its labeled rows' logits, and the answers' evidence, maybe `sure`."""
+    """A model's parameters, its labeled rows' logits, and the answers' evidence."""
 
     params: Parameters
     logits: Any
     evidence: Any
-    sure: bool
 
 
 def declare_logits(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
@@ -35,12 +34,13 @@ def declare_logits(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
     level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
-    return Declared(params, in_sample[0].basis @ level, *evidence_of(spec, params.confusion, rows))
+    return Declared(params, in_sample[0].basis @ level, evidence_of(spec, params.confusion, rows))
 
 
 def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:
     """Equation 4 for each label, which completes equation 5."""
-    _, logits, evidence, sure = declared
+    logits, evidence = declared.logits, declared.evidence
+    sure = spec.gathering.labels_are_sure(rows)
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
     observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
     (SureLabel if sure else Label)("label", logits, evidence, observed=observed, dims="labeled_row")
@@ -48,7 +48,7 @@ def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:
     if (weights != 1).any():
         each = log_label_probability(logits, evidence, sure)
         pm.Potential("repeats", (constant(weights - 1) * each).sum())
-    if spec.positives and spec.class_prior is not None:
+    if spec.gathering.pins_mean_probability:
         pin_share(spec, logits, weights)
 
 

@@ -14,10 +14,11 @@ _PINNED = 0.01  # how far the mean probability may stray from a `class_prior`
 
 def declare_positives(spec: Spec) -> Any:
     """p(no label, label | class) as the confusion of one rater."""
-    if spec.class_prior is None:
+    shares = spec.gathering.class_prior
+    if shares is None:
         chance = pm.Beta("label_chance", 1, 1)
     else:
-        n_positive = spec.class_prior[1] * (spec.n_labeled + spec.n_unlabeled)
+        n_positive = shares[1] * (spec.n_labeled + spec.n_unlabeled)
         if n_positive < spec.n_labeled:
             raise ValueError(
                 f"class_prior allows {n_positive:.0f} positive rows, but y has {spec.n_labeled}."
@@ -28,6 +29,7 @@ def declare_positives(spec: Spec) -> Any:
 
 def pin_share(spec: Spec, logits: Any, weights: np.ndarray) -> None:
     """Hold the rows' mean probability to the known share, which a few labels would leave loose."""
-    assert spec.class_prior is not None
+    shares = spec.gathering.class_prior
+    assert shares is not None
     share = (pt.sigmoid(logits[1] - logits[0]) * constant(weights / weights.sum())).sum()
-    pm.Potential("known_share", -(((share - constant(spec.class_prior[1])) / _PINNED) ** 2) / 2)
+    pm.Potential("known_share", -(((share - constant(shares[1])) / _PINNED) ** 2) / 2)

@@ -9,7 +9,7 @@ import pymc as pm
 import xarray as xr
 
 from ..backend.graphs import Evaluator, building, constant
-from .evidence import heard, log_evidence
+from .evidence import allowed_answers, log_evidence
 from .families.family import Arrays
 from .parameters import declare_parameters
 from .spec import Spec
@@ -110,5 +110,5 @@ class Predictor:
         def graph(data: Any) -> list[Any]:
             return [log_evidence(confusion, data["allowed"])]
 
-        data = {"allowed": heard(self._spec, answers)}
+        data = {"allowed": allowed_answers(self._spec, answers)}
         return self._evaluate("evidence", graph, draws, data, answers.size)[0]

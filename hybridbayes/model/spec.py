@@ -1,13 +1,14 @@
 """Everything that defines a model except its rows: what a saved fit keeps."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ..labels.gathering import Gathering
 from ..table.column import FEW_CELLS
 from ..table.schema import Schema
 from .beliefs import OddsRatio
@@ -25,14 +26,10 @@ class Spec:
     """The columns, classes, blocks, coupling and priors, and the constants fitted to the table.
 
     `label_counts` has one entry a class, and a vague or disputed label is shared out among its
-    classes. `by_class` says that the labeled rows are taken to say nothing about the class
-    proportions. `weight_nu` is the degrees of freedom of ε, which is normal without one.
-    `waves` is how many each column's curve has.
-    `constants` are the blocks' and `term_constants` the terms', each by name. `digests` stand
-    in for the rows of a fit that was saved without them. `rules` is as in `Labels`, and `added`
-    names what the user had added to the PyMC model when a fit was saved. `picked` says that a
-    campaign chose the rows to label, and `positives` that only those have labels. `order` has the
-    positions of ordered classes, from the lowest.
+    classes. `weight_nu` is the degrees of freedom of ε, which is normal without one. `waves` is
+    how many each column's curve has. `constants` are the blocks' and `term_constants` the terms',
+    each by name. `digests` stand in for the rows of a fit that was saved without them, and `added`
+    names what the user had added to the PyMC model when a fit was saved.
     """
 
     schema: Schema
@@ -42,20 +39,13 @@ class Spec:
     n_empty: int
     blocks: tuple[Block, ...]
     coupling: Coupling
-    by_class: bool = False
-    class_prior: np.ndarray | None = None
+    gathering: Gathering
     priors: Mapping[str, Prior] = field(default_factory=dict)
     constants: Mapping[str, Arrays] = field(default_factory=dict)
     weight_nu: float | None = None
     smooth: bool = False
     waves: int = 0
-    label_noise: float | Prior = 0.0
-    raters: tuple[Hashable, ...] = ()
-    rules: tuple[tuple[int, int], ...] = ()
     added: tuple[str, ...] = ()
-    picked: bool = False
-    positives: bool = False
-    order: tuple[int, ...] = ()
     beliefs: tuple[OddsRatio, ...] = ()
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
     digests: Mapping[str, Arrays] = field(default_factory=dict)
@@ -77,19 +67,14 @@ class Spec:
         return round(float(self.label_counts.sum()))
 
     @property
-    def shown(self) -> list[int]:
+    def display_order(self) -> list[int]:
         """The classes' positions, in the order in which summaries and plots show them."""
-        return list(self.order or range(len(self.classes)))
+        return list(self.gathering.order or range(len(self.classes)))
 
     @property
     def uses_features(self) -> bool:
         """Whether θ′ has any part in the logits."""
         return self.coupling != 0
-
-    @property
-    def shares_from_clusters(self) -> bool:
-        """Whether θ′ alone says how common the classes are."""
-        return self.by_class and self.class_prior is None
 
     @property
     def has_own_weights(self) -> bool:

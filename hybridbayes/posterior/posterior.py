@@ -266,11 +266,9 @@ class Posterior:
         return np.concatenate([part._log_likelihood(rows) for part in self.parts()])
 
     def _log_likelihood(self, rows: Rows) -> np.ndarray:
+        if self.spec.gathering.labels_are_sure(rows):
+            return self.reduce(_log_probability, rows.raw, "sample", along=rows.classes)
         evidence = self.joint.predictor.evidence(self.draws, rows.answers)
-        certain = evidence[0] == 0
-        if len(evidence) == 1 and (certain.sum(axis=0)[rows.labels] == 1).all():
-            classes = certain.argmax(axis=0)[rows.labels]
-            return self.reduce(_log_probability, rows.raw, "sample", along=classes)
 
         def of_labels(odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
             return logsumexp_and_softmax(_log_softmax(odds) + evidence[:, :, labels])[0]

@@ -128,7 +128,7 @@ def _class_shares(posterior: Posterior) -> np.ndarray:
         logits = _flat(draws["beta"]) @ spec.standardized(training.raw, spec.conditioned)
     else:
         logits = np.log(_flat(draws["class_proportions"]))[:, :, None] + np.zeros(len(training.raw))
-    if spec.by_class:
+    if spec.gathering.by_class:
         to_sample = np.log(spec.label_counts / _flat(draws["class_proportions"]))
         logits[:, :, : training.n_labeled] += to_sample[:, :, None]
     return logsumexp_and_softmax(logits)[1]

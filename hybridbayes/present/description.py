@@ -57,26 +57,27 @@ def describe(spec: Spec, screening: Screening | None) -> list[Section]:
 
     settings = [("coupling", describe_coupling(spec.coupling)), ("scaling", spec.schema.scaling)]
     settings = settings if spec.statistics else []
-    if spec.by_class:
+    gathering = spec.gathering
+    if gathering.by_class:
         settings.append(("labels", "say nothing about the class proportions"))
-    if spec.class_prior is not None:
-        settings.append(("class prior", _by_class(spec, np.asarray(spec.class_prior), ".3g")))
+    if gathering.class_prior is not None:
+        settings.append(("class prior", _by_class(spec, np.asarray(gathering.class_prior), ".3g")))
     if screening is not None and screening.correlation is not None:
         settings.append(("within-class correlation", str(screening.correlation)))
-    if spec.raters:
-        settings.append(("raters", ", ".join(map(str, spec.raters))))
-    if spec.order:
-        settings.append(("order", " < ".join(map(str, spec.classes[spec.shown]))))
+    if gathering.has_raters:
+        settings.append(("raters", ", ".join(map(str, gathering.raters))))
+    if gathering.order:
+        settings.append(("order", " < ".join(map(str, spec.classes[spec.display_order]))))
     settings += [("belief", str(belief)) for belief in spec.beliefs]
-    if spec.positives:
+    if gathering.positives_only:
         settings.append(("labels", "are on some of the positive rows, and on no other"))
-    elif spec.rules:
-        rules = ", ".join(f"{spec.raters[r]} ({spec.classes[k]})" for r, k in spec.rules)
+    elif gathering.rules:
+        rules = ", ".join(f"{gathering.raters[r]} ({spec.classes[k]})" for r, k in gathering.rules)
         settings.append(("rules", f"{rules}: each names one class, so its silence counts too"))
     if spec.added:
         settings.append(("added by you", ", ".join(spec.added)))
-    if spec.label_noise:
-        settings.append(("label noise", str(spec.label_noise)))
+    if gathering.has_noise:
+        settings.append(("label noise", str(gathering.label_noise)))
     if spec.has_own_weights and spec.statistics:
         settings.append(("smooth part", "on" if spec.smooth else "off"))
         tails = "Normal(0, 1)" if spec.weight_nu is None else f"Student-t({spec.weight_nu:g})"
@@ -122,6 +123,7 @@ def methods(spec: Spec, inference: str, n_draws: int, screened: bool) -> str:
             "which learns from all rows, and is tied to the classifier by a coupling "
             f"({describe_coupling(spec.coupling)})."
         )
+    gathering = spec.gathering
     optional = {
         "Columns that failed a test of their assumed distribution were left out of that model (Xue "
         "and Titterington, 2010).": screened and spec.modelled,
@@ -135,13 +137,14 @@ def methods(spec: Spec, inference: str, n_draws: int, screened: bool) -> str:
             isinstance(e, Date) for e in spec.schema.encoders
         ),
         "Groups and rare levels have partly pooled intercepts.": spec.schema.grouped,
-        "Neighbouring classes share strength through their order.": len(spec.order) > 2,
+        "Neighbouring classes share strength through their order.": gathering.order_matters,
         "The amplitude of each part was held at an empirical Bayes estimate.": inference == "held",
-        "Labels were allowed to be wrong.": spec.label_noise,
-        "Each rater's errors were estimated.": spec.raters,
-        "The labeled rows were taken to be gathered by class.": spec.by_class,
-        "Only positive rows had labels, each with the same unknown chance.": spec.positives,
-        "The classes' shares were taken as known.": spec.class_prior is not None,
+        "Labels were allowed to be wrong.": gathering.has_noise,
+        "Each rater's errors were estimated.": gathering.has_raters,
+        "The labeled rows were taken to be gathered by class.": gathering.by_class,
+        "Only positive rows had labels, each with the same unknown "
+        "chance.": gathering.positives_only,
+        "The classes' shares were taken as known.": gathering.shares_are_known,
         f"The prior was 89% sure of {'; and '.join(map(str, spec.beliefs))}.": spec.beliefs,
         f"The analyst added {', '.join(spec.added)} to the model.": spec.added,
     }

@@ -55,7 +55,6 @@ class Table:
         }
         self.memo: dict[Any, Any] = {}
         self._warned = False
-        self.picked = False  # whether a campaign has chosen rows to label
         self._cells = {name: self.frame[name] for name in names}
         self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
         if len(frame) == 1:

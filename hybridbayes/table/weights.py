@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..warn import warn
+from .alignment import RowIndex, check_lined_up
 from .column import Column
 from .frames import as_frame, native
 
@@ -29,17 +30,7 @@ def read_weights(X: Any, weights: Any, option: str) -> np.ndarray | None:
             raise ValueError(f"{option} names column {weights!r}, which X does not have.")
         weights = frame[weights]
     values = weights if isinstance(weights, pd.Series) else np.asarray(native(weights))
-    if values.shape != (len(frame),):
-        raise ValueError(
-            f"{option} must give one value for each of the {len(frame)} rows of X, but has the "
-            f"shape {values.shape}."
-        )
-    if (
-        isinstance(X, pd.DataFrame | pd.Series)
-        and isinstance(values, pd.Series)
-        and not X.index.equals(values.index)
-    ):
-        raise ValueError(f"X and {option} have different indexes. Pass {option}.reindex(X.index).")
+    check_lined_up(values, RowIndex.of(X), option)
     checked = check_weights(values, frame.index, option)
     return _as_counts(checked) if option == "sample_weight" else checked
 

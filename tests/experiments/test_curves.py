@@ -168,7 +168,7 @@ def test_the_multiprocessing_backend_gets_a_clear_error():
 def test_a_curve_does_not_miss_the_marker_that_it_removed():
     class Builder(hb.HybridClassifier):
         def fit(self, X, y):
-            self.classes_ = self._build(X, y, **self._options())._joint.spec.classes
+            self.classes_ = self._build(X, y)._joint.spec.classes
             return self
 
     X, y = blobs()[0], np.where(np.arange(120) < 30, np.arange(120) % 2, -1)

@@ -7,7 +7,8 @@ import pytest
 from sklearn.exceptions import DataConversionWarning
 
 import hybridbayes as hb
-from hybridbayes.labels.raters import read_answers
+
+from ..helpers import labels_of
 
 RATERS = {"A": ["a", "b", None, "a", None], "B": ["a", "c", "c", None, None]}
 AS_READ = [("a", "a"), ("b", "c"), ("abc", "c"), ("a", "abc"), None]
@@ -15,7 +16,7 @@ AS_READ = [("a", "a"), ("b", "c"), ("abc", "c"), ("a", "abc"), None]
 
 def spelled(y, unlabeled_value="auto"):
     """For each row, the classes that each rater allows."""
-    labels = read_answers(y, unlabeled_value)
+    labels = labels_of(y, unlabeled_value)
     codes = [tuple("".join(map(str, labels.classes[a])) for a in each) for each in labels.answers]
     return [None if code < 0 else codes[code] for code in labels.codes]
 
@@ -32,7 +33,7 @@ def test_sets(container):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_raters(frame):
     assert spelled(frame(RATERS)) == AS_READ
-    assert read_answers(frame(RATERS), "auto").raters == ("A", "B")
+    assert labels_of(frame(RATERS), "auto").raters == ("A", "B")
 
 
 def test_a_rater_may_give_a_set_or_nothing_at_all():
@@ -49,7 +50,7 @@ def test_the_marker_holds_for_every_rater():
 
 def test_one_column_is_plain_labels():
     with pytest.warns(DataConversionWarning):
-        labels = read_answers(pd.DataFrame({"A": RATERS["A"]}), "auto")
+        labels = labels_of(pd.DataFrame({"A": RATERS["A"]}), "auto")
     assert (labels.raters, labels.codes.tolist()) == ((), [0, 1, -1, 0, -1])
 
 
@@ -69,7 +70,7 @@ def test_one_column_is_plain_labels():
 )
 def test_faults_are_named(y, message):
     with pytest.raises(ValueError, match=message):
-        read_answers(y, "auto")
+        labels_of(y, "auto")
 
 
 def test_raters_are_paired_with_rows_by_index():

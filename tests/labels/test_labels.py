@@ -10,10 +10,8 @@ from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
 import hybridbayes as hb
-from hybridbayes.labels.classes import encode_labels
-from hybridbayes.labels.raters import read_answers
 
-from ..helpers import blobs, quick_fit, read
+from ..helpers import blobs, encoded, labels_of, quick_fit, read
 
 
 @pytest.mark.parametrize(
@@ -42,7 +40,7 @@ from ..helpers import blobs, quick_fit, read
     ],
 )
 def test_labels_come_back_as_they_went_in(y, classes):
-    found, codes = encode_labels(y, "auto")
+    found, codes = encoded(y, "auto")
     assert [(type(c), c) for c in found.tolist()] == [(type(c), c) for c in classes]
     assert list(codes) == [1, 0, -1, -1, 1]
 
@@ -50,32 +48,32 @@ def test_labels_come_back_as_they_went_in(y, classes):
 @pytest.mark.parametrize("y", [[0, 1, -1], ["a", "b", "-1"], ["a", "b", -1], [0.0, -1.0, np.nan]])
 def test_minus_one_is_ambiguous(y):
     with pytest.raises(ValueError, match=r"unlabeled_value=-1.*unlabeled_value=None"):
-        encode_labels(y, "auto")
+        encoded(y, "auto")
 
 
 def test_the_user_settles_what_minus_one_is():
-    assert list(encode_labels([0, 1, -1], -1)[1]) == [0, 1, -1]
-    assert list(encode_labels(["a", "b", " -1"], -1)[1]) == [0, 1, -1]
-    assert list(encode_labels([0, 1, -1], None)[1]) == [1, 2, 0]
-    assert list(encode_labels(["a", "?", "b"], "?")[1]) == [0, -1, 1]
+    assert list(encoded([0, 1, -1], -1)[1]) == [0, 1, -1]
+    assert list(encoded(["a", "b", " -1"], -1)[1]) == [0, 1, -1]
+    assert list(encoded([0, 1, -1], None)[1]) == [1, 2, 0]
+    assert list(encoded(["a", "?", "b"], "?")[1]) == [0, -1, 1]
 
 
 def test_labels_that_differ_in_case_are_classes_only_if_the_dtype_says_so():
     y = pd.Series(["yes", "Yes", "no"])
     for spelled in y, pd.DataFrame({"ann": y, "bo": y}), [{"yes", "no"}, "Yes", "no"]:
         with pytest.raises(ValueError, match=r"'Yes' and 'yes'.*str.lower.*astype"):
-            read_answers(spelled, "auto")
+            labels_of(spelled, "auto")
     listed = y.astype("category")
     for spelled in listed, pd.DataFrame({"ann": listed, "bo": listed}):
-        assert read_answers(spelled, "auto").classes.tolist() == ["Yes", "no", "yes"]
+        assert labels_of(spelled, "auto").classes.tolist() == ["Yes", "no", "yes"]
 
 
 @pytest.mark.parametrize("word", ["nan", "<NA>", "unlabeled", "No label"])
 def test_a_label_that_can_only_be_a_marker_is_refused(word):
     with pytest.raises(ValueError, match=f"unlabeled_value='{word}'"):
-        encode_labels(["a", "b", word], "auto")
-    assert list(encode_labels(["a", "b", word], word)[1]) == [0, 1, -1]
-    assert word in encode_labels(["a", "b", word], None)[0]
+        encoded(["a", "b", word], "auto")
+    assert list(encoded(["a", "b", word], word)[1]) == [0, 1, -1]
+    assert word in encoded(["a", "b", word], None)[0]
 
 
 def test_declared_classes_may_be_half_steps(tmp_path):
@@ -99,21 +97,21 @@ def test_declared_classes_may_be_half_steps(tmp_path):
 )
 def test_unusable_labels(y, message):
     with pytest.raises(ValueError, match=message):
-        encode_labels(y, "auto")
+        encoded(y, "auto")
 
 
 @pytest.mark.parametrize("word", ["None", "N/A", "unknown", "NULL"])
 def test_a_word_for_no_label_warns_unless_it_is_said_to_be_a_class(word):
     with pytest.warns(UserWarning, match=f"unlabeled_value='{word}'"):
-        encode_labels(["a", "b", word], "auto")
-    assert word in encode_labels(["a", "b", word], None)[0]
+        encoded(["a", "b", word], "auto")
+    assert word in encoded(["a", "b", word], None)[0]
 
 
 def test_a_marker_that_no_row_has_warns_in_fitting_alone():
     X, _, truth = blobs()
     with pytest.warns(UserWarning, match="unlabeled_value='-' matches no row"):
         read(X, truth, "-")
-    assert (encode_labels(truth, "-")[1] >= 0).all()
+    assert (encoded(truth, "-")[1] >= 0).all()
 
 
 class Reader(ClassifierMixin, BaseEstimator):

@@ -118,7 +118,7 @@ def test_the_rate_is_learned_and_predictions_are_of_the_true_class(inference):
     y[:20] = y[1:21]
     clf = quick_fit(X, y, coupling=1, label_noise="learn", inference=inference)
     # The clusters settle the classes, so the posterior is that of 20 errors in 100.
-    prior = clf.model_._joint.spec.label_noise.params
+    prior = clf.model_._joint.spec.gathering.label_noise.params
     exact = stats.beta(prior["alpha"] + 20, prior["beta"] + 80)
     assert clf.idata_["posterior"]["label_noise"].mean() == pytest.approx(exact.mean(), abs=0.02)
     assert clf.predict_proba(X)[np.arange(150), (truth == "yes") * 1].mean() > 0.95

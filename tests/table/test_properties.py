@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer, StandardScaler
 
-from hybridbayes.labels.classes import encode_labels
 from hybridbayes.table.encoders.base import Reading
 from hybridbayes.table.encoders.choice import fit_encoder
 from hybridbayes.table.scaling import Scaler
+
+from ..helpers import encoded
 
 seeded = settings(derandomize=True, max_examples=50, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -39,7 +40,7 @@ def test_categories_and_labels_decode_to_what_was_written(cells):
     codes, unseen = encoder.encode(text)[:, 0], encoder.strange(text).any()
     assert [None if np.isnan(code) else encoder.values[int(code)] for code in codes] == truth
     assert not unseen
-    classes, codes = encode_labels(text, "auto")
+    classes, codes = encoded(text, "auto")
     assert [None if code < 0 else classes[code] for code in codes] == truth
 
 

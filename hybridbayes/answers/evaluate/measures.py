@@ -33,13 +33,13 @@ def evaluate(
 ) -> pd.DataFrame:
     """Score the held-out predictions of the fit's own labels."""
     classes, rows = posterior.spec.classes.tolist(), posterior.rows.labeled()
-    if posterior.spec.positives:
+    if not posterior.spec.gathering.covers_every_class:
         raise ValueError(
             "With positives only, no row is known to be negative, so there is nothing to score. "
             "Label a random sample, and pass it as evaluate(X=, y=)."
         )
     chosen, truth = _read_positive(positive, threshold, classes), rows.classes
-    _check_labels(truth, chosen, classes, posterior.spec.by_class)
+    _check_labels(truth, chosen, classes, posterior.spec.gathering.by_class)
     n_scored, n_labeled = (truth >= 0).sum(), rows.voted.sum()
     if n_scored < (1 - _MOST_SKIPPED) * n_labeled:
         warn(
@@ -97,7 +97,7 @@ def _check_labels(truth: np.ndarray, positive: int | None, classes: list[Any], e
 
 def _population_shares(posterior: Posterior) -> np.ndarray | None:
     """As (draw, class), if the labeled rows' own shares are not the population's."""
-    if not posterior.spec.by_class:
+    if posterior.spec.gathering.counts_show_shares:
         return None
     drawn = posterior.dataset["class_proportions"].to_numpy()
     return drawn.reshape(-1, drawn.shape[-1])

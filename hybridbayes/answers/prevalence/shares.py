@@ -64,17 +64,19 @@ def prevalence(posterior: Posterior, counted: Batch, shift: bool, prob: float) -
 
     shares = (counts / counts.sum(axis=1, keepdims=True) for counts in _sums(tallies()))
     values = np.concatenate([interval_around(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
-    values = values[:, spec.shown].reshape(-1, 3)
-    return pd.DataFrame(values, _index(names, spec.classes[spec.shown]), INTERVAL)
+    values = values[:, spec.display_order].reshape(-1, 3)
+    return pd.DataFrame(values, _index(names, spec.classes[spec.display_order]), INTERVAL)
 
 
 def _evidence(posterior: Posterior, answers: np.ndarray, given: bool) -> np.ndarray:
     """As (draw, class, code). One column of labels for a fit with raters holds settled classes."""
     spec, settled = posterior.spec, log_evidence(None, answers.transpose(1, 2, 0))[None]
-    if not given or (spec.raters and answers.shape[1] == 1):
+    if not given or (spec.gathering.has_raters and answers.shape[1] == 1):
         return settled
     evidence = posterior.joint.predictor.evidence(posterior.draws, answers)
-    return np.where(answers.all(axis=(1, 2)), evidence, settled) if spec.positives else evidence
+    if spec.gathering.positives_only:  # a label is sure, and only the lack of one needs weighing
+        return np.where(answers.all(axis=(1, 2)), evidence, settled)
+    return evidence
 
 
 def _shifted(

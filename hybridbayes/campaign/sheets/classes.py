@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from rapidfuzz import process
 
-from ...labels.classes import encode_labels, is_minus_one, read_labels
+from ...labels.classes import encode_labels, is_auto, is_minus_one, plain_labels
+from ...labels.given import read_y
 from ...table.cells import as_number, case_twins, plain
 from .slips import objection
 
@@ -25,7 +26,7 @@ class Spelling:
         self, known: Sequence[Any], old_names: Mapping[Any, Any], fixed: bool, marker: Any
     ) -> None:
         self.known, self._old_names, self._fixed = list(known), old_names, fixed
-        self._automatic = isinstance(marker, str) and marker == "auto"
+        self._automatic = is_auto(marker)
         self._marker = None if self._automatic else marker
 
     def read(
@@ -36,7 +37,7 @@ class Spelling:
         Labels that came with the table are read `lenient`ly: only a lone one can be a slip.
         """
         fractions = [name for name in self.known if isinstance(name, float)]
-        given = read_labels(np.array(cells, dtype=object), self._marker, fractions)
+        given = plain_labels(read_y(list(cells)).plain_column(), self._marker, fractions)
         counts = Counter(label for label in given if label is not None)
         typed = self._retyped(counts, from_file)
         before = list(self.known)
@@ -127,7 +128,7 @@ def check_classes(classes: Sequence[Any], doubt_minus_one: bool = False) -> None
     """Raise now what the next fit would."""
     if len(classes) > 1:
         marker = "auto" if doubt_minus_one and any(map(is_minus_one, classes)) else None
-        encode_labels(list(classes), marker, declared=classes)
+        encode_labels(np.array(classes, dtype=object), marker, declared=classes)
 
 
 def _folded(label: Any) -> str:

@@ -66,9 +66,8 @@ class Regression:
 
         self.times = rows.times.astype(np.float32)
         self.votes = rows.votes.T.astype(np.float32)
-        noisy = bool(spec.label_noise or spec.raters)
-        self.sure = not noisy and bool((self.votes.max(axis=0) == 1).all())
-        if noisy:
+        self.sure = spec.gathering.labels_are_sure(rows)
+        if spec.gathering.may_be_wrong:
             self.evidence = np.log(self.votes + _RATER_ERROR / len(self.votes))
         else:
             self.evidence = _IMPOSSIBLE * (self.votes == 0).astype(np.float32)

@@ -49,8 +49,8 @@ def obstacle(joint: Joint, options: Options) -> str | None:
         "variables that you added": joint.added,
         "init='dispersed'": options.init == "dispersed",
         "beliefs": spec.beliefs,
-        "ordered classes": len(spec.order) > 2,
-        "positives only": spec.positives,
+        "ordered classes": spec.gathering.order_matters,
+        "positives only": spec.gathering.positives_only,
         "a coupling by hb.Distance": isinstance(spec.coupling, Distance),
         "a model with no weights of its own": not any(term.pools() for term in terms_of(spec)),
     }
@@ -197,7 +197,7 @@ def _declare(joint: Joint, coordinates: _Coordinates, features: Linearisation | 
     if in_sample := [term for term in others if term.in_sample]:
         level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
         logits += in_sample[0].basis @ level
-    declare_labels(spec, Declared(params, logits, *evidence_of(spec, params.confusion, rows)), rows)
+    declare_labels(spec, Declared(params, logits, evidence_of(spec, params.confusion, rows)), rows)
 
 
 def _declare_factors(joint: Joint, problem: Regression, params: Parameters) -> tuple[Any, Any]:

@@ -3,10 +3,10 @@
 from ..spec import Spec
 from .base import Term
 from .beliefs import Beliefs
+from .class_shares import ClassShares
 from .curves import Curves
 from .encoded import Encoded, Rivals
 from .features import Features
-from .gathering import Gathering
 from .groups import Groups
 from .linear import Linear
 from .ordering import Ordering
@@ -20,7 +20,7 @@ KINDS: list[type[Term]] = [
     Encoded,
     Rivals,
     Groups,
-    Gathering,
+    ClassShares,
     Features,
     Ordering,
     Beliefs,

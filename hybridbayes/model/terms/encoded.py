@@ -145,7 +145,8 @@ def rival_logits(spec: Spec, raw: np.ndarray) -> list[tuple[str, np.ndarray, flo
 
 def _rivals_apart(spec: Spec) -> bool:
     """In a design, their weights would grow as the square of the classes. An order needs those."""
-    return spec.schema.has_rivals and len(spec.classes) > FEW_CLASSES and len(spec.order) < 3
+    many_classes = len(spec.classes) > FEW_CLASSES
+    return spec.schema.has_rivals and many_classes and not spec.gathering.order_matters
 
 
 def _parts(spec: Spec) -> list[tuple[int, Part, slice]]:

@@ -14,7 +14,7 @@ from ..equations import log_feature_density, log_joint
 from ..families.family import Arrays, Family, Scope, Tensors
 from ..priors import Prior, check_prior, declare
 from .base import Params, Term, constants
-from .gathering import Gathering, report_proportions
+from .class_shares import ClassShares, report_proportions
 from .widths import narrowing, prior_factors
 
 _BETA = Prior("Normal", mu=0, sigma=1)
@@ -41,7 +41,7 @@ class Features(Term):
     @property
     def _has_beta(self) -> bool:
         """With no x_D, β is the class shares alone, which gathering by class supplies."""
-        return bool(self.spec.conditioned) or not self.spec.by_class
+        return bool(self.spec.conditioned) or not self.spec.gathering.by_class
 
     @property
     def _linear(self) -> bool:
@@ -97,7 +97,7 @@ class Features(Term):
         else:
             beta = constant(np.zeros((len(spec.classes), 1)))
         params: Params = {"sample": beta, "population": beta}
-        if shares := earlier.get(Gathering.name):
+        if shares := earlier.get(ClassShares.name):
             params = {key: pt.inc_subtensor(beta[:, :1], shares[key]) for key in params}
         params["blocks"] = {f.name: f.parameters(self._scope(f)) for f in spec.modelled}
         if self._linear:

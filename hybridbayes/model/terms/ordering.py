@@ -26,7 +26,7 @@ class Ordering(Term):
 
     @property
     def applies(self) -> bool:
-        return len(self.spec.order) > 2
+        return self.spec.gathering.order_matters
 
     def default_priors(self) -> dict[str, Prior]:
         return {"disorder": Prior("Beta", alpha=0.7, beta=1)}
@@ -36,11 +36,14 @@ class Ordering(Term):
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         disorder = declare_share(self.spec.priors["disorder"], "disorder")
-        return {"disorder": disorder, "weights": constant(np.zeros((len(self.spec.order), 1)))}
+        return {
+            "disorder": disorder,
+            "weights": constant(np.zeros((len(self.spec.gathering.order), 1))),
+        }
 
     def settle(self, params: Any) -> None:
-        k, disorder = len(self.spec.order), params.declared[self.name]["disorder"]
-        steps = np.argsort(self.spec.order) @ contrasts(k)
+        k, disorder = len(self.spec.gathering.order), params.declared[self.name]["disorder"]
+        steps = np.argsort(self.spec.gathering.order) @ contrasts(k)
         steady = constant(np.outer(steps, steps) / (steps @ steps))
         # The steady step gains the variance that the rest lose.
         gain = pt.sqrt(constant(k - 1.0) - constant(k - 2.0) * disorder**2)

@@ -87,7 +87,7 @@ def plot_boundary(
     if len(mean) > 4:
         _name_regions(ax, across, up, mean, estimator.classes_)
     handles = [*_draw_rows(ax, raw[:, pair], codes, colors), Line2D([], [], c="0.2", lw=1), band]
-    shown = model._joint.spec.shown[: 0 if len(mean) > _LONGEST_LEGEND else None]
+    shown = model._joint.spec.display_order[: 0 if len(mean) > _LONGEST_LEGEND else None]
     handles[1:-2] = [handles[1 + k] for k in shown]
     add_side_legend(
         ax, handles, ["unlabeled", *estimator.classes_[shown], "boundary", f"{prob:.0%} band"]
@@ -165,7 +165,7 @@ def _points(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         return estimator.model_._joint.rows.raw, estimator.model_._joint.rows.classes
     spec = estimator.model_._joint.spec
     raw = spec.schema.read(X)
-    return raw, read_classes(spec, X, y, len(raw), estimator.unlabeled_value, strict=False)
+    return raw, read_classes(spec, X, y, estimator.unlabeled_value, strict=False)
 
 
 def _axis(x: np.ndarray, free: bool) -> np.ndarray:

@@ -62,7 +62,7 @@ def plot_effect_curve(
     most_rows = _MOST_ROWS_WITH_MANY if posterior.has_many_classes else _MOST_ROWS
     bands = central_interval(averaged(posterior, column, values, X, most_rows), prob)
 
-    shown = posterior.spec.shown[len(classes) == 2 :]
+    shown = posterior.spec.display_order[len(classes) == 2 :]
     ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
     if posterior.has_many_classes:
         shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES]

@@ -40,7 +40,7 @@ def plot_effects(
     table = summary(posterior, prob, centred=posterior.has_many_classes)
     if table.empty:
         raise ValueError("This fit has pooled levels alone. Compare some with effect().")
-    first, *others = posterior.spec.classes[posterior.spec.shown]
+    first, *others = posterior.spec.classes[posterior.spec.display_order]
     series = [f"{label} vs {first}" for label in others]
     if posterior.has_many_classes:
         series = ["vs all classes"]

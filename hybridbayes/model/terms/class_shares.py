@@ -12,7 +12,7 @@ from ..priors import Prior, check_prior, declare
 from .base import Params, Term
 
 
-class Gathering(Term):
+class ClassShares(Term):
     """The other terms describe the labeled sample, and this one carries them over."""
 
     name = "gathering"
@@ -22,20 +22,22 @@ class Gathering(Term):
 
     @property
     def applies(self) -> bool:
-        return self.spec.by_class
+        return self.spec.gathering.by_class
 
     def default_priors(self) -> dict[str, Prior]:
-        return {"beta": Prior("Normal", mu=0, sigma=1)} if self.spec.class_prior is None else {}
+        if self.spec.gathering.shares_are_known:
+            return {}
+        return {"beta": Prior("Normal", mu=0, sigma=1)}
 
     def check_prior(self, name: str, prior: Prior) -> None:
         check_prior(prior, name)
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        if self.spec.class_prior is None:
+        if self.spec.gathering.class_prior is None:
             free = declare(self.spec.priors["beta"], "proportion_contrasts", ("contrast",))
             population = self.basis @ free[:, None]
         else:
-            population = constant(np.log(self.spec.class_prior)[:, None])
+            population = constant(np.log(self.spec.gathering.class_prior)[:, None])
         sample = constant(special.log_softmax(np.log(self.spec.label_counts))[:, None])
         return {"weights": population - sample, "population": population, "sample": sample}
 
