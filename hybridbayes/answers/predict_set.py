@@ -13,7 +13,7 @@ from ..posterior.posterior import Posterior, softmax
 from ..table.frames import as_frame
 from ..table.subsets import some_rows
 from ..warn import warn
-from .loo_proba import HeldOut
+from .held_out import HeldOut
 from .predict import chunks
 
 _N_DRAWS = 1000

@@ -15,7 +15,7 @@ from ..model.families.family import Arrays
 from ..posterior.posterior import Posterior
 from ..shapes.copies import labels_come_in_clumps, without_copies
 from ..shapes.geometry import Geometry, squared_distances
-from ..table.distinct import FEWEST_DISTINCT, middle
+from ..table.distinct import enough_rows, middle
 from ..table.schema import Schema
 
 _MOST_LABELED, _MOST_ROWS, _N_SHUFFLES = 300, 1500, 1000
@@ -50,7 +50,7 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
     spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
     if spec.gathering.silence_is_evidence:  # then no row lacks a label by chance
         return None
-    if not rows.n_labeled or len(rows.raw) - rows.n_labeled < FEWEST_DISTINCT:
+    if not rows.n_labeled or not enough_rows(len(rows.raw) - rows.n_labeled):
         return None
     if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None
@@ -64,7 +64,7 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
 
     inside = rows.n_labeled + np.flatnonzero(members[rows.n_labeled :])
     distinct = geometry.points(spec.schema, rows.take(inside).distinct(spec.schema).raw)
-    if len(distinct) < FEWEST_DISTINCT:  # a few rows' copies are no class
+    if not enough_rows(len(distinct)):  # a few rows' copies are no class
         return None
     center = distinct.mean(axis=0)
     radius = np.array(middle(np.linalg.norm(distinct - center, axis=1)))
@@ -136,8 +136,8 @@ def _ward(points: np.ndarray) -> np.ndarray:
 
 
 def _large(members: np.ndarray, n_labeled: int) -> np.ndarray:
-    least = max(FEWEST_DISTINCT, _SMALLEST_SHARE * members.shape[1])
-    return members[members[:, n_labeled:].sum(axis=1) >= least]
+    sizes = members[:, n_labeled:].sum(axis=1)
+    return members[enough_rows(sizes) & (sizes >= _SMALLEST_SHARE * members.shape[1])]
 
 
 def _chance(counts: np.ndarray, expected: np.ndarray, n_labeled: int) -> np.ndarray:

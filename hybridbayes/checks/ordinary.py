@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..model.families.family import Arrays
 from ..shapes.geometry import Geometry, kmeans, squared_distances
-from ..table.distinct import FEWEST_DISTINCT, in_runs
+from ..table.distinct import enough_rows, in_runs, most_summaries
 from ..table.schema import Schema
 from ..table.subsets import some_rows
 
@@ -69,8 +69,8 @@ def _fit(points: np.ndarray) -> Arrays:
 def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The leading directions and their variances, and one variance for all the others."""
     (n, d), total = centred.shape, (centred**2).mean(axis=0).sum()
-    rank = min(_MOST_DIRECTIONS, d, n // FEWEST_DISTINCT)
-    if not rank:
+    rank = min(most_summaries(n, _MOST_DIRECTIONS), d)
+    if not (rank and enough_rows(n)):
         return np.zeros((d, 0)), np.zeros(0), total / d + _FLOOR
     _, sizes, directions = randomized_svd(centred, rank, n_iter=2, random_state=0)
     variances = sizes**2 / n
@@ -79,10 +79,10 @@ def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = int(np.clip(len(points) // (4 * FEWEST_DISTINCT), 1, _MOST_CENTRES))
+    count = most_summaries(len(points) // 4, _MOST_CENTRES)  # so that small clusters are kept too
     found = kmeans(points, count).labels_
     sizes = np.bincount(found)
-    kept = np.flatnonzero(sizes >= min(FEWEST_DISTINCT, int(sizes.max())))
+    kept = np.flatnonzero(enough_rows(sizes) | (sizes == sizes.max()))
     return np.array([points[found == k].mean(axis=0) for k in kept]), sizes[kept]
 
 

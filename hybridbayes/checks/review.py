@@ -1,14 +1,12 @@
 """Which labels may be wrong."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..answers.loo_proba import HeldOut
-from ..inference.leave_out import leave_out
+from ..answers.held_out import HeldOut, quick_probabilities
 from ..inference.options import Options
 from ..posterior.posterior import MANY_CLASSES, Posterior
 from .related import units_to_leave_out
@@ -18,21 +16,16 @@ from .related import units_to_leave_out
 _IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.06, 0.005
 
 
-def true_classes(
-    posterior: Posterior, hidden: Callable[[], np.ndarray] | None = None
-) -> np.ndarray:
-    """(labeled row, class) probabilities of the true class.
+def true_classes(posterior: Posterior) -> np.ndarray:
+    """(labeled row, class) probabilities of the true class, with no refit.
 
     A model of the labels' errors weighs each label against its row's features. A model without
-    one believes every label, so there each row is judged by the other labels alone, by `hidden`
-    if more care is to be taken than plain reweighting.
+    one believes every label, so there each row is judged by the other labels alone.
     """
     rows = posterior.rows.labeled()
-    if not posterior.spec.gathering.may_be_wrong:
-        if hidden is not None:
-            return hidden()
-        return posterior.reweighted(rows.raw, "sample", leave_out(posterior).weights)
-    return posterior.given_labels(rows)
+    if posterior.spec.gathering.may_be_wrong:
+        return posterior.given_labels(rows)
+    return quick_probabilities(posterior, rows.raw, "sample")
 
 
 def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:
@@ -58,15 +51,14 @@ def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
 
 def review(posterior: Posterior, options: Options, max_refits: int | None) -> pd.DataFrame:
     """The labeled rows, the most doubtful first."""
-
-    def hidden() -> np.ndarray:
+    if posterior.spec.gathering.may_be_wrong:
+        p = true_classes(posterior)
+    else:  # with more care than `true_classes` takes
         units = units_to_leave_out(posterior.joint)
         held_out = HeldOut.of(posterior, options, max_refits, units, "sample", each_row=True)
-        return held_out.probabilities()
-
-    spoken = np.flatnonzero(posterior.rows.voted)
-    rows, classes = posterior.rows.take(spoken), posterior.spec.classes
-    p = true_classes(posterior, hidden)[spoken]
+        p = held_out.probabilities()
+    voted = np.flatnonzero(posterior.rows.voted)
+    rows, classes, p = posterior.rows.take(voted), posterior.spec.classes, p[voted]
     leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - 1e-9
     # Classes that tie are one vague label if every rater allows them, and otherwise a dispute.
     disputed = (leading & ~np.all(rows.answers[rows.labels], axis=1)).sum(axis=1) > 0

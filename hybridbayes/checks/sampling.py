@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from ..answers.held_out import quick_probabilities
 from ..answers.prevalence.shift import ungrouped
-from ..inference.leave_out import leave_out
 from ..labels.rows import Rows
 from ..model.joint import Joint
 from ..posterior.posterior import Posterior
@@ -155,12 +155,6 @@ def _weights(posterior: Posterior, rows: Rows) -> np.ndarray:
 
 
 def _predictions(posterior: Posterior, rows: Rows) -> np.ndarray:
-    """As (row, class), with each row's own label hidden and its group's intercept left out.
-
-    Hiding a label moves a weak classifier more than the columns do. So each unlabeled row has some
-    label hidden too, or it would differ from the labeled ones for that reason alone.
-    """
+    """As (row, class), with each row's own label hidden and its group's intercept left out."""
     few = Posterior(Joint(posterior.spec, rows), posterior.idata, 400)
-    view, hiding = ungrouped(few), leave_out(few).weights
-    hidden = np.arange(len(rows.raw)) % rows.n_labeled
-    return few.reweighted(rows.raw, view, hiding[:, hidden])
+    return quick_probabilities(few, rows.raw, ungrouped(few))

@@ -14,7 +14,8 @@ from ..answers.effect import effect
 from ..answers.evaluate.bootstrap import Sample
 from ..answers.evaluate.measures import evaluate, evaluate_on
 from ..answers.explain import explain
-from ..answers.loo_proba import HeldOut, loo_proba
+from ..answers.held_out import HeldOut
+from ..answers.loo_proba import loo_proba
 from ..answers.predict_set import predict_set
 from ..answers.prevalence.shares import Batch, prevalence
 from ..answers.suggest_labels import suggest_labels

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from ..answers.held_out import log_scores, refit_log_scores
 from ..arguments import check_count, check_seed
 from ..checks.related import units_to_leave_out
 from ..estimators.classifier import Classifier
-from ..inference.leave_out import N_FOLDS, LeftOut, leave_out, refit, refuse_additions, shared_folds
+from ..inference.leave_out import N_FOLDS, LeftOut, refuse_additions, shared_folds
 from ..inference.options import Options
 from ..inference.policy import infer
 from ..labels.groups import read_units
 from ..model.joint import Joint
 from ..model.parameters import complete
+from ..model.terms.features import Features
 from ..posterior.diagnosis import SamplingWarning
 from ..printing import Printable, Section
 from ..warn import warn
@@ -116,7 +117,7 @@ def compare_unlabeled(
     priors = estimator._options().priors or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
     # Without unlabeled rows this default would be another, and could decide the verdict alone.
-    priors |= {name: p for name, p in full.spec.priors.items() if name.endswith("_separation")}
+    priors |= {name: full.spec.priors[name] for name in Features(full.spec).separations}
     labeled = full.rows.labeled().retaught(full.spec.schema)
     models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
     options = estimator._sampler_options()
@@ -129,7 +130,8 @@ def compare_unlabeled(
     k, doubtful = (np.array([fit[1][part] for fit in fits]) for part in (1, 2))
     folds = _folds([fit[1] for fit in fits], units, max_refits)
     jobs, refitted = [(models[arm], options, rows) for arm, rows in folds], np.zeros_like(doubtful)
-    for fold, (scores, ok) in zip(folds, run_all(_refit, jobs, n_jobs, progressbar), strict=True):
+    refits = run_all(refit_log_scores, jobs, n_jobs, progressbar)
+    for fold, (scores, ok) in zip(folds, refits, strict=True):
         elpd[fold], refitted[fold] = scores, True
         converged[fold[0]] &= ok
     columns = {"elpd": elpd, "pareto_k": k, "refitted": refitted, "flagged": doubtful & ~refitted}
@@ -165,17 +167,8 @@ def _loo(
     joint: Joint, options: Options, units: np.ndarray | None
 ) -> tuple[np.ndarray, LeftOut, bool]:
     posterior, diagnosis = infer(joint, options)
-    left_out = leave_out(posterior, units)
-    pointwise = posterior.log_likelihood(joint.rows.labeled())
-    return special.logsumexp(pointwise, b=left_out.weights, axis=0), left_out, diagnosis.ok
-
-
-def _refit(joint: Joint, options: Options, hidden: np.ndarray) -> tuple[np.ndarray, bool]:
-    posterior, diagnosis = refit(joint, options, hidden)
-    rows = joint.rows.take(hidden)
-    raw = posterior.rows.raw[pd.Index(posterior.rows.positions).get_indexer(rows.positions)]
-    scores = posterior.log_likelihood(replace(rows, raw=raw))
-    return special.logsumexp(scores, axis=0) - np.log(len(scores)), diagnosis.ok
+    scores, left_out = log_scores(posterior, units)
+    return scores, left_out, diagnosis.ok
 
 
 def _summarize(

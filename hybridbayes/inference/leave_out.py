@@ -88,6 +88,6 @@ def refit(joint: Joint, options: Options, hidden: np.ndarray) -> Fit:
     refuse_additions(joint)
     seed = options.random_state if isinstance(options.random_state, int | np.integer) else 0
     options = replace(options, random_state=seed, progressbar=False)
-    if options.inference in ("auto", "held") and held.suits(joint, options):
+    if held.suits(joint, options):
         options = replace(options, draws=min(options.draws, _HELD_DRAWS), chains=2)
     return infer(Joint(joint.spec, joint.rows.hiding(hidden).retaught(joint.spec.schema)), options)

@@ -72,7 +72,7 @@ class Modes:
 
     def __init__(self, spec: Spec, rows: Rows) -> None:
         self.spec, self.rows, self.tie = spec, rows, fixed_tie(spec)
-        self.scales = Features(spec).scales  # the variables that have a spurious mode at 0
+        self.scales = Features(spec).separations  # the variables that have a spurious mode at 0
 
     @cached_property
     def target(self) -> Target:

@@ -62,7 +62,7 @@ def infer(joint: Joint, options: Options) -> Fit:
 @serial_blas()
 def infer_quickly(joint: Joint, options: Options) -> Fit:
     """Draws that do to pick rows by, and that nobody checks."""
-    if options.inference in ("auto", "held") and held.suits(joint, options):
+    if held.suits(joint, options):
         posterior = with_rows(held.roughly(joint, options.checked()))
         return Fit(posterior, Diagnosis(np.nan, np.nan, divergences=0, inference="held"))
     if (options.inference, options.init) == ("auto", "mode"):
@@ -73,9 +73,10 @@ def infer_quickly(joint: Joint, options: Options) -> Fit:
 def _choose(runs: "_Runs") -> Fit:
     """The policy, which docs/inference.md gives as a table."""
     joint, options = runs.joint, runs.options
-    affordable = run_cost(joint, "nuts", Options()) <= BUDGET
+    nuts_cost = run_cost(joint, "nuts", Options())
+    affordable = nuts_cost <= BUDGET
     if held.suits(joint, options):
-        return _approximate_first(runs, "held", run_cost(joint, "nuts", Options()) <= ALLOWANCE / 2)
+        return _approximate_first(runs, "held", nuts_cost <= ALLOWANCE / 2)
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
         return _Run(runs, "nuts").mended()
     if not (affordable and _suits_nuts(joint)):

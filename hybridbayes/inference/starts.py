@@ -27,7 +27,7 @@ class Starts:
 
     def __init__(self, spec: Spec, rows: Rows, target: Target) -> None:
         self._rows = rows.shortened(_MOST_ROWS)
-        self._spec, self.target, self.held = spec, target, Features(spec).scales
+        self._spec, self.target, self.held = spec, target, Features(spec).separations
 
     def from_weights(self, weights: np.ndarray) -> np.ndarray:
         """A start fitted to rows with these (row, class) weights."""

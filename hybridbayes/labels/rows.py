@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..table.distinct import SMALL_SCALE, dominated
+from ..table.distinct import dominated, is_measurement
 from ..table.encoders.base import Known
 from ..table.encoders.category import Category
 from ..table.schema import Schema
@@ -116,7 +116,7 @@ class Rows:
 
     def for_moments(self, schema: Schema) -> np.ndarray:
         """The raw rows as often as they count, unless their means would then give one away."""
-        measured = any(c.continuous and c.n_distinct > SMALL_SCALE for c in schema.features)
+        measured = any(c.continuous and is_measurement(c.n_distinct) for c in schema.features)
         if measured and self.originals is not None and dominated(self.originals, self.counts):
             return self.distinct(schema).in_order()
         return self.repeated[0].in_order()

@@ -231,14 +231,6 @@ class Posterior:
             return self._in_single_precision(raw, "population", prob)
         return self.reduce(partial(_probability_interval, prob=prob), raw).transpose(2, 0, 1)
 
-    def reweighted(self, raw: np.ndarray, view: View, weights: np.ndarray) -> np.ndarray:
-        """The (row, class) probabilities, summed over the draws with (draw, row) weights."""
-
-        def weighted(odds: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            return np.einsum("dn,dkn->kn", weights, softmax(odds))
-
-        return self.reduce(weighted, raw, view, along=weights).T
-
     def _is_long(self, raw: np.ndarray) -> bool:
         return len(raw) >= (_LONG_WITH_MANY if self.has_many_classes else _LONG)
 
@@ -257,7 +249,7 @@ class Posterior:
         evidence = self.joint.predictor.evidence(self.draws, rows.answers)
 
         def mean(odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
-            return logsumexp_and_softmax(with_first(odds) + evidence[:, :, labels])[1].mean(axis=0)
+            return special.softmax(with_first(odds) + evidence[:, :, labels], axis=1).mean(axis=0)
 
         return self.reduce(mean, rows.raw, "sample", along=rows.labels).T
 
@@ -293,8 +285,8 @@ def with_first(odds: np.ndarray) -> np.ndarray:
 
 
 def softmax(odds: np.ndarray) -> np.ndarray:
-    """The probabilities of all classes."""
-    return logsumexp_and_softmax(with_first(odds))[1]
+    """The probabilities of all classes, from (draw, class, row) log odds against the first."""
+    return special.softmax(with_first(odds), axis=1)
 
 
 def _log_softmax(odds: np.ndarray) -> np.ndarray:

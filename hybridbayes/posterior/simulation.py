@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
+from scipy import special
 
 from ..backend.graphs import INTERPRETED, Evaluator, building
-from ..backend.kernels.softmax import logsumexp_and_softmax
 from ..model.evidence import Truncation
 from ..model.joint import Joint
 from .posterior import Posterior, evenly
@@ -131,4 +131,4 @@ def _class_shares(posterior: Posterior) -> np.ndarray:
     if spec.gathering.by_class:
         to_sample = np.log(spec.label_counts / _flat(draws["class_proportions"]))
         logits[:, :, : training.n_labeled] += to_sample[:, :, None]
-    return logsumexp_and_softmax(logits)[1]
+    return special.softmax(logits, axis=1)

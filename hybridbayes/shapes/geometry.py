@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from ..table.column import FEW_CELLS
-from ..table.distinct import FEWEST_DISTINCT
+from ..table.distinct import enough_rows, just_enough
 from ..table.schema import Schema
 from ..table.subsets import some_rows
 
@@ -161,8 +161,8 @@ def neighbourhoods(search: KMeans, points: np.ndarray) -> list[np.ndarray]:
     found = []
     for k, distances in enumerate(squared_distances(search.cluster_centers_, points)):
         members = np.flatnonzero(search.labels_ == k)
-        if len(members) < FEWEST_DISTINCT:
-            members = np.sort(np.argsort(distances.round(9), kind="stable")[:FEWEST_DISTINCT])
+        if not enough_rows(len(members)):
+            members = np.sort(just_enough(np.argsort(distances.round(9), kind="stable")))
         found.append(members)
     return found
 

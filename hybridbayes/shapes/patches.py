@@ -7,9 +7,10 @@ the healthy from the ill. A patch can, because it has its own spread in each col
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
-from ..table.distinct import FEWEST_DISTINCT
+from ..table.distinct import enough_rows, most_summaries
 from ..table.subsets import some_rows
 from .geometry import squared_distances
+from .softmax import softmax_in_place
 
 _SIZES = (2, 3, 4, 5, 6, 8, 12) * 3  # one mixture is a matter of chance, and their average is not
 _MOST_ROWS, _STEPS = 2000, 15
@@ -30,7 +31,7 @@ def find_patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     unusual = (np.abs(filled - np.median(filled, axis=0)) > 1e-9).sum(axis=0)
     used = np.r_[True, np.tile(unusual >= max(_RARE_ROWS, _RARE_SHARE * len(points)), 3)]
     statistics, overall = _statistics(points), filled.var(axis=0)
-    sizes, members = np.minimum(_SIZES, max(len(points) // FEWEST_DISTINCT, 1)), []
+    sizes, members = [most_summaries(len(points), size) for size in _SIZES], []
     for size in sizes:
         centres = kmeans_plusplus(filled, size, random_state=seed, n_local_trials=1)[0]
         members.append(np.eye(size)[:, squared_distances(filled, centres).round(9).argmin(axis=1)])
@@ -60,7 +61,7 @@ def _log_densities(sums: np.ndarray, overall: np.ndarray) -> np.ndarray:
     One of too few rows has that alone, so that no row is saved, and so gathers scattered ones.
     """
     moments = np.array(np.split(sums[:, 1:], 3, axis=1))
-    count, first, second = moments * (moments[0] > FEWEST_DISTINCT - 0.5)
+    count, first, second = moments * enough_rows(moments[0])
     mean = first / count.clip(1)
     variance = (second - mean * first + overall) / (count + 1) + _LEAST_VARIANCE
     constant = -(np.log(variance) + mean**2 / variance) / 2
@@ -70,7 +71,5 @@ def _log_densities(sums: np.ndarray, overall: np.ndarray) -> np.ndarray:
 def _shares(logs: np.ndarray, mixture: np.ndarray) -> np.ndarray:
     """A softmax over each mixture's lines, in place."""
     for part in np.split(logs, np.flatnonzero(np.diff(mixture)) + 1):
-        part -= part.max(axis=0)
-        np.exp(np.maximum(part, -60, out=part), out=part)
-        part /= part.sum(axis=0)
+        softmax_in_place(part, axis=0)
     return logs

@@ -1,90 +1,51 @@
-"""Which rows are distinct, since a saved fit may keep nothing that rests on only a few.
+"""What a saved fit may keep: nothing that rests on fewer than five distinct rows.
 
-Copies and near copies, such as one patient's visits, have one original. Rows that may be equal by
-chance, as on a table of a few categories, are different people.
+That holds for a level, a word, a code, a mean, a quantile and the end of a range alike, so that a
+file gives no person away. Code that learns such a thing asks here. `originals` always has a code
+for each row, which its copies share, and `originals.find_originals` makes those.
 """
 
-import functools
-import re
-from collections.abc import Collection, Hashable, Iterator
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from .nearness import MOST_VISITS, near_copies, standardized
+from .quality.limits import Interval
+from .quality.rounding import round_outwards
 
 FEWEST_DISTINCT = 5
 MANY_LEVELS = 20  # a column with more may name people, and one with fewer names kinds
-SMALL_SCALE = 12  # a column with more values than this is a measurement
 
-_BY_CHANCE = 0.02  # rows are copies if fewer strangers than this are expected to equal them
-_WORD_CHANCE = 0.05  # that two strangers go on with the same word
-_PROSE = 3  # words in a cell
-_ALIKE = 0.2  # the share of a column's variance that is left among one person's rows
-_PERSON = re.compile(
-    r"(patient|person|subject|participant|respondent|client|customer|user|member|employee|student"
-    r"|(full|last|sur)?[\s_.-]?name|mrn)[\s_.-]?(id|name|no|nr|number|code|key)?",
-    re.IGNORECASE,
-)
+_SMALL_SCALE = 12  # a column with more values than this is a measurement
+_SHORT_SCALE = 20  # whole numbers in a row, which tell no more than a category's levels do
+_SMALL_TABLE = 30  # distinct rows; with fewer, no column can be spared
 
 
-class _Column(NamedTuple):
-    """Each row's code among the `values`, with one more for gaps. `numbers` is None for words."""
-
-    name: Hashable
-    codes: np.ndarray
-    values: pd.Series
-    numbers: np.ndarray | None
-
-    @property
-    def serial(self) -> bool:
-        """Whether it only numbers the rows."""
-        if self.numbers is None or len(self.values) < len(self.codes):
-            return False
-        return bool((np.diff(np.sort(self.numbers)) == 1).mean() > 0.5)
-
-    @property
-    def names_people(self) -> bool:
-        return len(self.values) > MANY_LEVELS and bool(_PERSON.fullmatch(str(self.name)))
-
-    @property
-    def measured(self) -> bool:
-        fine = self.numbers is not None and len(self.values) > SMALL_SCALE
-        return fine and not self.names_people
+# Whether something may be kept.
 
 
-def find_originals(frame: pd.DataFrame, ignored: Collection[Hashable] = ()) -> np.ndarray:
-    """A code for each row, which its copies and near copies share.
+def enough_rows(n_distinct: Any) -> Any:
+    """Whether so many distinct rows hide each other, for a number or for each of an array.
 
-    The `ignored` columns count only if they say whose row it is.
+    A cluster's rows may count in part, so the number is rounded.
     """
-    columns = _read(frame)
-    used = [column for column in columns if column.name not in ignored and not column.serial]
-    measures = [column.numbers for column in used if column.measured]
-    points = standardized(np.array(measures).reshape(len(measures), len(frame)).T)
-    originals = np.arange(len(frame))
-    for codes in _exact_copies(used):
-        originals = _joined(originals, codes)
-    for column in columns:
-        if column.names_people or (column.name not in ignored and _ties_like_rows(column, points)):
-            present = column.codes < len(column.values)
-            originals = _joined(originals, _sets(column.codes, present, MOST_VISITS))
-    first = np.unique(originals, return_index=True)[1]
-    return _joined(originals, near_copies(points[first])[originals])
+    return n_distinct >= FEWEST_DISTINCT - 0.5
 
 
-def equal_by_chance(frame: pd.DataFrame) -> np.ndarray:
-    """For each row, whether another may well equal it in every cell without being its copy."""
-    columns = [column for column in _read(frame) if not column.serial]
-    if not columns:
-        return np.ones(len(frame), dtype=bool)
-    keys = functools.reduce(np.add, map(_hashes, columns))
-    first = np.unique(keys, return_index=True)[1]
-    chances = np.exp(sum(_log_chances(column, first) for column in columns))
-    return np.asarray(len(first) * chances > _BY_CHANCE)
+def enough_distinct(originals: np.ndarray) -> bool:
+    """The same for some rows, among which there may be copies."""
+    return bool(enough_rows(len(np.unique(originals))))
+
+
+def is_measurement(n_values: int) -> bool:
+    """Whether numbers with so many different values are fine enough to tell a person by."""
+    return n_values > _SMALL_SCALE
+
+
+def rare_levels(codes: np.ndarray, originals: np.ndarray, n_levels: int) -> np.ndarray:
+    """Which of a column's levels are not to be kept, since it has many and few rows have them."""
+    return ~enough_rows(count_distinct(codes, originals, n_levels)) & (n_levels > MANY_LEVELS)
 
 
 def count_distinct(codes: np.ndarray, originals: np.ndarray, n_codes: int) -> np.ndarray:
@@ -99,9 +60,31 @@ def dominated(originals: np.ndarray, counts: np.ndarray | None) -> bool:
     return bool(totals.max() * FEWEST_DISTINCT > totals.sum())
 
 
+def rests_on_few(x: np.ndarray, originals: np.ndarray, n_distinct_rows: int) -> bool:
+    """Whether so few rows make a column vary that its mean and sd would give their values away."""
+    distinct, counts = np.unique(x, return_counts=True)
+    if n_distinct_rows < _SMALL_TABLE or distinct.tolist() == [0, 1]:
+        return False
+    unusual = x != distinct[counts.argmax()]
+    return not enough_distinct(originals[unusual])
+
+
+# How to summarise rows so that the result may be kept. Values have no gaps.
+
+
+def most_summaries(n_distinct: int, limit: int) -> int:
+    """How many centres, knots or directions so many distinct rows allow: from 1 to the limit."""
+    return min(max(n_distinct // FEWEST_DISTINCT, 1), limit)
+
+
+def just_enough(ranked: np.ndarray) -> np.ndarray:
+    """The first of some distinct rows, as many as a cluster needs to hide each."""
+    return ranked[:FEWEST_DISTINCT]
+
+
 def in_runs(ordered: np.ndarray, most: int) -> list[np.ndarray]:
     """Sorted values of distinct rows, in at most so many runs whose means may be kept."""
-    return np.array_split(ordered, np.clip(len(ordered) // FEWEST_DISTINCT, 1, most))
+    return np.array_split(ordered, most_summaries(len(ordered), most))
 
 
 def middle(values: np.ndarray) -> float:
@@ -110,129 +93,33 @@ def middle(values: np.ndarray) -> float:
     return float(np.sort(values)[skipped : len(values) - skipped].mean())
 
 
-def _read(frame: pd.DataFrame) -> list[_Column]:
-    """The columns that vary. Cells that make no sense are for the encoders to refuse."""
-    columns = []
-    for name, cells in frame.items():
-        try:
-            codes, uniques = pd.factorize(cells)
-        except (TypeError, NotImplementedError):
-            continue
-        if isinstance(uniques, pd.DatetimeIndex) and uniques.tz is not None:
-            uniques = uniques.tz_convert(None)  # Python's own times cannot hold every placeholder
-        values = pd.Series(np.asarray(uniques))
-        if len(values) > 1:
-            codes = np.where(codes < 0, len(values), codes)
-            numbers = _as_numbers(values)
-            columns.append(
-                _Column(name, codes, values, None if numbers is None else numbers[codes])
-            )
-    return columns
+def blurred_quantiles(x: np.ndarray, originals: np.ndarray, shares: list[float]) -> np.ndarray:
+    """For each share, the mean of the few distinct rows around that quantile."""
+    ordered = np.sort(pd.Series(x).groupby(originals).mean().to_numpy())
+    width = min(FEWEST_DISTINCT, len(ordered))
+    starts = np.round(np.array(shares) * (len(ordered) - width)).astype(int)
+    return np.array([ordered[start : start + width].mean() for start in starts])
 
 
-def _as_numbers(values: pd.Series) -> np.ndarray | None:
-    """The numbers that the values are or spell, and then NaN for a gap."""
-    if values.dtype.kind in "Mmc":
-        return None
-    try:
-        numbers = values.to_numpy(dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return np.r_[np.where(np.isfinite(numbers), numbers, np.nan), np.nan]
+def blurred_range(x: np.ndarray, originals: np.ndarray) -> Interval:
+    """A range that holds every value. It ends on one only where several distinct rows have it."""
+    least, most = float(x.min()), float(x.max())
+    whole, n_values = bool((x % 1 == 0).all()), len(np.unique(x))
+    if n_values == 2 or (whole and most - least < n_values <= _SHORT_SCALE):
+        return least, most
+    bottom, top = -_past_the_top(-x, originals), _past_the_top(x, originals)
+    low, high = round_outwards(bottom, top)
+    if whole:
+        low, high = float(np.floor(low)), float(np.ceil(high))
+    low = least if bottom == least else max(low, 0.0 if least >= 0 else -np.inf)
+    high = most if top == most else min(high, 0.0 if most <= 0 else np.inf)
+    return low, high
 
 
-def _exact_copies(columns: list[_Column]) -> Iterator[np.ndarray]:
-    """Codes for the rows that agree in so much that it cannot be chance, by several accounts."""
-    repeating = [column for column in columns if len(column.values) < len(column.codes)]
-    facts = [column for column in repeating if not _is_free(column)]
-    steady = [c for c in facts if c.measured and len(c.values) <= len(c.codes) / 2]
-    n_measured = sum(column.measured for column in columns)
-    n_unequal = n_measured - sum(column.measured for column in repeating)
-    if n_unequal and n_unequal >= n_measured / 2:  # they outweigh the cells that agree
-        return
-    yield from _agreeing(repeating, MOST_VISITS if n_unequal else np.inf)
-    yield from _agreeing(facts, MOST_VISITS if n_unequal else np.inf, all_but_one=True)
-    if len(steady) > n_measured / 2:
-        yield from _agreeing(steady, MOST_VISITS)
-
-
-def _is_free(column: _Column) -> bool:
-    """Whether it is a date, a note or the like, which each of a person's rows has anew."""
-    if column.numbers is not None:
-        return False
-    return column.values.dtype.kind == "M" or len(column.values) > MANY_LEVELS
-
-
-def _agreeing(
-    columns: list[_Column], largest: float, all_but_one: bool = False
-) -> Iterator[np.ndarray]:
-    """Codes for the rows that are equal in all these columns, and then in all but each one."""
-    if not columns:
-        return
-    keys = functools.reduce(np.add, map(_hashes, columns))
-    first = np.unique(keys, return_index=True)[1]
-    if len(first) == len(keys) and not all_but_one:
-        return
-    log_chances = sum(_log_chances(column, first) for column in columns)
-    limit = np.log(_BY_CHANCE / len(first))
-    # Where many rows surely have copies, a copy is the likelier cause of other equal rows too.
-    copied = (pd.Series(keys).duplicated().to_numpy() & (log_chances < limit)).mean()
-    yield _sets(keys, log_chances < max(limit, np.log(copied / len(first) + 1e-300)), largest)
-    for column in columns if all_but_one else ():
-        others = keys - _hashes(column)
-        if len(pd.unique(others)) < len(first):
-            unlikely = log_chances - _log_chances(column, first) < limit - np.log(len(columns))
-            yield _sets(others, unlikely, MOST_VISITS)
-
-
-def _hashes(column: _Column) -> np.ndarray:
-    """Numbers whose sum over some columns tells the rows apart that differ in one of them."""
-    salt = pd.util.hash_array(np.array([str(column.name)], dtype=object))
-    return pd.util.hash_array(column.codes.astype(np.uint64) + salt)
-
-
-def _log_chances(column: _Column, first: np.ndarray) -> np.ndarray:
-    """For each row, the log chance that a stranger has its cell. `first` are the unequal rows."""
-    n_values = len(column.values)
-    counts = np.bincount(column.codes[first], minlength=n_values + 1)
-    least = np.full(n_values + 1, 1 / n_values)
-    if column.measured:
-        values = np.unique(column.numbers[~np.isnan(column.numbers)])  # type: ignore[index, arg-type]
-        if len(values) > 1:
-            least[:-1] = np.diff(values).min() / np.ptp(np.quantile(values, [0.1, 0.9]))
-    elif column.numbers is None and n_values > MANY_LEVELS and column.values.dtype.kind == "O":
-        words = np.array([len(str(value).split()) for value in column.values])
-        least[:-1] = np.where(words >= _PROSE, _WORD_CHANCE ** words.clip(max=20), least[:-1])
-    logs = np.log(np.maximum((counts - 1) / len(first), least).clip(1e-30, 1))
-    logs[-1] = 0  # gaps come together
-    # Answers on small scales go with each other, so each says less than it would alone.
-    return logs[column.codes] / (2 if n_values <= SMALL_SCALE else 1)
-
-
-def _ties_like_rows(column: _Column, points: np.ndarray) -> bool:
-    """Whether a column has many levels, whose rows are as alike as one person's."""
-    n_values, n_rows = len(column.values), len(column.codes)
-    if column.numbers is not None or points.shape[1] < 2:
-        return False
-    if not MANY_LEVELS < n_values <= n_rows - MANY_LEVELS:
-        return False
-    present = column.codes < n_values
-    cells = pd.DataFrame(points[present])
-    levels = cells.groupby(column.codes[present])
-    freedom = (levels.count() - 1).clip(lower=0)
-    within = (levels.var() * freedom).sum() / freedom.sum()
-    return bool((within < _ALIKE * cells.var()).sum() >= max(2, points.shape[1] / 2))
-
-
-def _sets(keys: np.ndarray, eligible: np.ndarray, largest: float) -> np.ndarray:
-    """Codes that eligible rows with one key share, unless they are too many."""
-    codes = pd.factorize(keys)[0]
-    shared = eligible & (np.bincount(codes)[codes] <= largest)
-    return np.where(shared, codes, len(codes) + np.arange(len(codes)))
-
-
-def _joined(originals: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Codes from 0 on for the rows that either account ties together."""
-    n = len(originals)
-    links = sparse.coo_array((np.ones(n), (originals, n + codes)), shape=(3 * n, 3 * n))
-    return pd.factorize(connected_components(links, directed=False)[1][originals])[0]
+def _past_the_top(x: np.ndarray, originals: np.ndarray) -> float:
+    """The highest row, plus the mean by which the next few exceed the last of them."""
+    highest = pd.Series(x).groupby(originals).max().nlargest(FEWEST_DISTINCT).tolist()
+    if len(highest) == FEWEST_DISTINCT and highest[0] == highest[-1]:
+        return highest[0]
+    past = highest[0] + sum(value - highest[-1] for value in highest[1:]) / (FEWEST_DISTINCT - 1)
+    return math.nextafter(past, math.inf)

@@ -11,12 +11,13 @@ from ..shapes.text.topics import NO_WORDS
 from ..warn import warn
 from .cells import plain
 from .column import Column, nearly_empty
-from .distinct import FEWEST_DISTINCT, SMALL_SCALE, dominated, find_originals
+from .distinct import dominated, enough_distinct, is_measurement
 from .encoders.base import Encoder, Known, Reading
 from .encoders.category import MAX_LEVELS, Pooled
 from .encoders.choice import fit_encoder
 from .encoders.number import AN_ID, Number
 from .frames import as_frame, has_names, is_texts
+from .originals import find_originals
 from .quality.surprises import Surprises
 from .scaling import SCALINGS
 from .schema import Schema
@@ -89,7 +90,7 @@ class Table:
 
     def _says_too_little(self, encoder: Encoder, x: np.ndarray, known: Known) -> bool:
         """Whether no label says what a column means, or its scale would give its cells away."""
-        few = len(np.unique(self.originals[~np.isnan(x)])) < FEWEST_DISTINCT
+        few = not enough_distinct(self.originals[~np.isnan(x)])
         return bool(np.isnan(x[known.labeled]).all() or (few and encoder.columns[0].scaler))
 
     def _undominated(self, encoder: Encoder, raw: np.ndarray, known: Known) -> Encoder:
@@ -102,7 +103,7 @@ class Table:
             originals = self.originals[present]
             if dominated(originals, None if known.counts is None else known.counts[present]):
                 cells = x[present][np.unique(originals, return_index=True)[1]]
-                if len(np.unique(cells)) > SMALL_SCALE:
+                if is_measurement(len(np.unique(cells))):
                     even = Column.of_numbers(column.name, cells, self.schema.scaling)
                     columns[j] = replace(column, scaler=even.scaler, reference=even.reference)
         same = tuple(columns) == encoder.columns

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from hybridbayes.answers import loo_proba as held_out
+from hybridbayes.answers import held_out
 from hybridbayes.answers.evaluate.bootstrap import Sample
 from hybridbayes.answers.evaluate.measures import evaluate_on
 from hybridbayes.inference.leave_out import leave_out

@@ -6,7 +6,8 @@ import pytest
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from hybridbayes.table.distinct import count_distinct, equal_by_chance, find_originals
+from hybridbayes.table.distinct import count_distinct
+from hybridbayes.table.originals import equal_by_chance, find_originals
 
 
 def visits(people=100, each=5, width=6, noise=0.0):

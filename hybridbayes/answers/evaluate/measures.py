@@ -10,7 +10,7 @@ import pandas as pd
 from ...posterior.posterior import Posterior
 from ...table.cells import find
 from ...warn import warn
-from ..loo_proba import HeldOut, placements
+from ..held_out import HeldOut, placements
 from .bootstrap import Sample
 from .scores import Scorer
 

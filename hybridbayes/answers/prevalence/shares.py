@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from ...backend.kernels.softmax import logsumexp_and_softmax
 from ...model.evidence import log_evidence
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
@@ -56,7 +56,7 @@ def prevalence(posterior: Posterior, counted: Batch, shift: bool, prob: float) -
             rows = order[batch]
             logits = posterior.logits(raw[rows], view) + evidence[:, :, codes[rows]]
             logits += 0 if offsets is None else offsets[:, :, groups[rows]]
-            tally = _tally(logsumexp_and_softmax(logits)[1], tilt, rng)
+            tally = _tally(special.softmax(logits, axis=1), tilt, rng)
             if weights is not None:
                 tally *= weights[rows] + 1e-12 * weights.mean()
                 tally[1:] *= rng.exponential(size=(posterior.n_draws, 1, len(rows)))

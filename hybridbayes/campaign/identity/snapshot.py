@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ...table.distinct import equal_by_chance
 from ...table.frames import is_sparse
+from ...table.originals import equal_by_chance
 from ..ledger.events import Event, Kind
 from . import digests
 from .names import index_as_json, index_from_json

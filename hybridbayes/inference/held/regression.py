@@ -15,6 +15,7 @@ from ...model.priors import Prior, distribution
 from ...model.terms import terms_of
 from ...model.terms.base import Pool, Term
 from ...model.terms.encoded import rival_logits
+from ...shapes.softmax import softmax_in_place
 
 _LOG_GRID = np.linspace(-9, 4, 1301)  # of amplitudes
 _USUAL_COUPLING = 0.3
@@ -89,8 +90,9 @@ class Regression:
 
     def residuals(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log likelihood's slope in (..., class, row) logits, and their softmax."""
-        p = _softmax(logits)
-        return self.times * ((self.votes if self.sure else _softmax(logits + self.evidence)) - p), p
+        p = softmax_in_place(logits.copy(order="K"), axis=-2)
+        truth = self.votes if self.sure else softmax_in_place(logits + self.evidence, axis=-2)
+        return self.times * (truth - p), p
 
     def best_amplitudes(
         self,
@@ -125,13 +127,6 @@ class Regression:
         """A value for each pool, by term."""
         rest = iter(values)
         return [[next(rest) for _ in term.pools()] for term in self.terms]
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    p = logits - logits.max(axis=-2, keepdims=True)
-    np.exp(np.maximum(p, -60, out=p), out=p)
-    p /= p.sum(axis=-2, keepdims=True)
-    return p
 
 
 @cache

@@ -58,7 +58,9 @@ def obstacle(joint: Joint, options: Options) -> str | None:
 
 
 def suits(joint: Joint, options: Options) -> bool:
-    """Whether the classes or the labels are so many that the amplitudes should be held."""
+    """Whether the options leave this route open, and there are classes or labels enough for it."""
+    if options.inference not in ("auto", "held"):
+        return False
     spec = joint.spec
     many = len(spec.classes) >= MANY_CLASSES or (spec.smooth and spec.n_labeled >= _MANY_LABELS)
     return many and obstacle(joint, options) is None

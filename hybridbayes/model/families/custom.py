@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from scipy import optimize
 
 from ...backend.graphs import Evaluator, building, evaluate
-from ...table.distinct import SMALL_SCALE, middle
+from ...table.distinct import is_measurement, middle
 from ..priors import Prior
 from .family import Arrays, Family, Reported, Scope, Tensors
 
@@ -117,7 +117,7 @@ class CustomFamily(Family):
 def _stand_in(cells: np.ndarray) -> float:
     """A value for missing cells that is in the support, and is no row's own measurement."""
     values = np.unique(cells[~np.isnan(cells)])
-    if len(values) <= SMALL_SCALE:
+    if not is_measurement(len(values)):
         return float(np.nanquantile(cells, 0.5, method="lower"))
     whole = (values == values.round()).all()
     return float(round(middle(values))) if whole else middle(values)

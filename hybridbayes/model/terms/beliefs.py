@@ -14,7 +14,7 @@ from ...backend.kernels.softmax import logsumexp
 from ...labels.rows import Rows
 from ...shapes.geometry import Geometry, kmeans, neighbourhoods
 from ...table.cells import find
-from ...table.distinct import FEWEST_DISTINCT
+from ...table.distinct import enough_rows, most_summaries
 from ...table.subsets import some_rows
 from ..families.family import Arrays
 from .base import Params, Term, constants
@@ -54,7 +54,7 @@ class Beliefs(Term):
         schema = self.spec.schema
         raw = some_rows(rows.distinct(schema).in_order(), 3000)
         points = Geometry.learn(schema, raw, own=False).points(schema, raw)
-        search = kmeans(points, int(np.clip(len(raw) // FEWEST_DISTINCT, 1, _N_TYPICAL)))
+        search = kmeans(points, most_summaries(len(raw), _N_TYPICAL))
         parts = [raw[members] for members in neighbourhoods(search, points)]
         sizes = np.bincount(search.labels_, minlength=len(parts))
         typical = np.tile([column.reference for column in schema.columns], (len(parts), 1))
@@ -62,7 +62,7 @@ class Beliefs(Term):
             enumerate(parts), enumerate(schema.columns)
         ):
             x = part[~np.isnan(part[:, j]), j]
-            if len(x) >= FEWEST_DISTINCT and not (column.own or column.grouping):
+            if enough_rows(len(x)) and not (column.own or column.grouping):
                 mean = x.mean().round() if column.whole else x.mean()
                 typical[i, j] = stats.mode(x).mode if column.levels else mean
         return {"typical": typical, "shares": sizes / sizes.sum()}

@@ -22,6 +22,7 @@ _BETA_SPREAD, _BETA_SCALE = 1.5, Prior("LogNormal", mu=-0.3, sigma=0.8)
 # Unlabeled rows are of use only if classes lie far apart, so a block's prior expects that. With
 # none, and no weights of θ's own to temper the logits, it must allow for classes that overlap.
 _NEARER, _DOUBT = np.log(0.5), 0.8
+_SEPARATION = "separation"  # that prior's key in a family
 
 
 class Features(Term):
@@ -48,26 +49,30 @@ class Features(Term):
         return all(family.linear for family in self.spec.modelled)
 
     @property
-    def scales(self) -> list[str]:
-        """Hierarchical scales. Each has a spurious mode at 0, where all that it scales is 0 too."""
-        names = (f"{family.name}_separation" for family in self.spec.modelled)
+    def separations(self) -> list[str]:
+        """The names of the blocks' scales of how far apart the classes lie.
+
+        Each has a spurious mode at 0, where all that it scales is 0 too.
+        """
+        names = (f"{family.name}_{_SEPARATION}" for family in self.spec.modelled)
         return [name for name in names if name in self.spec.priors]
 
     def default_priors(self) -> dict[str, Prior]:
-        n_rows = self.spec.n_labeled + self.spec.n_unlabeled
         own = {"beta": _BETA} if self._has_beta else {}
         if self.spec.conditioned and not self.spec.has_own_weights:
             own["beta_scale"] = _BETA_SCALE  # nothing else could size x_D's weights
-        own |= {
-            f"{family.name}_{key}": prior
-            for family in self.spec.modelled
-            for key, prior in family.default_priors(n_rows).items()
-        }
-        untempered = not (self.spec.has_own_weights or self.spec.n_unlabeled)
-        for name, prior in own.items():
-            if untempered and name.endswith("_separation") and prior.name == "LogNormal":
-                own[name] = Prior("LogNormal", mu=prior.params["mu"] + _NEARER, sigma=_DOUBT)
+        for family in self.spec.modelled:
+            own |= {f"{family.name}_{key}": prior for key, prior in self._priors_of(family).items()}
         return own
+
+    def _priors_of(self, family: Family) -> dict[str, Prior]:
+        priors = family.default_priors(self.spec.n_labeled + self.spec.n_unlabeled)
+        separation = priors.get(_SEPARATION)
+        untempered = not (self.spec.has_own_weights or self.spec.n_unlabeled)
+        if untempered and separation is not None and separation.name == "LogNormal":
+            mu = separation.params["mu"] + _NEARER
+            return priors | {_SEPARATION: Prior("LogNormal", mu=mu, sigma=_DOUBT)}
+        return priors
 
     def check_prior(self, name: str, prior: Prior) -> None:
         if name in ("beta", "beta_scale"):

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...table.distinct import FEWEST_DISTINCT
+from ...table.distinct import FEWEST_DISTINCT, enough_rows, just_enough
 from ...table.subsets import some_rows
+from ..softmax import softmax_in_place
 
 # Each word's count in each class gets a little more. Many classes share that, or it would outweigh
 # their few rows and one cluster would swallow the others.
@@ -119,9 +120,7 @@ def _clusters(mixture: Mixture, votes: np.ndarray) -> np.ndarray:
     for _ in range(np.clip(_SHARED_ROUNDS // votes.shape[1], _FEWEST_ROUNDS, _MOST_ROUNDS)):
         logits = mixture.logits(mixture.weights(members).astype(np.float32))
         logits += np.log(members.sum(axis=0) + 1)
-        logits -= logits.max(axis=1, keepdims=True)
-        members = np.exp(np.maximum(logits, _NEGLIGIBLE, out=logits), out=logits)
-        members /= members.sum(axis=1, keepdims=True)
+        members = softmax_in_place(logits, axis=1, floor=_NEGLIGIBLE)
         members[labeled] = votes[labeled]
     return members.astype(float)
 
@@ -134,12 +133,12 @@ def _hiding_rows(features: Any, members: np.ndarray, codes: np.ndarray) -> np.nd
     merge = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
     members = members / np.maximum(merge @ members.sum(axis=1), 1)[codes, None]
     sizes = members.sum(axis=0)
-    for k in np.flatnonzero(sizes < FEWEST_DISTINCT - 0.5):
+    for k in np.flatnonzero(~enough_rows(sizes)):
         if sizes[k] < 0.5:  # it has no row to be like
             members[:, k] = FEWEST_DISTINCT / len(members)
             continue
         likeness = features @ (features.T @ members[:, k])
         ranked = np.argsort(-likeness.round(9), kind="stable")
         firsts = np.sort(np.unique(codes[ranked], return_index=True)[1])
-        members[ranked[firsts[:FEWEST_DISTINCT]], k] = 1
+        members[just_enough(ranked[firsts]), k] = 1
     return members

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from ...table.distinct import FEWEST_DISTINCT
+from ...table.distinct import most_summaries
 from ...table.encoders.base import Encoder, Known, Part, Reading
 from ...table.encoders.words import (
     MAX_WORDS,
@@ -258,7 +258,7 @@ def leading_axes(rows: Any, originals: np.ndarray, most: int = _N_TOPICS) -> np.
     some = some_of(rows.shape[0], _MOST_ROWS)
     _, codes, n_copies = np.unique(originals[some], return_inverse=True, return_counts=True)
     rows = sparse.diags_array(n_copies[codes] ** -0.5) @ rows[some]
-    rank = min(most, rows.shape[1], max(len(n_copies) // FEWEST_DISTINCT, 1))
+    rank = min(most_summaries(len(n_copies), most), rows.shape[1])
     axes = randomized_svd(rows, rank, n_iter=4, random_state=0)[2].T if rank else np.zeros((0, 0))
     return np.ascontiguousarray(axes, np.float32)
 

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ..cells import has_number_dtype
 from ..column import Column
-from ..distinct import FEWEST_DISTINCT
-from ..quality.summaries import blurred_quantiles
+from ..distinct import blurred_quantiles, enough_rows
 from ..quality.surprises import Surprises
 from ..scaling import Scaler
 
@@ -22,7 +21,7 @@ class Reading(NamedTuple):
     """How the user asked for one column to be read. `option` is its entry in `columns=`.
 
     `originals` has a code for each training row, which copies of one row share. What an encoder
-    keeps must rest on `FEWEST_DISTINCT` different codes.
+    keeps must rest on enough different codes, by the rule in `distinct`.
     """
 
     scaling: str = "standardize"
@@ -154,4 +153,4 @@ def _common_values(cells: pd.Series, originals: np.ndarray) -> list[Any]:
         return [float(f"{value:.3g}") for value in quartiles]
     rows = pd.DataFrame({"cell": cells.array, "original": originals}).drop_duplicates()
     counts = rows["cell"].value_counts()
-    return counts.index[counts >= FEWEST_DISTINCT][:_MOST_COMPARED].tolist()
+    return counts.index[enough_rows(counts)][:_MOST_COMPARED].tolist()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..cells import Cells, as_number, warn_about_case
 from ..column import Column
-from ..distinct import FEWEST_DISTINCT, MANY_LEVELS, count_distinct
+from ..distinct import FEWEST_DISTINCT, rare_levels
 from ..quality.surprises import Surprises
 from .base import Encoder, Known, Reading
 from .number import Number
@@ -218,9 +218,8 @@ class Ordered(Category):
 
 
 def _rare(cells: Cells, reading: Reading) -> np.ndarray:
-    """Which of a column's values are not to be kept, since it has many and few rows have them."""
-    counts = count_distinct(cells.codes, reading.originals_of(cells.codes), len(cells.values))
-    return (counts < FEWEST_DISTINCT) & (len(cells.values) > MANY_LEVELS)
+    """Which of a column's values are not to be kept."""
+    return rare_levels(cells.codes, reading.originals_of(cells.codes), len(cells.values))
 
 
 def _savable(values: list[Any]) -> list[Any]:

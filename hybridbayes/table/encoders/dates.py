@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..cells import Cells
+from ..distinct import blurred_quantiles
 from ..quality.limits import Interval, learn_limits, outside
 from ..quality.rounding import is_constant
-from ..quality.summaries import blurred_quantiles
 from ..quality.surprises import Surprises
 from ..times import DAY, Style, Times, read_times
 from .base import Encoder, Part, Reading

@@ -11,10 +11,10 @@ import pandas as pd
 from ...labels.raters import majority
 from ..cells import read_numbers
 from ..column import Column
+from ..distinct import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.codes import find_codes, learn_code_limits, learn_own_codes, looks_like_code
 from ..quality.limits import EVERYTHING, Interval, contradicted, learn_limits, outside, vouched
 from ..quality.rounding import is_constant
-from ..quality.summaries import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.surprises import Surprises
 from ..weights import repeats
 from .base import Encoder, Known, Reading

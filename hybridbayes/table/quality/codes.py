@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..distinct import FEWEST_DISTINCT
+from ..distinct import blurred_range, enough_distinct
 from .limits import EVERYTHING, Interval, honest_range, outside
 from .rounding import is_constant
-from .summaries import blurred_range
 
 
 def _in_both_widths(codes: list[float]) -> np.ndarray:
@@ -59,4 +58,4 @@ def learn_code_limits(x: np.ndarray, originals: np.ndarray, real: np.ndarray) ->
 def learn_own_codes(x: np.ndarray, originals: np.ndarray, code_limits: Interval) -> list[float]:
     """The doubtful codes that several distinct rows have, where no measurement is near."""
     suspects = np.unique(x[np.isin(x, DOUBTFUL) & outside(x, code_limits)]).tolist()
-    return [code for code in suspects if len(set(originals[x == code])) >= FEWEST_DISTINCT]
+    return [code for code in suspects if enough_distinct(originals[x == code])]
