@@ -62,7 +62,7 @@ class Pool:
 
 
 def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
-    """Typical rows of the clusters that the `taken` rows leave bare. It needs no label."""
+    """Typical rows of the clusters that the `taken` rows leave uncovered. It needs no label."""
     geometry = Geometry.learn(pool.schema, pool.raw).with_tails()  # a rare class may lie far out
     points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
     n_centres = min(len(seen) + n, max(2 * n, 200))
@@ -74,18 +74,18 @@ def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     gaps = among[n_taken > 0].min(axis=0, initial=2 * among.max() + 1)
     gains, norms = np.maximum(gaps - among, 0) @ sizes, np.vecdot(points, points)
     for _ in range(n):
-        bare = -1
-        while bare != gains.argmax():  # gains only fall, so only the best needs to be up to date
-            bare = int(gains.argmax())
-            gains[bare] = np.maximum(gaps - among[bare], 0) @ sizes
-        if gains[bare] <= _NO_GAIN:  # none is bare, so take the one that is covered most thinly
-            bare = int((sizes / (1 + n_taken)).argmax())
-        n_taken[bare] += 1
-        pool.pick(2 * (points @ centres[bare]) - norms)
-        gaps = np.minimum(gaps, among[bare])
+        best = -1
+        while best != gains.argmax():  # gains only fall, so only the best needs to be up to date
+            best = int(gains.argmax())
+            gains[best] = np.maximum(gaps - among[best], 0) @ sizes
+        if gains[best] <= _NO_GAIN:  # none is uncovered, so take the most thinly covered
+            best = int((sizes / (1 + n_taken)).argmax())
+        n_taken[best] += 1
+        pool.pick(2 * (points @ centres[best]) - norms)
+        gaps = np.minimum(gaps, among[best])
 
 
-def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None) -> None:
+def pick_informative(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None) -> None:
     """The rows whose labels would most shrink the doubt about all the others' labels.
 
     `p` is (draw, class, row), and each pick allows for the earlier ones. The model may be sure of
@@ -116,8 +116,8 @@ def pick_telling(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = None)
             doubt.shrink(spread[:, :, pool.pick(-remoteness if due else scores)])
 
 
-def telling_probabilities(posterior: Posterior, raw: np.ndarray) -> np.ndarray:
-    """What `pick_telling` uses of the rows' probabilities, which of many classes is a few."""
+def probabilities_for_picking(posterior: Posterior, raw: np.ndarray) -> np.ndarray:
+    """What `pick_informative` uses of the rows' probabilities, which of many classes is a few."""
     dtype = np.float32 if posterior.has_many_classes else float
     return posterior.reduce(lambda odds: _likeliest(softmax(odds)), raw, dtype=dtype).astype(float)
 
@@ -138,5 +138,5 @@ def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays)
         taken = posterior.rows.labeled().raw[posterior.rows.voted]
     pool = Pool(posterior.spec.schema, raw, taken, n)
     few = posterior.within_budget(len(pool.raw), _PROBABILITIES)
-    pick_telling(pool, telling_probabilities(few, pool.raw), n, place)
+    pick_informative(pool, probabilities_for_picking(few, pool.raw), n, place)
     return pool.picks

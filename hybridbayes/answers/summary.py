@@ -78,12 +78,12 @@ def _moves(posterior: Posterior) -> Iterator[_Move]:
         elif not column.grouping:
             values, raw = encoder.comparisons()
             is_text = isinstance(encoder, Words)
-            shown = telling(posterior, encoder, raw) if is_text else range(len(values))
+            shown = top_words(posterior, encoder, raw) if is_text else range(len(values))
             for i in shown:
                 yield _Move(j, raw[[0, i + 1]], 1, encoder.name, values[i], encoder.reference)
 
 
-def telling(posterior: Posterior, encoder: Encoder, raw: np.ndarray) -> list[int]:
+def top_words(posterior: Posterior, encoder: Encoder, raw: np.ndarray) -> list[int]:
     """For each class in turn, the words that do most for it, allowing for how common they are."""
     spec = posterior.spec
     rows = _rows(spec, [(spec.schema.places[encoder].start, raw)])[0]

@@ -107,7 +107,7 @@ class Dispatcher:
 
     def _picks(self, progress: Progress, n: int) -> dict[int, How]:
         labels, rows = progress.labels, np.arange(progress.n_rows)
-        taken = ~labels.unread | as_mask(progress.pending, len(rows))[labels.voice]
+        taken = ~labels.unread | as_mask(progress.pending, len(rows))[labels.representative]
         free = labels.askable(rows[~taken])
         if not len(free):
             return {}
@@ -199,7 +199,7 @@ def _free(progress: Progress, rows: Iterable[int]) -> list[int]:
 
 def _may_ask(progress: Progress, row: int, how: How) -> bool:
     labels = progress.labels
-    if labels.speaker(row) in progress.record.pending:
+    if labels.representative_of(row) in progress.record.pending:
         return False
     if how == How.RECHECK:
         return may_be_read_again(labels.readings(row))

@@ -57,7 +57,7 @@ class Finding:
         differing: list[int] = []
         agreeing: list[int] = []
         for place in self.drawn[self.covers[self.drawn]]:
-            row = self._labels.speaker(int(self.rows[place]))
+            row = self._labels.representative_of(int(self.rows[place]))
             if given := votes(self._labels.readings(row)):
                 (agreeing if given[0] == self.audit.guesses[place] else differing).append(row)
         n_decoys = max(math.ceil(_DECOYS * len(differing)), _FEWEST_DECOYS) if differing else 0
@@ -105,7 +105,7 @@ class Finding:
 
     def _count_slips(self) -> int:
         """The audited rows whose first label did not stand."""
-        rows = map(self._labels.speaker, self.rows[self.drawn].tolist())
+        rows = map(self._labels.representative_of, self.rows[self.drawn].tolist())
         first = self._record.first_labels
         return sum(row in first and first[row] != self._labels.of(row) for row in rows)
 

@@ -14,8 +14,8 @@ from .record import Record, as_array, as_mask
 class Labels:
     """Arrays have an entry for each of today's rows.
 
-    Copies are read once. A row's `voice` is itself if somebody has read it, and otherwise the copy
-    that was read, or that was asked for, or else the first.
+    Copies are read once. A row's `representative` is itself if somebody has read it, and otherwise
+    the copy that was read, or that was asked for, or else the first.
     """
 
     def __init__(self, record: Record, today: Today) -> None:
@@ -23,26 +23,28 @@ class Labels:
         self._record, self._originals = record, today.originals
         self.given = as_array(record.labels, n_rows)
         was_read = as_mask(record.readings, n_rows)
-        self.voice = self._find_voices(was_read, as_mask(record.pending, n_rows))
-        self.known = self.given[self.voice]
-        self.unread = ~was_read[self.voice]
-        self.pending = [row for row in record.pending if row >= 0 and self.voice[row] == row]
+        self.representative = self._find_representatives(was_read, as_mask(record.pending, n_rows))
+        self.known = self.given[self.representative]
+        self.unread = ~was_read[self.representative]
+        self.pending = [
+            row for row in record.pending if row >= 0 and self.representative[row] == row
+        ]
 
     def of(self, row: int) -> Any:
         """The settled label of any row that the ledger knows, or None."""
-        return self._record.labels.get(self.speaker(row))
+        return self._record.labels.get(self.representative_of(row))
 
     def readings(self, row: int) -> list[Reading]:
         """Those of the row, or of its copy."""
-        return self._record.readings.get(self.speaker(row), [])
+        return self._record.readings.get(self.representative_of(row), [])
 
-    def speaker(self, row: int) -> int:
-        """Its voice. A row that has left the table has no copies."""
-        return row if row < 0 else int(self.voice[row])
+    def representative_of(self, row: int) -> int:
+        """Its representative. A row that has left the table has no copies."""
+        return row if row < 0 else int(self.representative[row])
 
     def askable(self, rows: np.ndarray) -> np.ndarray:
         """Of the unread rows among these positions, one of each set of copies, in their order."""
-        return np.asarray(pd.unique(self.voice[rows[self.unread[rows]]]))
+        return np.asarray(pd.unique(self.representative[rows[self.unread[rows]]]))
 
     @cached_property
     def differing(self) -> list[int]:
@@ -64,7 +66,7 @@ class Labels:
         codes = pd.Series(pd.factorize(self.given[rows])[0]).groupby(self._originals[rows])
         return rows[(codes.transform("min") != codes.transform("max")).to_numpy()]
 
-    def _find_voices(self, was_read: np.ndarray, pending: np.ndarray) -> np.ndarray:
+    def _find_representatives(self, was_read: np.ndarray, pending: np.ndarray) -> np.ndarray:
         rows = np.arange(len(was_read))
         if (self._originals == rows).all() or len(self.unlike_their_copies):
             return rows  # in the second case, the cells do not settle a row's class

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..answers.suggest_labels import Pool, pick_spread, pick_telling, telling_probabilities
+from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
 from ..backend.blas import serial_blas
 from ..checks.review import true_classes
 from ..estimators.builders import read_table
@@ -71,8 +71,8 @@ class Learner:
                 pick_spread(pool, some_rows(raw[taken], _MOST_AVOIDED), n_spread)
             if posterior:
                 candidates = self._raw(posterior, free[pool.rows])
-                pick_telling(
-                    pool, telling_probabilities(posterior.thin(300), candidates), n_telling
+                pick_informative(
+                    pool, probabilities_for_picking(posterior.thin(300), candidates), n_telling
                 )
             for _ in range(n_random):
                 pool.pick(-np.arange(len(pool.rows)))  # its rows are in random order
@@ -88,7 +88,7 @@ class Learner:
         if rows.n_labeled == len(rows.raw):
             return 0.0, float(n_pool), False
         some = some_rows(rows.raw[rows.n_labeled :], _MOST_APPRAISED)
-        p = telling_probabilities(posterior.thin(200), some)
+        p = probabilities_for_picking(posterior.thin(200), some)
         now = np.sort(1 - p.mean(axis=0).max(axis=0))
         # Each draw is a model that has nothing left to learn. Twice the labels go half of the way.
         later = (now + np.sort(1 - p.max(axis=1), axis=1).mean(axis=0)) / 2
@@ -123,7 +123,7 @@ class Learner:
         return fit.set_params(unlabeled_value=self.template.unlabeled_value)
 
     def _raw(self, posterior: Posterior, rows: np.ndarray) -> np.ndarray:
-        return posterior.spec.schema.read(self.table.frame.iloc[rows], tame=None)
+        return posterior.spec.schema.read(self.table.frame.iloc[rows], quiet=True)
 
 
 def can_learn(labels: np.ndarray) -> bool:

@@ -99,7 +99,7 @@ class Progress:
         sources = np.full(self.n_rows, TODO, dtype=object)
         sources[known] = COPY
         sources[pd.notna(self.labels.given)] = GIVEN
-        sources[as_mask(self.labels.disputed, self.n_rows)[self.labels.voice]] = DISPUTED
+        sources[as_mask(self.labels.disputed, self.n_rows)[self.labels.representative]] = DISPUTED
         for finding in self.findings:
             audit, kept = finding.audit, finding.certified(error, prob)
             kept[kept] = ~(known | self._contested)[finding.rows[kept]]
@@ -128,7 +128,7 @@ class Progress:
 
     @cached_property
     def _contested(self) -> np.ndarray:
-        return np.asarray(as_mask(self.record.unsettled, self.n_rows)[self.labels.voice])
+        return np.asarray(as_mask(self.record.unsettled, self.n_rows)[self.labels.representative])
 
     def _n_taken(self, finding: Finding) -> int:
         """How many of its rows were corrected, and so go to the next audit."""

@@ -57,8 +57,8 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
     geometry = Geometry.learn(spec.schema, rows.distinct(spec.schema).raw)
     points, strata = geometry.points(spec.schema, rows.raw), _strata(posterior, rows)
     rates = (np.bincount(strata, rows.labels >= 0) / np.bincount(strata))[strata]
-    members = _bare_cluster(points, rows.n_labeled, strata, rates)
-    members = _bare_slice(points, rows.n_labeled, rates) if members is None else members
+    members = _unlabeled_cluster(points, rows.n_labeled, strata, rates)
+    members = _unlabeled_slice(points, rows.n_labeled, rates) if members is None else members
     if members is None:
         return None
 
@@ -98,10 +98,10 @@ def _strata(posterior: Posterior, rows: Rows) -> np.ndarray:
     return np.unique(np.where(rows.classes >= 0, rows.classes, guesses), return_inverse=True)[1]
 
 
-def _bare_cluster(
+def _unlabeled_cluster(
     points: np.ndarray, n_labeled: int, strata: np.ndarray, rates: np.ndarray
 ) -> np.ndarray | None:
-    """Ward's clusters nest, so shuffled labels say how bare the barest is by chance."""
+    """Ward's clusters nest, so shuffled labels say how few labels the worst has by chance."""
     rng = np.random.default_rng(0)
     order = rng.permutation(len(points))  # or ties would be broken by who has a label
     members = _large(_ward(points[order])[:, np.argsort(order)], n_labeled)
@@ -111,18 +111,18 @@ def _bare_cluster(
     counts = labeled.astype("f4") @ members.T.astype("f4")
     chances = _chance(counts, members @ rates, n_labeled)
     least = chances.min(axis=1, initial=1)
-    bare = max((least <= least[0]).mean(), least[0]) <= _CLUSTER_LEVEL
-    return members[chances[0].argmin()] if bare else None
+    significant = max((least <= least[0]).mean(), least[0]) <= _CLUSTER_LEVEL
+    return members[chances[0].argmin()] if significant else None
 
 
-def _bare_slice(points: np.ndarray, n_labeled: int, rates: np.ndarray) -> np.ndarray | None:
-    """Labels from one corner leave one end of some column bare, whatever the clusters."""
+def _unlabeled_slice(points: np.ndarray, n_labeled: int, rates: np.ndarray) -> np.ndarray | None:
+    """Labels from one corner leave one end of some column without any, whatever the clusters."""
     cuts = np.quantile(points, [0.25, 0.5, 0.75], axis=0)
     sides = [side for cut in cuts for side in (points < cut, points > cut)]
     members = _large(np.hstack(sides).T, n_labeled)
     chances = _chance(members[:, :n_labeled].sum(axis=1), members @ rates, n_labeled)
-    bare = len(chances) and chances.min() * len(chances) <= _SLICE_LEVEL
-    return members[chances.argmin()] if bare else None
+    significant = len(chances) and chances.min() * len(chances) <= _SLICE_LEVEL
+    return members[chances.argmin()] if significant else None
 
 
 def _ward(points: np.ndarray) -> np.ndarray:

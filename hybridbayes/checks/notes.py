@@ -43,7 +43,7 @@ class Note(NamedTuple):
     """What was found, and whether it calls the fit into doubt."""
 
     text: str
-    grave: bool = False
+    serious: bool = False
 
 
 def _misses(posterior: Posterior, rows: Rows, view: str) -> tuple[float, np.ndarray]:
@@ -105,7 +105,7 @@ def unknown_shares(posterior: Posterior) -> Note | None:
         "With label_sampling='by_class' and no class_prior, the population's shares come from the "
         "feature model's clusters alone, and these overlap or contradict the labels. So shares and "
         "probabilities may be far off. Fit with class_prior=, or label rows at random.",
-        grave=True,
+        serious=True,
     )
 
 
@@ -143,7 +143,7 @@ def repeated_labels(posterior: Posterior) -> Note | None:
         f"{repeats} of the {len(codes)} labeled rows repeat another, or nearly, label and all. "
         "Each counts as new evidence, so the fit is too sure. Drop copies from a join or from "
         "oversampling. For repeated visits, add an hb.Group.",
-        grave=not posterior.spec.schema.grouped,
+        serious=not posterior.spec.schema.grouped,
     )
 
 
@@ -183,7 +183,7 @@ def unlabeled_cluster(posterior: Posterior, plain: bool = False) -> Note | None:
         f"{cluster.expected:.0f}. They may be a class that no label shows, or the labels may come "
         "from one corner of the table. Their probabilities are guesses, however sure they look. "
         f"Label some of them: suggest_labels goes there first.{_ROW_NAMES}{names}.",
-        grave=True,
+        serious=True,
     )
 
 
@@ -227,13 +227,13 @@ NOTES: dict[str, Callable[[Posterior], Note | None]] = {
 
 @serial_blas()
 def warn_about_fit(posterior: Posterior, diagnosis: Diagnosis) -> None:
-    """Warn if the chains fail a check, and of each grave note that is quick to find."""
+    """Warn if the chains fail a check, and of each serious note that is quick to find."""
     if not diagnosis.ok:
         warn(diagnosis._warning())
     fixed = not is_learned(posterior.spec.coupling)
     notes = [contradiction(posterior) if fixed else None, unknown_shares(posterior)]
     for note in [*notes, unlabeled_cluster(posterior, plain=True)]:
-        if note and note.grave:
+        if note and note.serious:
             warn(f"Do not trust this fit yet. {note.text}")
 
 
@@ -241,7 +241,7 @@ def warn_about_fit(posterior: Posterior, diagnosis: Diagnosis) -> None:
 def examine(posterior: Posterior, diagnosis: Diagnosis, quick: bool) -> Diagnosis:
     """Add the notes, the logits' sources and θ′'s mixing to the checks of the chains."""
     found = {topic: find(posterior) for topic, find in NOTES.items()}
-    if (note := found["contradiction"]) and note.grave:  # then the labels are not what is wrong
+    if (note := found["contradiction"]) and note.serious:  # then the labels are not what is wrong
         del found["wrong labels"]
     diagnosis = replace(diagnosis, logit_shares=_logit_shares(posterior), rivals_sought=True)
     if posterior.spec.modelled:
@@ -252,11 +252,11 @@ def examine(posterior: Posterior, diagnosis: Diagnosis, quick: bool) -> Diagnosi
             found["other mode"] = _describe(find_rival(posterior), diagnosis)
         else:
             diagnosis = replace(diagnosis, rivals_sought=False)
-    notes = sorted(((t, note) for t, note in found.items() if note), key=lambda n: not n[1].grave)
+    notes = sorted(((t, note) for t, note in found.items() if note), key=lambda n: not n[1].serious)
     return replace(
         diagnosis,
         notes=tuple((topic, note.text) for topic, note in notes),
-        doubts=tuple(topic for topic, note in notes if note.grave),
+        doubts=tuple(topic for topic, note in notes if note.serious),
     )
 
 
@@ -270,7 +270,7 @@ def _describe(rival: tuple[float, float] | None, diagnosis: Diagnosis) -> Note |
         f"{'above' if lead > 0 else 'below'} the sampled one's, which would move predicted "
         f"probabilities by {change:.2f} on average. The draws leave it out, so they are too sure. "
         f"Label more rows{look}.",
-        grave=True,
+        serious=True,
     )
 
 

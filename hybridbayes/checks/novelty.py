@@ -31,11 +31,11 @@ def ordinary_of(posterior: Posterior) -> Arrays:
 
 def novelty(posterior: Posterior, X: Any) -> pd.Series:
     """The share of held-out training rows that lie nearer to the clusters than each row does."""
-    return against(posterior.spec.schema, posterior.digest("novelty", ordinary_of), X)
+    return novelty_against(posterior.spec.schema, posterior.digest("novelty", ordinary_of), X)
 
 
 @serial_blas()
-def against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
+def novelty_against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
     """The same, from what `learn_ordinary` found."""
     frame, step = schema.align(X), _CELLS // (len(ordinary["mean"]) + len(ordinary["centres"]))
     starts = range(0, len(frame), step)
@@ -45,11 +45,11 @@ def against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
 
 def _shares(schema: Schema, ordinary: Arrays, frame: pd.DataFrame) -> np.ndarray:
     """Wild cells and new levels are what it is for, so it neither hides them nor warns."""
-    points = Geometry.plain(schema).points(schema, schema.read(frame, tame=False), np.nan)
+    points = Geometry.plain(schema).points(schema, schema.read_uncleaned(frame), np.nan)
     least = np.zeros(len(frame))
     for encoder, place in schema.places.items():
         if not encoder.columns[0].grouping:
             surprise = 1 - ordinary["new_level"][place.start]
-            least = np.maximum(least, encoder.strange(frame[encoder.name]) * surprise)
+            least = np.maximum(least, encoder.is_novel(frame[encoder.name]) * surprise)
     nearer = np.searchsorted(ordinary["distances"], distances(ordinary, points))
     return np.maximum(nearer / len(ordinary["distances"]), least)

@@ -42,7 +42,7 @@ def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:
     for column, cells in zip(joint.spec.schema.columns, joint.rows.raw.T, strict=True):
         if column.grouping or (column.levels and _names_cases(cells[:n], cells[n:])):
             yield _codes(cells[:n])
-    for unused in rows.aside.values():
+    for unused in rows.unencoded.values():
         cells = unused.iloc[rows.positions]
         names = cells.astype(str).mask(cells.isna())  # a cell may be a list, which has no hash
         if names.nunique() >= _FEWEST_IDS:

@@ -23,7 +23,7 @@ from ..model.spec import Spec
 from ..model.terms.curves import n_waves
 from ..shapes.geometry import isolated
 from ..table.column import Column, nearly_empty
-from ..table.quality.surprises import warn_about_apart
+from ..table.quality.surprises import warn_about_far_cells
 from ..table.schema import Schema
 from ..table.table import Table
 from ..table.weights import read_weights, warn_if_from_a_survey
@@ -251,5 +251,5 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
         )
     some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
     fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
-    warn_about_apart(spec.schema.columns, some.raw, some.classes, fragile)
+    warn_about_far_cells(spec.schema.columns, some.raw, some.classes, fragile)
     return spec.calibrated(rows.for_moments(spec.schema))

@@ -118,7 +118,7 @@ def compare_unlabeled(
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
     # Without unlabeled rows this default would be another, and could decide the verdict alone.
     priors |= {name: full.spec.priors[name] for name in Features(full.spec).separations}
-    labeled = full.rows.labeled().retaught(full.spec.schema)
+    labeled = full.rows.labeled().with_refitted_rivals(full.spec.schema)
     models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
     options = estimator._sampler_options()
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)

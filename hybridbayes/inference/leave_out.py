@@ -90,4 +90,5 @@ def refit(joint: Joint, options: Options, hidden: np.ndarray) -> Fit:
     options = replace(options, random_state=seed, progressbar=False)
     if held.suits(joint, options):
         options = replace(options, draws=min(options.draws, _HELD_DRAWS), chains=2)
-    return infer(Joint(joint.spec, joint.rows.hiding(hidden).retaught(joint.spec.schema)), options)
+    rows = joint.rows.hiding(hidden).with_refitted_rivals(joint.spec.schema)
+    return infer(Joint(joint.spec, rows), options)

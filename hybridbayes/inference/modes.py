@@ -1,7 +1,7 @@
 """The mode of θ′ that a fit describes.
 
 The features' density is a mixture and has many modes. If the labels alone chose among them, they
-would choose one that agrees with them by chance, and then vouch for it a second time when the
+would choose one that agrees with them by chance, and then count for it a second time when the
 coupling is learned. So the labels only propose a mode, and the features may overrule them.
 """
 

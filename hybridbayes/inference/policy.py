@@ -54,7 +54,7 @@ def infer(joint: Joint, options: Options) -> Fit:
     compile_machine(announce=options.progressbar)
     with _Runs(joint, options) as runs:
         route = options.inference
-        fit = _choose(runs) if route == "auto" else _Run(runs, route).mended()
+        fit = _choose(runs) if route == "auto" else _Run(runs, route).with_remedies()
     with_rows(fit.posterior).idata["sample_stats"].attrs["tried"] = "\n".join(runs.tried)
     return Fit(fit.posterior, replace(fit.diagnosis, tried=tuple(runs.tried)))
 
@@ -78,11 +78,11 @@ def _choose(runs: "_Runs") -> Fit:
     if held.suits(joint, options):
         return _approximate_first(runs, "held", nuts_cost <= ALLOWANCE / 2)
     if not joint.spec.modelled or joint.added or options.init == "dispersed":
-        return _Run(runs, "nuts").mended()
+        return _Run(runs, "nuts").with_remedies()
     if not (affordable and _suits_nuts(joint)):
         return _approximate_first(runs, "fast", affordable)
     full = _Run(runs, "nuts")
-    fit = full.mended(kept=ALLOWANCE * 2 / 3)
+    fit = full.with_remedies(kept=ALLOWANCE * 2 / 3)
     if fit.diagnosis.ok or options.draws * options.chains < FULL_RUN:
         return fit
     # NUTS often fails by wandering among clusterings that predict alike.
@@ -92,20 +92,22 @@ def _choose(runs: "_Runs") -> Fit:
     swap = other.diagnosis.ok and gap <= _ALIKE
     kept = "the fast draws in place of NUTS's" if swap else "NUTS's draws"
     runs.tried.append(f"kept {kept}; their probabilities differ by {gap:.3f}")
-    return other if swap else full.mended()
+    return other if swap else full.with_remedies()
 
 
 def _approximate_first(runs: "_Runs", route: str, affordable: bool) -> Fit:
     """NUTS takes over from a poor approximation, if it is `affordable`."""
     fit = _approximate(runs, route, affordable)
     replaced = affordable and fit.diagnosis._poorly_approximated()
-    return _Run(runs, "nuts").mended() if replaced else fit
+    return _Run(runs, "nuts").with_remedies() if replaced else fit
 
 
 def _approximate(runs: "_Runs", route: str, affordable: bool) -> Fit:
     """No remedy mends a poor approximation, so it gets none if NUTS is `affordable`."""
     run = _Run(runs, route)
-    return run.fit if affordable and run.fit.diagnosis._poorly_approximated() else run.mended()
+    if affordable and run.fit.diagnosis._poorly_approximated():
+        return run.fit
+    return run.with_remedies()
 
 
 def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
@@ -155,7 +157,7 @@ class _Run:
         self._cost = 0.0
         self._sample("Sampling")
 
-    def mended(self, kept: float = 0.0) -> Fit:
+    def with_remedies(self, kept: float = 0.0) -> Fit:
         """The fit after the remedies that may help, and that leave so much of the allowance."""
         while needs := self._prepare(self._runs.left - kept):
             self._sample(f"Sampling with {needs}")

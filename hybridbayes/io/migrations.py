@@ -152,7 +152,7 @@ def _cluster_of_3(schema: Schema, saved: xr.DataTree) -> Arrays:
 
 
 def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
-    """It had no encoders, several geometries, no tail ESS, and no word of which notes are grave."""
+    """It had no encoders, several geometries, no tail ESS, and did not mark serious notes."""
     spec, diagnosis = _spec_of_3(state, blocks), state["diagnosis"]["value"]
     for term in {"linear", "smooth"} & set(spec.term_constants):  # their weights were plain
         spec.term_constants[term]["information"] = np.array(0.0)
@@ -163,10 +163,10 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
         spec = replace(spec, digests={**spec.digests, "cluster": cluster})
         del idata["unlabeled_cluster"]
     state["spec"] = encode(spec)
-    grave = {"other mode", "unlabeled cluster", "repeated labels"}
+    serious = {"other mode", "unlabeled cluster", "repeated labels"}
     if spec.gathering.shares_from_clusters or not is_learned(spec.coupling):
-        grave.add("contradiction")
-    doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in grave)
+        serious.add("contradiction")
+    doubts = tuple(topic for topic, _ in decode(diagnosis["notes"]) if topic in serious)
     _add(diagnosis, min_tail_ess=None, doubts=doubts, tried=(), mode_weights=())
 
 

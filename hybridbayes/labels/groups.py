@@ -36,8 +36,8 @@ def read_units(X: Any, groups: Any) -> np.ndarray | None:
 def of_training_rows(schema: Schema, rows: Rows, n_empty: int, given: Any, option: str) -> Any:
     """The values of a column, or of an array that goes with the table of a fit, for its rows."""
     if pd.api.types.is_scalar(given):
-        if given in rows.aside:
-            return rows.aside[given].to_numpy()[rows.positions]
+        if given in rows.unencoded:
+            return rows.unencoded[given].to_numpy()[rows.positions]
         for encoder, place in schema.places.items():
             if encoder.name == given and len(encoder.columns) == 1:
                 return rows.raw[:, place.start]

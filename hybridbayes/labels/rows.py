@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..table.distinct import dominated, is_measurement
-from ..table.encoders.base import Known
+from ..table.encoders.base import Supervision
 from ..table.encoders.category import Category
 from ..table.schema import Schema
 from ..table.subsets import some_of
@@ -37,7 +37,8 @@ class Rows:
     table: Table | None = None  # kept where the labels went into some columns
     memo: dict[Any, Any] = field(default_factory=dict)  # work that other labels would not change
     counts: np.ndarray | None = None  # how many times each row counts, if not once
-    aside: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # columns that were left out
+    # The user's columns that were left out, or whose rare levels were merged, as they came.
+    unencoded: Mapping[Hashable, pd.Series] = field(default_factory=dict)
     originals: np.ndarray | None = None  # a code that copies share, as in `find_originals`
     # By position, the rows in which a wild cell was made missing since it goes against the label.
     unedited: Mapping[int, np.ndarray] = field(default_factory=dict)
@@ -130,7 +131,7 @@ class Rows:
         n = self.n_labeled
         return self.take(np.r_[some_of(n, most_labeled or n), n + some_of(len(self.raw) - n, most)])
 
-    def retaught(self, schema: Schema) -> Self:
+    def with_refitted_rivals(self, schema: Schema) -> Self:
         """With the logits of texts' rival models worked out from these rows and labels alone."""
         if self.table is None:
             return self
@@ -139,7 +140,7 @@ class Rows:
         for encoder, place in schema.places.items():
             if any(part.rival for part in encoder.parts):
                 raw[:, place] = self.table.outputs(
-                    encoder.name, Known(self.labels >= 0, votes), self.positions
+                    encoder.name, Supervision(self.labels >= 0, votes), self.positions
                 )
         return replace(self, raw=raw)
 
@@ -162,16 +163,16 @@ def read_rows(
         )
     if counts is not None:
         check_label_weights(counts[labeled])
-    known = Known(
+    supervision = Supervision(
         labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative, counts
     )
-    schema, raw, errors = table.taught(known)
+    schema, raw, errors = table.with_labels(supervision)
     unedited = {int(row): raw[row].copy() for row in np.flatnonzero(errors.any(axis=1))}
     raw[errors] = np.nan
     unlabeled = ~labeled & counted & (_filled(schema, raw) > 0)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
     merged = [e.name for e in schema.encoders if isinstance(e, Category) and e.has_rare]
-    aside = {name: table.frame[name] for name in [*dict(schema.ignored), *merged]}
+    unencoded = {name: table.frame[name] for name in [*dict(schema.ignored), *merged]}
     rows = Rows(raw[order], labels.codes[order], labels.answers, table.frame.index[order], order)
     kept = table if schema.has_rivals else None
     return schema, replace(
@@ -179,7 +180,7 @@ def read_rows(
         table=kept,
         memo=table.memo,
         counts=None if counts is None else counts[order],
-        aside=aside,
+        unencoded=unencoded,
         unedited=unedited,
         originals=table.originals[order],
     )

@@ -9,7 +9,7 @@ from scipy import stats
 
 from ..labels.rows import Rows
 from ..table.encoders.category import Pooled
-from ..table.quality.rounding import untie
+from ..table.quality.rounding import undo_rounding
 from .families.discriminative import Discriminative
 from .families.family import Family, Outcome
 from .spec import Spec
@@ -113,7 +113,7 @@ def class_samples(spec: Spec, family: Family, j: int, training: Rows) -> dict[st
     x = training.raw[:, spec.positions(family)[j]]
     groups = [np.sort(x[(training.classes == k) & ~np.isnan(x)]) for k in range(len(spec.classes))]
     if family.scaled:
-        groups = [family.columns[j].scale(group) for group in untie(groups, x)]
+        groups = [family.columns[j].scale(group) for group in undo_rounding(groups, x)]
     return dict(zip(spec.classes.tolist(), groups, strict=True))
 
 

@@ -138,9 +138,9 @@ class Spec:
         """A copy with the constants fitted to these rows."""
         self._check_size()
         constants = {}
-        for bare in self.families:
-            x = self.view(bare, raw)
-            family = type(bare)(bare.block, bare.columns, bare.n_classes, bare.calibrate(x))
+        for draft in self.families:
+            x = self.view(draft, raw)
+            family = type(draft)(draft.block, draft.columns, draft.n_classes, draft.calibrate(x))
             family.check(x)
             constants[family.name] = family.constants | _moments(family, x)
         return replace(self, constants=constants)

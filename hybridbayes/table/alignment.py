@@ -34,7 +34,7 @@ class RowIndex(NamedTuple):
         if self.names is None or index is None:
             return False
         theirs = index[self.positions]
-        if self.row_numbers and not theirs.isin(self.names).all():
+        if self.row_numbers and not theirs.isin(pd.RangeIndex(self.n_rows)).all():
             return False
         return not theirs.equals(self.names)
 

@@ -18,6 +18,7 @@ from .quality.surprises import Surprises
 
 # About how many cells are parsed at a time, however small the chunks that are handed out.
 _BATCH = 2**22
+_ALL_ROWS = 2**62
 
 
 @dataclass(frozen=True)
@@ -67,31 +68,43 @@ class Schema:
         shown = ", ".join(map(repr, list(known)[:20])) + (", ..." if len(known) > 20 else "")
         raise ValueError(f"column must be one of {shown}, not {name!r}.")
 
-    def read(self, X: Any, tame: bool | None = True) -> np.ndarray:
+    def read(self, X: Any, *, quiet: bool = False) -> np.ndarray:
         """The model's columns as a float matrix: raw numbers, level codes, NaN where missing.
 
-        Codes are missing too, and other numbers are held within their column's edges. Without
-        `tame`, numbers stay as they came, with no warning.
-        With None they are tamed, and the user, who has heard of it before, is not told again.
+        A code for "unknown" is missing too, and other numbers are held within their column's
+        edges. A warning says what was amiss, unless it is `quiet` since the user has heard before.
         """
-        return np.concatenate(list(self.chunks(X, 2**62, tame)))
+        surprises = Surprises()
+        raw = np.concatenate(list(self._encoded(X, _ALL_ROWS, surprises)))
+        if not quiet:
+            surprises.warn()
+        return raw
 
-    def chunks(self, X: Any, n_rows: int, tame: bool | None = True) -> Iterator[np.ndarray]:
+    def read_uncleaned(self, X: Any) -> np.ndarray:
+        """Like `read`, but numbers stay as they came, and there is no warning."""
+        return np.concatenate(list(self._encoded(X, _ALL_ROWS, None)))
+
+    def chunks(self, X: Any, n_rows: int) -> Iterator[np.ndarray]:
         """Like `read`, but `n_rows` at a time. Warnings come once, after the last."""
-        frame, surprises = self.align(X), Surprises()
+        surprises = Surprises()
+        yield from self._encoded(X, n_rows, surprises)
+        surprises.warn()
+
+    def _encoded(self, X: Any, n_rows: int, surprises: Surprises | None) -> Iterator[np.ndarray]:
+        """Cells are cleaned only if there are `surprises` to note that in."""
+        frame = self.align(X)
         batch = n_rows * max(_BATCH // (n_rows * len(self.columns)), 1)
         for start in range(0, max(len(frame), 1), batch):
             part = frame.iloc[start : start + batch]
             raw = np.empty((len(part), len(self.columns)))
             for encoder, place in self.places.items():
                 cells = part[encoder.name]
-                raw[:, place] = (
-                    encoder.encode(cells) if tame is False else encoder.read(cells, surprises)
-                )
+                if surprises is None:
+                    raw[:, place] = encoder.encode(cells)
+                else:
+                    raw[:, place] = encoder.read(cells, surprises)
             for first in range(0, max(len(raw), 1), n_rows):
                 yield raw[first : first + n_rows]
-        if tame:
-            surprises.warn()
 
     def align(self, X: Any) -> pd.DataFrame:
         """A frame that has every column in use under its training name."""

@@ -12,7 +12,7 @@ from ..warn import warn
 from .cells import plain
 from .column import Column, nearly_empty
 from .distinct import dominated, enough_distinct, is_measurement
-from .encoders.base import Encoder, Known, Reading
+from .encoders.base import Encoder, Reading, Supervision
 from .encoders.category import MAX_LEVELS, Pooled
 from .encoders.choice import fit_encoder
 from .encoders.number import AN_ID, Number
@@ -64,44 +64,44 @@ class Table:
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
         self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])
 
-    def taught(self, known: Known) -> tuple[Schema, np.ndarray, np.ndarray]:
-        """The schema and the raw matrix once there are labels, and the cells that those belie."""
+    def with_labels(self, supervision: Supervision) -> tuple[Schema, np.ndarray, np.ndarray]:
+        """The schema and raw matrix once there are labels, and the cells that go against those."""
         found, parts, errors, surprises = dict(self._found), [], [], Surprises()
         for encoder, place in self.schema.places.items():
             name, part = encoder.name, self.raw[:, place]
-            found[name] = taught = encoder.taught(self._cells[name], known, self._readings[name])
-            if "raw" in taught.memo:  # these rows differ from new ones, since they have taught it
-                part = taught.memo.pop("raw")
-            elif taught is not encoder or isinstance(encoder, Number):
-                part = taught.read(self._cells[name], surprises)
+            refitted = encoder.with_labels(self._cells[name], supervision, self._readings[name])
+            if "raw" in refitted.memo:  # it was fitted to these rows, so they differ from new ones
+                part = refitted.memo.pop("raw")
+            elif refitted is not encoder or isinstance(encoder, Number):
+                part = refitted.read(self._cells[name], surprises)
             unnamed, x = name not in self._options, part[:, 0]
-            if unnamed and nearly_empty(x) and self._says_too_little(taught, x, known):
+            if unnamed and nearly_empty(x) and self._says_too_little(refitted, x, supervision):
                 found[name] = "nearly empty"
             else:
-                found[name] = self._undominated(taught, part, known)
+                found[name] = self._undominated(refitted, part, supervision.counts)
                 parts.append(part)
                 errors.append(np.zeros(part.shape, dtype=bool))
-                if isinstance(taught, Number):
-                    errors[-1][taught.errors(self._cells[name], known)] = True
+                if isinstance(refitted, Number):
+                    errors[-1][refitted.errors(self._cells[name], supervision)] = True
         if not self._warned:
             self._warned = True
             surprises.warn()
         return _schema(self.schema, found), np.hstack(parts), np.hstack(errors)
 
-    def _says_too_little(self, encoder: Encoder, x: np.ndarray, known: Known) -> bool:
+    def _says_too_little(self, encoder: Encoder, x: np.ndarray, supervision: Supervision) -> bool:
         """Whether no label says what a column means, or its scale would give its cells away."""
         few = not enough_distinct(self.originals[~np.isnan(x)])
-        return bool(np.isnan(x[known.labeled]).all() or (few and encoder.columns[0].scaler))
+        return bool(np.isnan(x[supervision.labeled]).all() or (few and encoder.columns[0].scaler))
 
-    def _undominated(self, encoder: Encoder, raw: np.ndarray, known: Known) -> Encoder:
+    def _undominated(self, encoder: Encoder, raw: np.ndarray, counts: np.ndarray | None) -> Encoder:
         """With measurements scaled by the distinct rows, where one row would set their mean."""
         columns = list(encoder.columns)
         for j, (column, x) in enumerate(zip(encoder.columns, raw.T, strict=True)):
-            present = ~np.isnan(x) & (True if known.counts is None else known.counts > 0)
+            present = ~np.isnan(x) & (True if counts is None else counts > 0)
             if column.scaler is None or column.own or not present.any():
                 continue
             originals = self.originals[present]
-            if dominated(originals, None if known.counts is None else known.counts[present]):
+            if dominated(originals, None if counts is None else counts[present]):
                 cells = x[present][np.unique(originals, return_index=True)[1]]
                 if is_measurement(len(np.unique(cells))):
                     even = Column.of_numbers(column.name, cells, self.schema.scaling)
@@ -109,11 +109,11 @@ class Table:
         same = tuple(columns) == encoder.columns
         return encoder if same else replace(encoder, columns=tuple(columns))
 
-    def outputs(self, name: Hashable, known: Known, rows: np.ndarray) -> np.ndarray:
+    def outputs(self, name: Hashable, supervision: Supervision, rows: np.ndarray) -> np.ndarray:
         """A text's outputs for some rows, had there been only those, with these labels."""
         encoder, cells = self.schema.encoder(name), self._cells[name].iloc[rows]
         reading = self._readings[name]._replace(originals=self.originals[rows])
-        return encoder.taught(cells, known, reading).memo["raw"]
+        return encoder.with_labels(cells, supervision, reading).memo["raw"]
 
 
 def _check_found(
@@ -138,10 +138,10 @@ def _check_found(
         )
 
 
-def _schema(bare: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
+def _schema(base: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
     encoders = tuple(encoder for encoder in found.values() if isinstance(encoder, Encoder))
     ignored = tuple((name, why) for name, why in found.items() if isinstance(why, str))
-    schema = replace(bare, encoders=encoders, ignored=ignored)
+    schema = replace(base, encoders=encoders, ignored=ignored)
     if all(column.grouping for column in schema.columns) and not any(
         isinstance(e, Pooled) for e in encoders
     ):

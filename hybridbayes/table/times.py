@@ -38,7 +38,7 @@ _CLOCK = re.compile(
     r"(\s*(\([A-Z][\w ]+\)|\[[\w/+-]+\]|[A-Z]{2,4}$))?"
 )
 # "3 PM" and "10.30" after a year, which are respelled with a colon.
-_BARE_HOUR = re.compile(r"(?<=\s)(\d\d?)(?=\s?[AaPp][Mm]\b)")
+_HOUR_ALONE = re.compile(r"(?<=\s)(\d\d?)(?=\s?[AaPp][Mm]\b)")
 _DOTTED_CLOCK = re.compile(r"(?<=\d\d\s)(\d\d?)\.(\d\d)$")
 _FIELD = re.compile(r"[0-9]+|[^\W0-9]+|[^\s,./'-]")
 
@@ -108,7 +108,7 @@ def read_times(name: Hashable, texts: list[str], style: Style) -> Times:
 
 def _split(name: Hashable, text: str) -> tuple[_Day, float, float]:
     """The day, the seconds since its midnight, and the clock's offset."""
-    spelled = text if ":" in text else _DOTTED_CLOCK.sub(r"\1:\2", _BARE_HOUR.sub(r"\1:00", text))
+    spelled = text if ":" in text else _DOTTED_CLOCK.sub(r"\1:\2", _HOUR_ALONE.sub(r"\1:00", text))
     clock = _CLOCK.search(spelled)
     rest = spelled.replace(clock[0], " ", 1) if clock else spelled
     if day := _read_day(rest.strip() or _SOME_DAY):

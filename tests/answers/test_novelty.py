@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from hybridbayes.checks.novelty import against
+from hybridbayes.checks.novelty import novelty_against
 from hybridbayes.checks.ordinary import learn_ordinary
 from hybridbayes.table.table import Table
 
@@ -18,7 +18,7 @@ def novelty():
     X = correlated(2000, 0)[0]
     schema = Table(X, "power").schema
     ordinary = learn_ordinary(schema, schema.read(X))
-    return lambda X: against(schema, ordinary, X)
+    return lambda X: novelty_against(schema, ordinary, X)
 
 
 def test_ordinary_rows_are_uniform_and_the_far_ones_come_last(novelty):

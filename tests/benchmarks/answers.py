@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
-from hybridbayes.checks.novelty import against
+from hybridbayes.checks.novelty import novelty_against
 from hybridbayes.checks.ordinary import learn_ordinary
 from hybridbayes.table.table import Table
 
@@ -128,7 +128,7 @@ def evaluation(clf, data):
 def novelty_of(X, new):
     """`novelty` without a fit, since neither labels nor draws play a part."""
     schema = Table(X, "power").schema
-    return against(schema, learn_ordinary(schema, quietly(schema.read, X)), new)
+    return novelty_against(schema, learn_ordinary(schema, quietly(schema.read, X)), new)
 
 
 def novelty(table, n, seed):

@@ -24,7 +24,7 @@ N_RUNS, N_ROWS, N_LABELED, N_KEPT, N_BINS = 150, 18, 12, 49, 10
 
 
 def bent_logits(spec, true, raw):
-    """The smooth part's and the curves'. Their weights are drawn in units of their `room`."""
+    """The smooth part's and the curves'. Their weights are in units of their `posterior_sd`."""
     smooth, curves, total = Smooth(spec), Curves(spec), 0
     of_kernels = true.amplitude.values.repeat([smooth.constants[k].shape[1] for k in KERNELS])
     of_curves = (true.curve_amplitude * true.curve_relevance).values / np.sqrt(3 * raw.shape[1])

@@ -175,14 +175,14 @@ def test_a_fit_is_described_checked_and_saved(kind, tmp_path):
     assert "x0" in clf.model_.sample_posterior_predictive(clf.idata_)["posterior_predictive"]
 
     clf.save(tmp_path / "all.nc", include_data=True)
-    clf.save(tmp_path / "bare.nc")
-    whole, bare = hb.load(tmp_path / "all.nc"), hb.load(tmp_path / "bare.nc")
+    clf.save(tmp_path / "without_rows.nc")
+    whole, rowless = hb.load(tmp_path / "all.nc"), hb.load(tmp_path / "without_rows.nc")
     pd.testing.assert_frame_equal(whole.review_labels(), clf.review_labels())
-    np.testing.assert_array_equal(bare.predict_proba(X), clf.predict_proba(X))
-    assert (str(bare.model_), bare.label_noise) == (str(clf.model_), clf.label_noise)
-    assert set(bare.idata_.children) == {"posterior", "sample_stats"}
+    np.testing.assert_array_equal(rowless.predict_proba(X), clf.predict_proba(X))
+    assert (str(rowless.model_), rowless.label_noise) == (str(clf.model_), clf.label_noise)
+    assert set(rowless.idata_.children) == {"posterior", "sample_stats"}
     with pytest.raises(ValueError, match="include_data=True"):
-        bare.review_labels()
+        rowless.review_labels()
 
 
 @pytest.mark.slow

@@ -37,7 +37,7 @@ def test_categories_and_labels_decode_to_what_was_written(cells):
     assume(len(set(truth) - {None}) > 1)
     text = pd.Series([pad + (word or "") + pad for word, pad in cells])
     encoder = fit_encoder("x", text, Reading())
-    codes, unseen = encoder.encode(text)[:, 0], encoder.strange(text).any()
+    codes, unseen = encoder.encode(text)[:, 0], encoder.is_novel(text).any()
     assert [None if np.isnan(code) else encoder.values[int(code)] for code in codes] == truth
     assert not unseen
     classes, codes = encoded(text, "auto")

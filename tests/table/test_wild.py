@@ -180,7 +180,7 @@ def test_a_far_class_that_the_labels_show_is_not_warned_of():
 
 def test_the_rule_can_be_overruled():
     wild = spoil("age", [999999])
-    np.testing.assert_array_equal(learn(wild).read(wild, tame=False), wild)
+    np.testing.assert_array_equal(learn(wild).read_uncleaned(wild), wild)
     for option in (True, ["age"]):
         np.testing.assert_array_equal(learn(wild, keep_outliers=option).read(wild), wild)
     with pytest.warns(UserWarning, match="'age'"):

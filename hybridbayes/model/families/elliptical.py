@@ -46,14 +46,14 @@ class Elliptical(Family):
         return {"whitening": vectors / np.sqrt(np.maximum(values, 1e-6)) @ vectors.T}
 
     def default_priors(self, n_rows: int) -> dict[str, Prior]:
-        # The prior adds `ballast` rows' worth of the table's total covariance. That steadies a
+        # The prior adds so many rows' worth of the table's total covariance. That steadies a
         # table with few rows for its width, but blurs the directions in which classes separate.
         # With too little, single outlying rows make modes of their own.
-        ballast = (self.d + 2) * float(np.clip((3 * self.d / n_rows) ** 2, 0.25, 1))
+        pseudo_rows = (self.d + 2) * float(np.clip((3 * self.d / n_rows) ** 2, 0.25, 1))
         return {
             "mean": Prior("Normal", mu=0, sigma=2),
             "separation": Prior("LogNormal", mu=np.log(3 / np.sqrt(self.n_coordinates)), sigma=0.5),
-            "precision": Prior("Wishart", nu=self.d + 10, V=1 / ballast),
+            "precision": Prior("Wishart", nu=self.d + 10, V=1 / pseudo_rows),
         }
 
     def check_prior(self, key: str, prior: Prior) -> None:

@@ -60,7 +60,7 @@ def information(spec: Spec, rows: Rows) -> float:
     return max(each * n**2 / (n + enough), _LEAST_INFORMATION)
 
 
-def room(scales: Any, information: np.ndarray) -> Any:
+def posterior_sd(scales: Any, information: np.ndarray) -> Any:
     """About the posterior sd of a unit normal that is multiplied by these scales.
 
     Labels pin the product, so that sd shrinks as the scale grows, and NUTS would diverge in that
@@ -69,8 +69,8 @@ def room(scales: Any, information: np.ndarray) -> Any:
     return 1 / pt.sqrt(1 + constant(information) * scales**2)
 
 
-class _RoomyRV(RandomVariable):
-    name = "roomy"
+class _RescaledRV(RandomVariable):
+    name = "rescaled"
     signature = "(k,n),(a,n),(a,n)->(k,n)"
     dtype = "float64"
 
@@ -80,10 +80,10 @@ class _RoomyRV(RandomVariable):
         return sds * rng.normal(size=sds.shape if size is None else (*size, *sds.shape[-2:]))
 
 
-class _Roomy(pm.Continuous):
-    """Normal, with an sd of 1 / `room`. Its density comes with the weights, at no further cost."""
+class _Rescaled(pm.Continuous):
+    """Normal, with an sd of 1 / `posterior_sd`. Its density comes free with the weights."""
 
-    rv_op = _RoomyRV()
+    rv_op = _RescaledRV()
 
     @classmethod
     def dist(cls, zeros: Any, scales: Any, information: Any, **kwargs: Any) -> Any:
@@ -97,10 +97,10 @@ class _Roomy(pm.Continuous):
 
 
 def declare_weights(term: Term, name: str, dim: str, scales: Any) -> Params:
-    """A term's normal weights with these sds. The variable is in units of their `room`."""
+    """A term's normal weights with these sds. The variable is in units of `posterior_sd`."""
     zeros = np.zeros([len(pm.modelcontext(None).coords[axis]) for axis in ("contrast", dim)])
     lines = scales[None], constant(zeros[:1] + term.constants["information"])
-    free = _Roomy(name, constant(zeros), *lines, dims=("contrast", dim))
+    free = _Rescaled(name, constant(zeros), *lines, dims=("contrast", dim))
     return term.from_contrasts(Weights()(free, *lines)[0])
 
 

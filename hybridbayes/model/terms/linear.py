@@ -11,7 +11,7 @@ from ...labels.rows import Rows
 from ..coupling import Distance
 from ..families.family import Arrays
 from ..priors import Prior, check_prior, declare
-from .amplitudes import information, room
+from .amplitudes import information, posterior_sd
 from .base import Params, Pool, Term
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
@@ -70,7 +70,7 @@ class Linear(Term):
         prior = self.spec.priors.get("signal")
         signal = pm.math.sigmoid(declare(prior, "signal")) if prior else 1.0
         scales = self._declare_scales(signal)
-        unit = room(scales, self.constants["information"] * bool(self.spec.weight_nu))
+        unit = posterior_sd(scales, self.constants["information"] * bool(self.spec.weight_nu))
         epsilon = self._declare_epsilon(unit)
         return self.from_contrasts(scales * epsilon) | {"signal": signal}
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...answers.effect import as_values, averaged
-from ...answers.summary import grid, telling
+from ...answers.summary import grid, top_words
 from ...arguments import check_fraction
 from ...posterior.posterior import Posterior, central_interval
 from ...shapes.text.topics import Words
@@ -88,7 +88,7 @@ def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
     if isinstance(encoder, Words):
         words, raw = encoder.comparisons()
         most = _MOST_CLASSES if posterior.has_many_classes else _MOST_LEVELS
-        return [words[i] for i in telling(posterior, encoder, raw)[::3][:most]]
+        return [words[i] for i in top_words(posterior, encoder, raw)[::3][:most]]
     if len(encoder.values) > _MOST_LEVELS:
         raise ValueError(
             f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "

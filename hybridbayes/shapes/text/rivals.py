@@ -2,8 +2,8 @@
 
 Their parameters are too many to sample, so they are taken at their posterior means. Each gives
 logits that are linear in a row, and the labels then decide how much each counts. That is fair only
-if no label vouches for itself. EM's clusters remember the labels that they started from, so each
-labeled row is scored by a whole run of EM that never saw its label.
+if no label helps to predict itself. EM's clusters remember the labels that they started from, so
+each labeled row is scored by a whole run of EM that never saw its label.
 """
 
 from typing import Any

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from ...table.distinct import most_summaries
-from ...table.encoders.base import Encoder, Known, Part, Reading
+from ...table.encoders.base import Encoder, Part, Reading, Supervision
 from ...table.encoders.words import (
     MAX_WORDS,
     check_vocabulary,
@@ -78,14 +78,14 @@ class Words(Encoder):
         }
         memo = {"cells": cells, "bags": bags, "corpus": corpus}
         state |= cls._learn_views(name, cells, reading._replace(originals=corpus.originals))
-        bare = cls(name, (), state, memo)
-        if not (views := bare._views(cells, bags)):
+        draft = cls(name, (), state, memo)
+        if not (views := draft._views(cells, bags)):
             return NO_WORDS
         shapes = [_unit(x[:, :n]) for x in views.values() for n in (_N_THEMES, _N_TOPICS)]
         spreads = [max(np.sqrt(np.nanvar(x, axis=0).sum()), 0.05) for x in shapes]
         moments = {"means": [np.nanmean(x, axis=0) for x in shapes], "spreads": spreads}
-        bare = replace(bare, state={**bare.state, **moments, "views": list(views)})
-        return bare.with_parts((shapes[0] - np.nanmean(shapes[0], axis=0)) / spreads[0])
+        draft = replace(draft, state={**draft.state, **moments, "views": list(views)})
+        return draft.with_parts((shapes[0] - np.nanmean(shapes[0], axis=0)) / spreads[0])
 
     @classmethod
     def _learn_views(cls, name: Hashable, cells: pd.Series, reading: Reading) -> dict[str, Any]:
@@ -106,14 +106,16 @@ class Words(Encoder):
         """(row, topic) scores by name, which are 0 for an empty text."""
         return {"topics": bags @ self.state["axes"]} if self.state["words"] else {}
 
-    def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
+    def with_labels(self, cells: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
         bags = self._bags(cells)
         views = self._views(cells, bags)
         if cells is self.memo.get("cells"):
             corpus = self.memo["corpus"]
         else:
             corpus = Corpus.of(type(self)(self.name)._count(cells)[0], reading.originals_of(cells))
-        found = _fit_rivals(bags, views, known.votes, corpus) if known.generative else {}
+        found = {}
+        if supervision.generative:
+            found = _fit_rivals(bags, views, supervision.votes, corpus)
         logits = [_centred(logits) for _, logits in found.values()]
         models = {key: weights for key, (weights, _) in found.items()}
         other = replace(self, state={**self.state, "models": models}, memo={}).with_parts(
@@ -158,7 +160,7 @@ class Words(Encoder):
             parts.append(Part(name, weights.shape[1], size, rival=True))
         return parts
 
-    def strange(self, cells: pd.Series) -> np.ndarray:
+    def is_novel(self, cells: pd.Series) -> np.ndarray:
         written = np.array([bool(text) for text in self._texts(cells)], dtype=bool)
         return written & np.isnan(self.encode(cells)[:, 0])
 

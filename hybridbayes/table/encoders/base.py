@@ -34,8 +34,11 @@ class Reading(NamedTuple):
         return np.arange(len(cells)) if self.originals is None else self.originals
 
 
-class Known(NamedTuple):
-    """Which rows are `labeled`, their (row, class) `votes`, and whether features are modelled."""
+class Supervision(NamedTuple):
+    """What an encoder may know of the labels, once there are some.
+
+    It says which rows are `labeled`, their (row, class) `votes`, and whether features are modelled.
+    """
 
     labeled: np.ndarray
     votes: np.ndarray
@@ -88,12 +91,14 @@ class Encoder:
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> "Encoder | str":
         """The encoder of a training column, or why that carries nothing."""
         common = _common_values(cells, reading.originals_of(cells))
-        bare = cls(name, (), {"values": common} | cls.learn(cells))
-        outputs = enumerate(bare.encode(cells).T)
+        draft = cls(name, (), {"values": common} | cls.learn(cells))
+        outputs = enumerate(draft.encode(cells).T)
         columns = (Column.of_numbers(f"{name}[{j}]", x, reading.scaling) for j, x in outputs)
-        return replace(bare, columns=tuple(columns))
+        return replace(draft, columns=tuple(columns))
 
-    def taught(self, cells: pd.Series, known: Known, reading: Reading) -> "Encoder":
+    def with_labels(
+        self, cells: pd.Series, supervision: Supervision, reading: Reading
+    ) -> "Encoder":
         """Itself or, if labels change how the column is read, another."""
         return self
 
@@ -120,7 +125,7 @@ class Encoder:
         """`encode`, with what is amiss made missing and noted."""
         return self.encode(cells)
 
-    def strange(self, cells: pd.Series) -> np.ndarray:
+    def is_novel(self, cells: pd.Series) -> np.ndarray:
         """Which cells are beyond anything in training."""
         return np.zeros(len(cells), dtype=bool)
 

@@ -13,7 +13,7 @@ from ..cells import Cells, as_number, warn_about_case
 from ..column import Column
 from ..distinct import FEWEST_DISTINCT, rare_levels
 from ..quality.surprises import Surprises
-from .base import Encoder, Known, Reading
+from .base import Encoder, Reading, Supervision
 from .number import Number
 
 MAX_LEVELS = 500
@@ -106,7 +106,7 @@ class Category(Encoder):
             codes[unknown] = self.values.index(_RARE)
         return np.r_[codes, np.nan][cells.codes, None]
 
-    def strange(self, series: pd.Series) -> np.ndarray:
+    def is_novel(self, series: pd.Series) -> np.ndarray:
         cells, codes = self._match(series)
         return np.r_[np.isnan(codes) & (not self.has_rare), False][cells.codes]
 
@@ -133,8 +133,8 @@ class Grouping(Category):
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
         return cls(name, (Column(name, np.nan, 0, 0.0, grouping=True),))
 
-    def taught(self, series: pd.Series, known: Known, reading: Reading) -> Encoder:
-        cells = Cells.read(self.name, series[known.labeled], dates=True)
+    def with_labels(self, series: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
+        cells = Cells.read(self.name, series[supervision.labeled], dates=True)
         if not cells.values and self.kind == "group":
             raise ValueError(
                 f"Column {self.name!r} is a Group, but it is empty in every labeled row."
@@ -167,12 +167,12 @@ class Pooled(Grouping):
             return _ALL_RARE
         return super().fit(name, series, reading)
 
-    def taught(self, series: pd.Series, known: Known, reading: Reading) -> Encoder:
+    def with_labels(self, series: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
         cells = Cells.read(self.name, series, dates=True)
         rare = np.r_[_rare(cells, reading), False][cells.codes]
         merged = series.astype(object).mask(rare, _RARE)
-        state = {"rare": True} if rare[known.labeled].any() else {}
-        return replace(super().taught(merged, known, reading), state=state)
+        state = {"rare": True} if rare[supervision.labeled].any() else {}
+        return replace(super().with_labels(merged, supervision, reading), state=state)
 
 
 class Ordered(Category):
@@ -187,27 +187,27 @@ class Ordered(Category):
             raise ValueError(f"For column {name!r}, give columns= the list of its levels in order.")
         order = pd.Series(list(reading.option if listed else series.cat.categories), dtype=object)
         levels = _savable(Cells.read(name, order, dates=True).values)
-        bare = cls(name, (Column(name, 0, 0, 0),), {"values": levels})
-        if (strange := bare.strange(series)).any():
+        draft = cls(name, (Column(name, 0, 0, 0),), {"values": levels})
+        if (unlisted := draft.is_novel(series)).any():
             raise ValueError(
-                f"Column {name!r} has {series[strange].iloc[0]!r}, which is not among the levels "
+                f"Column {name!r} has {series[unlisted].iloc[0]!r}, which is not among the levels "
                 f"that columns= lists: {levels}."
             )
         if not listed and order.map(lambda level: not isinstance(level, pd.Interval)).all():
-            ranks = np.nan_to_num(bare.encode(series)[:, 0], nan=-1).astype(int)
+            ranks = np.nan_to_num(draft.encode(series)[:, 0], nan=-1).astype(int)
             rare = _rare(Cells(name, levels, ranks), reading)
             if rare.any() and not any(isinstance(level, str) for level in levels):
                 return Number.fit(name, series, reading)  # which keeps the order without the levels
             common = [level for level, hidden in zip(levels, rare, strict=True) if not hidden]
-            bare = replace(bare, state={"values": common, "rare": bool(rare.any())})
-        ranks = bare.encode(series)[:, 0]
+            draft = replace(draft, state={"values": common, "rare": bool(rare.any())})
+        ranks = draft.encode(series)[:, 0]
         seen, counts = np.unique(ranks[~np.isnan(ranks)], return_counts=True)
         if len(seen) < 3:
             return Category.fit(name, series, reading)
         column = replace(
             Column.of_numbers(name, ranks, reading.scaling), reference=float(seen[counts.argmax()])
         )
-        return replace(bare, columns=(column,))
+        return replace(draft, columns=(column,))
 
     @property
     def values(self) -> list[Any]:

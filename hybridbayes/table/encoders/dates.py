@@ -62,8 +62,8 @@ class Date(Encoder):
             if np.ptp(seen) >= _SPANNED * length and _varies_within(seen, length)
         ]
         state = {"zone": zone, "real": real, "cycles": cycles} | times.style._asdict()
-        bare = cls(name, (), state | _find_marks(seen, rows[kept]))
-        return bare.with_parts(bare._outputs(times)[:, :1])
+        draft = cls(name, (), state | _find_marks(seen, rows[kept]))
+        return draft.with_parts(draft._outputs(times)[:, :1])
 
     def _times(self, cells: pd.Series) -> Times:
         return _read(self.name, cells, Style(self.state["orders"], self.state["last_year"]))

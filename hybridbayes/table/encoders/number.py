@@ -13,11 +13,18 @@ from ..cells import read_numbers
 from ..column import Column
 from ..distinct import blurred_quantiles, blurred_range, rests_on_few
 from ..quality.codes import find_codes, learn_code_limits, learn_own_codes, looks_like_code
-from ..quality.limits import EVERYTHING, Interval, contradicted, learn_limits, outside, vouched
+from ..quality.limits import (
+    EVERYTHING,
+    Interval,
+    confirmed_by_labels,
+    contradicted_by_labels,
+    learn_limits,
+    outside,
+)
 from ..quality.rounding import is_constant
 from ..quality.surprises import Surprises
 from ..weights import repeats
-from .base import Encoder, Known, Reading
+from .base import Encoder, Reading, Supervision
 
 AN_ID = "an ID"
 # Ordinary new rows often pass the range of a few training rows, and holding one of their cells
@@ -73,23 +80,23 @@ class Number(Encoder):
         edges = EVERYTHING if reading.keep_outliers else _find_edges(extent, column.whole, len(x))
         return cls(name, (column,), {"edges": edges, "codes": codes})
 
-    def taught(self, cells: pd.Series, known: Known, reading: Reading) -> Encoder:
+    def with_labels(self, cells: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
         x = read_numbers(self.name, cells)
         measured = np.where(looks_like_code(x), np.nan, x)
-        real = vouched(measured, majority(known.votes), self.columns[0].limits)
-        if known.counts is not None:
-            rows = repeats(known.counts)[0]
+        real = confirmed_by_labels(measured, majority(supervision.votes), self.columns[0].limits)
+        if supervision.counts is not None:
+            rows = repeats(supervision.counts)[0]
             reading = reading._replace(originals=reading.originals_of(cells)[rows])
             cells = cells.iloc[rows]
-        refits = len(real) or known.counts is not None
+        refits = len(real) or supervision.counts is not None
         again = self.fit(self.name, cells, reading, real) if refits else self
         return again if isinstance(again, Encoder) else self
 
-    def errors(self, cells: pd.Series, known: Known) -> np.ndarray:
+    def errors(self, cells: pd.Series, supervision: Supervision) -> np.ndarray:
         """Which training cells are wild, and go against their row's label."""
         x = read_numbers(self.name, cells)
         measured = np.where(self._coded(x), np.nan, x)
-        return contradicted(measured, majority(known.votes), self.columns[0].limits)
+        return contradicted_by_labels(measured, majority(supervision.votes), self.columns[0].limits)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         return read_numbers(self.name, cells)[:, None]
@@ -100,7 +107,7 @@ class Number(Encoder):
         surprises.note_numbers(self.columns[0], x, coded)
         return np.where(coded, np.nan, x.clip(*self.state["edges"]))[:, None]
 
-    def strange(self, cells: pd.Series) -> np.ndarray:
+    def is_novel(self, cells: pd.Series) -> np.ndarray:
         return self._wild(read_numbers(self.name, cells))
 
     def settings(self, values: list[Any]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..distinct import blurred_range, enough_distinct
-from .limits import EVERYTHING, Interval, honest_range, outside
+from .limits import EVERYTHING, Interval, inlier_range, outside
 from .rounding import is_constant
 
 
@@ -45,7 +45,7 @@ def learn_code_limits(x: np.ndarray, originals: np.ndarray, real: np.ndarray) ->
     distinct, counts = np.unique(x[plain], return_counts=True)
     if not len(distinct) or is_constant(distinct, int(counts.sum())):
         return EVERYTHING
-    honest = plain & ~outside(x, honest_range(distinct, counts, real))
+    honest = plain & ~outside(x, inlier_range(distinct, counts, real))
     low, high = blurred_range(x[honest], originals[honest])
     span = high - low
     ceiling = max(high + span, 2 * high)

@@ -22,7 +22,7 @@ def outside(x: np.ndarray, interval: Interval) -> np.ndarray:
     return (x < interval[0]) | (x > interval[1])
 
 
-def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
+def confirmed_by_labels(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
     """The labeled cells beyond the limits, where too many of them share a class for chance.
 
     One value that all such cells repeat may go with a class and yet be no measurement.
@@ -40,7 +40,7 @@ def vouched(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
     return np.concatenate(real)
 
 
-def contradicted(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
+def contradicted_by_labels(x: np.ndarray, labels: np.ndarray, limits: Interval) -> np.ndarray:
     """Which cells beyond the limits have another label than most of the nearest kept ones.
 
     Such a cell is likely an error. At the edge, it would outweigh the few rows that belong there.
@@ -65,7 +65,7 @@ def learn_limits(x: np.ndarray, real: np.ndarray) -> Interval:
     return round_outwards(*_body(distinct, counts, real)[1])
 
 
-def honest_range(distinct: np.ndarray, counts: np.ndarray, real: np.ndarray) -> Interval:
+def inlier_range(distinct: np.ndarray, counts: np.ndarray, real: np.ndarray) -> Interval:
     """The least and the greatest of these sorted values that are not wild."""
     return _body(distinct, counts, real)[0]
 
@@ -134,7 +134,7 @@ def _is_cluster(beyond: np.ndarray, counts: np.ndarray, edge: float, n_cells: in
     return bool(enough and (near.sum() >= 3 or beyond[0] == 0))
 
 
-def apart(x: np.ndarray, least: float) -> np.ndarray:
+def beyond_gap(x: np.ndarray, least: float) -> np.ndarray:
     """The cells above the top quarter's widest gap, if it is `least` times the range of the rest.
 
     Such cells are not wild, and yet a feature model may take them for a class.

@@ -23,7 +23,7 @@ def is_constant(distinct: np.ndarray, n_cells: int) -> bool:
     return size < 1e-4 and bool((np.frexp(distinct)[0] * 2**12 % 1 == 0).all())
 
 
-def untie(groups: list[np.ndarray], column: np.ndarray) -> list[np.ndarray]:
+def undo_rounding(groups: list[np.ndarray], column: np.ndarray) -> list[np.ndarray]:
     """Spread sorted groups of a rounded `column` over the intervals that their values stand for.
 
     The noise is seeded by the column's pattern of ties, so neither row order nor unit matters.

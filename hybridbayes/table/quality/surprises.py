@@ -8,7 +8,7 @@ import numpy as np
 
 from ...warn import warn
 from ..column import Column
-from .limits import EVERYTHING, apart, outside
+from .limits import EVERYTHING, beyond_gap, outside
 
 _SHOWN = 3
 # Fewer cells than this must lie far outside the training range to be worth a warning.
@@ -108,16 +108,16 @@ def _count_strays(column: Column, x: np.ndarray) -> dict[str, int]:
     return {"judged": len(x), "stray": int(stray.sum()), "far": int(far.sum())}
 
 
-def warn_about_apart(
+def warn_about_far_cells(
     columns: Iterable[Column], raw: np.ndarray, classes: np.ndarray, fragile: Collection[Hashable]
 ) -> None:
     """One warning for kept cells that lie apart. Columns under a fixed coupling are `fragile`."""
     found = []
     for column, x in zip(columns, raw.T, strict=True):
-        far = apart(x, _GAP) | apart(-x, _GAP)
+        far = beyond_gap(x, _GAP) | beyond_gap(-x, _GAP)
         if column.name in fragile:  # as the feature model sees it
             scaled = column.scale(x)
-            far |= apart(scaled, _GAP_IF_FRAGILE) | apart(-scaled, _GAP_IF_FRAGILE)
+            far |= beyond_gap(scaled, _GAP_IF_FRAGILE) | beyond_gap(-scaled, _GAP_IF_FRAGILE)
         if column.limits != EVERYTHING and far.any():
             inside, rest = (set(classes[part]) - {-1} for part in (far, ~far))
             if inside <= rest:  # or else the labels show that they are a class
