@@ -21,11 +21,13 @@ class Books:
     """`given` is the table as the user passed it, by which a file of format 1 knows it."""
 
     def __init__(self, today: Today, given: pd.DataFrame, path: Path | None) -> None:
-        self.today, self._given = today, given
+        self.today = today
+        self._given = given
         self.ledger = Ledger(path, self._read_format_1)
         self._record = Record([], Places([], today))
         self._progress = Progress(self._record, today)
-        self._n_replayed = self._n_reorderings = 0
+        self._n_replayed = 0
+        self._n_reorderings = 0
 
     def current(self) -> Progress:
         """With all that others have written."""
@@ -75,7 +77,8 @@ class Books:
         return links if known else [self.today.snapshot.as_event(), *links]
 
     def _replayed(self) -> Progress:
-        events, places = self.ledger.events, self._record.places
+        events = self.ledger.events
+        places = self._record.places
         reordered = self.ledger.n_reorderings != self._n_reorderings
         new = events if reordered else events[self._n_replayed :]
         if not new:
@@ -88,7 +91,8 @@ class Books:
         else:
             for event in new:
                 self._record.add(event)
-        self._n_replayed, self._n_reorderings = len(events), self.ledger.n_reorderings
+        self._n_replayed = len(events)
+        self._n_reorderings = self.ledger.n_reorderings
         self._progress = Progress(self._record, self.today)
         return self._progress
 

@@ -10,10 +10,16 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+# The first audit gets nearly all of the risk, since most jobs need no other. Each later one gets
+# a third of the one before, so that all the shares sum to 1.
+_FIRST_SHARE = 0.97
+_SECOND_SHARE = 0.02
+
 
 def risk(prob: float, earlier: int) -> float:
     """The part of 1 − `prob` that an audit may spend after so many others. The parts sum to it."""
-    return (1 - prob) * (0.97 if not earlier else 0.02 / 3 ** (earlier - 1))
+    share = _SECOND_SHARE / 3 ** (earlier - 1) if earlier else _FIRST_SHARE
+    return (1 - prob) * share
 
 
 def tolerated(n_pool: int, n: Any, allowed: int, risk: float) -> Any:

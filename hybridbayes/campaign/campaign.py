@@ -12,10 +12,12 @@ from ..arguments import check_count, check_fraction, check_seed
 from ..estimators.classifier import Classifier
 from ..labels.given import read_y
 from ..model.families.base import Block
+from ..present.course import Course
 from ..table.frames import as_frame, is_sparse
 from ..warn import warn
 from . import editing, estimates, handing_back, opening, tables
 from .books import Books
+from .course import trace_course
 from .dispatch import Dispatcher
 from .identity.snapshot import Today
 from .inbox import Inbox
@@ -113,6 +115,11 @@ class Campaign:
         if audit.fit is not None:
             return opening.load_fit(audit.fit, self._block_types)
         return self._learner.fit(progress.frozen_labels())
+
+    @property
+    def course_(self) -> Course:
+        """The model's opinions as the labels came in, and what each audit found."""
+        return trace_course(self._now(), self._learner.opinions)
 
     def next(
         self, n: int | None = None, *, by: str | None = None, path: PathLike | None = None
@@ -472,7 +479,9 @@ class Campaign:
         if sheet and rows:
             record = self._now().record
             keys = [record.pending[row].key if row in record.pending else "" for row in rows]
-            cells = self._frame.iloc[rows, : 0 if is_sparse(self._frame) else None]
+            cells = self._frame.iloc[rows]
+            if is_sparse(cells):
+                cells = cells.iloc[:, :0]
             write_sheet(sheet, cells, keys, record.classes, record.fixed)
         return self._rows(rows)
 
@@ -483,16 +492,6 @@ class Campaign:
     def _estimable(self) -> Progress:
         progress = self._now()
         return _require_audit(progress) if progress.labels.unread.any() else progress
-
-    def _course(self) -> tuple[dict[int, float], list[tuple[int, int, int]]]:
-        """The model's opinions by its labels; and each audit's labels, mistakes and answers."""
-        progress, audits = self._now(), []
-        for finding in progress.findings:
-            told = pd.notna(finding.answers)
-            wrong = (finding.answers != finding.audit.guesses[finding.drawn]) & told
-            if told.any():
-                audits.append((len(finding.audit.trained_on), int(wrong.sum()), int(told.sum())))
-        return self._learner.opinions | progress.record.opinions, audits
 
 
 def _require_audit(progress: Progress) -> Progress:

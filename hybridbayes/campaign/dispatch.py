@@ -25,7 +25,8 @@ class Dispatcher:
     """Rows are chosen with no lock held, since that takes a fit, and chosen again if taken."""
 
     def __init__(self, books: Books, learner: Learner) -> None:
-        self._books, self._learner = books, learner
+        self._books = books
+        self._learner = learner
 
     def current(self) -> Progress:
         """How things stand. The learner hears of what it needs to."""
@@ -56,7 +57,9 @@ class Dispatcher:
         progress = self.current()
         if progress.advice == DONE:
             return []
-        return _own(progress, by)[:n] or self._assign(lambda now: self._needed(now, n, by), by)
+        if waiting := _own(progress, by):
+            return waiting[:n]
+        return self._assign(lambda now: self._needed(now, n, by), by)
 
     def audit(self, n: int | None, error: float, prob: float) -> list[int]:
         """The rows of the audit that is under way, or else of a new one."""
@@ -87,21 +90,20 @@ class Dispatcher:
 
     def _needed(self, progress: Progress, n: int | None, by: str | None) -> dict[int, How]:
         if rows := _free(progress, progress.to_audit):
-            return dict.fromkeys(rows[: n or _share(progress, len(rows), by)], How.AUDIT)
+            return dict.fromkeys(_share(progress, rows, n, by), How.AUDIT)
         if rows := _free(progress, progress.to_recheck):
-            # Rather than leave the job unfinished, people read their own rows again.
-            return self._rechecks(progress, _for_a_fresh_eye(progress, rows, by) or rows, n)
+            return self._rechecks(progress, _best_read_by(progress, rows, by), n)
         advice = progress.advice
         if progress.to_audit or (advice == RECHECK and progress.findings) or advice == DONE:
             return {}  # the rows that others have will decide what is left
         if advice == REST:
             rows = _free(progress, progress.rest)
-            return dict.fromkeys(rows[: n or _share(progress, len(rows), by)], How.REST)
+            return dict.fromkeys(_share(progress, rows, n, by), How.REST)
         if advice == RECHECK or self.appraise(progress)[0] == LABEL_MORE:
             size = np.clip(_GROWTH * len(progress.record.labels), _SMALLEST_BATCH, _LARGEST_BATCH)
             return self._picks(progress, n or int(size))
         if not progress.findings and (rows := _free(progress, self._likely_slips(progress))):
-            return self._rechecks(progress, _for_a_fresh_eye(progress, rows, by) or rows, n)
+            return self._rechecks(progress, _best_read_by(progress, rows, by), n)
         self._draw(progress, None, **progress.record.goal)
         return self._needed(self.current(), n, by)
 
@@ -206,12 +208,12 @@ def _may_ask(progress: Progress, row: int, how: How) -> bool:
     return bool(labels.unread[row])
 
 
-def _share(progress: Progress, n_rows: int, by: str | None) -> int:
-    """How many of a stage's rows one person gets, so that some are left for the others."""
-    if by is None:
-        return n_rows
-    n_people = max(len(progress.record.people | {by}), 2)  # a second may not have begun yet
-    return max(math.ceil(n_rows / n_people), _SMALLEST_SHARE)
+def _share(progress: Progress, rows: list[int], n: int | None, by: str | None) -> list[int]:
+    """The first `n` of a stage's rows, or one person's part, so that some are left for others."""
+    if n is None and by is not None:
+        n_people = max(len(progress.record.people | {by}), 2)  # a second may not have begun yet
+        n = max(math.ceil(len(rows) / n_people), _SMALLEST_SHARE)
+    return rows[:n]
 
 
 def _for_a_fresh_eye(progress: Progress, rows: Iterable[int], by: str | None) -> list[int]:
@@ -221,6 +223,12 @@ def _for_a_fresh_eye(progress: Progress, rows: Iterable[int], by: str | None) ->
     return [
         row for row, names in readers.items() if by is None or by not in names or others <= names
     ]
+
+
+def _best_read_by(progress: Progress, rows: list[int], by: str | None) -> list[int]:
+    """Rather than leave the job unfinished, people read their own rows again."""
+    fresh = _for_a_fresh_eye(progress, rows, by)
+    return fresh if fresh else rows
 
 
 def _still_stands(progress: Progress, n: int | None, error: float, prob: float) -> bool:

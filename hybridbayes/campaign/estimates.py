@@ -12,7 +12,7 @@ from ..posterior.posterior import INTERVAL, interval_around
 from ..warn import warn
 from .progress import MODEL, Progress
 
-_N_DRAWS = 4000
+_N_DRAWS = 4000  # of the true counts, for the intervals
 _MOST_UNANSWERED = 0.1  # of an audit, without a warning
 
 
@@ -44,7 +44,8 @@ def quality(progress: Progress, prob: float) -> pd.DataFrame:
     for label, truths in _unlabeled(progress, classes):
         actual += truths
         if label is None:
-            right, labeled = right + truths, labeled + truths
+            right += truths
+            labeled += truths
         else:
             right[:, label] += truths[:, label]
             labeled[:, label] += truths.sum(axis=1)
@@ -63,24 +64,30 @@ def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | N
     The counts are (draw, class). Rows with the same guess, on the same side of the cut, are taken
     to be mixed as the audited ones among them are. Nothing is assumed of rows that no audit covers.
     """
-    rng, k, goal = np.random.default_rng(0), len(classes), progress.record.goal
+    rng = np.random.default_rng(0)
+    n_classes = len(classes)
+    goal = progress.record.goal
     waiting = pd.isna(progress.labels.known)
     by_model = progress.table(**goal)["source"].to_numpy() == MODEL
     for finding in progress.findings:
-        p, truth = finding.audit.probabilities(classes), _codes(finding.answers, classes)
-        guess, certified = _codes(finding.audit.guesses, classes), finding.certified(**goal)
-        strata = 2 * guess + certified
-        for stratum in np.unique(strata[finding.covers]):
-            inside = finding.covers & (strata == stratum)
-            found = np.bincount(
-                truth[(truth >= 0) & (strata[finding.drawn] == stratum)], minlength=k
-            )
-            shares = rng.dirichlet(found + (p[inside].mean(axis=0) + 1 / k) / 2, _N_DRAWS)
+        p = finding.audit.probabilities(classes)
+        truth = _codes(finding.answers, classes)
+        guess = _codes(finding.audit.guesses, classes)
+        certified = finding.certified(**goal)
+        for label, side in sorted(
+            {*zip(guess[finding.covers], certified[finding.covers], strict=True)}
+        ):
+            alike = (guess == label) & (certified == side)
+            inside = finding.covers & alike
+            found = np.bincount(truth[(truth >= 0) & alike[finding.drawn]], minlength=n_classes)
+            prior = (p[inside].mean(axis=0) + 1 / n_classes) / 2  # it is worth one audited row
+            shares = rng.dirichlet(found + prior, _N_DRAWS)
             rows = finding.rows[inside]
-            yield int(stratum // 2), rng.multinomial(by_model[rows].sum(), shares)
+            yield int(label), rng.multinomial(by_model[rows].sum(), shares)
             yield None, rng.multinomial((waiting & ~by_model)[rows].sum(), shares)
             waiting[rows] = False
-    yield None, rng.multinomial(waiting.sum(), rng.dirichlet(np.full(k, 0.5), _N_DRAWS))
+    any_shares = rng.dirichlet(np.full(n_classes, 0.5), _N_DRAWS)  # Jeffreys' prior
+    yield None, rng.multinomial(waiting.sum(), any_shares)
 
 
 def _all_classes(progress: Progress) -> list[Any]:

@@ -28,9 +28,12 @@ class Finding:
     def __init__(
         self, audit: Audit, earlier: int, owned: np.ndarray, record: Record, labels: Labels
     ) -> None:
-        self.audit, self.earlier, self.owned = audit, earlier, owned
+        self.audit = audit
+        self.earlier = earlier
+        self.owned = owned
         self.n_rows = int(owned.sum())
-        self._record, self._labels = record, labels
+        self._record = record
+        self._labels = labels
         self.rows = record.places.of[audit.table][audit.pool]
         self.covers = _unchanged(audit, record.places)[audit.pool] & owned[self.rows.clip(0)]
         audited = self.rows[audit.drawn].tolist()
@@ -59,7 +62,10 @@ class Finding:
         for place in self.drawn[self.covers[self.drawn]]:
             row = self._labels.representative_of(int(self.rows[place]))
             if given := votes(self._labels.readings(row)):
-                (agreeing if given[0] == self.audit.guesses[place] else differing).append(row)
+                if given[0] == self.audit.guesses[place]:
+                    agreeing.append(row)
+                else:
+                    differing.append(row)
         n_decoys = max(math.ceil(_DECOYS * len(differing)), _FEWEST_DECOYS) if differing else 0
         rows = dict.fromkeys(differing + agreeing[:n_decoys])
         return [row for row in rows if self._was_read_once(row)]

@@ -20,7 +20,8 @@ class Labels:
 
     def __init__(self, record: Record, today: Today) -> None:
         n_rows = len(today.frame)
-        self._record, self._originals = record, today.originals
+        self._record = record
+        self._originals = today.originals
         self.given = as_array(record.labels, n_rows)
         was_read = as_mask(record.readings, n_rows)
         self.representative = self._find_representatives(was_read, as_mask(record.pending, n_rows))

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MOST_READINGS = 3
-_UNLIKELY = 0.2  # of a blind guess's probability: a label with less may well be a slip
+MOST_READINGS = 3  # of one row: enough for two of them to outvote a slip
+# A label may well be a slip if the model gives it under this share of a blind guess's probability.
+_UNLIKELY_SHARE = 0.2
 
 
 class Reading(NamedTuple):
@@ -34,8 +35,10 @@ def settled(readings: list[Reading]) -> Any:
     """The label that more readings have than any other, or None."""
     if len(readings) == 1:
         return readings[0].label
-    first, second, *_ = [*Counter(votes(readings)).most_common(2), (None, 0), (None, 0)]
-    return first[0] if first[1] > second[1] else None
+    counts = Counter(votes(readings))
+    most = max(counts.values(), default=0)
+    leaders = [label for label, count in counts.items() if count == most]
+    return leaders[0] if len(leaders) == 1 else None
 
 
 def may_be_read_again(readings: list[Reading]) -> bool:
@@ -45,4 +48,4 @@ def may_be_read_again(readings: list[Reading]) -> bool:
 
 def may_be_slips(p: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Which labels' codes are unlikely under (row, class) probabilities that do not know them."""
-    return np.asarray(p[np.arange(len(p)), labels] < _UNLIKELY / p.shape[1])
+    return np.asarray(p[np.arange(len(p)), labels] < _UNLIKELY_SHARE / p.shape[1])

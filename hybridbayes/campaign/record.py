@@ -40,7 +40,8 @@ class Record:
         self.settings: dict[str, Any] = {}
         self.goal = {"error": 0.05, "prob": 0.95}  # the campaign's, or its last audit's
         self.declared: list[Any] = []  # the classes that were named, whether or not they are used
-        self.fixed = self.ordered = False
+        self.fixed = False  # whether there may be no other classes
+        self.ordered = False
         self.old_names: dict[Any, Any] = {}  # of classes, with their present ones
         self.readings: dict[int, list[Reading]] = {}
         self.first_labels: dict[int, Any] = {}
@@ -98,8 +99,17 @@ class Record:
             return
         if event.kind in CHANGES:
             self.changes.append(event.id)
-        if handle := _HANDLERS.get(event.kind):
-            handle(self, event)
+        handlers: dict[str, Callable[[Event], None]] = {
+            Kind.SETTINGS: self._settings,
+            Kind.CLASSES: self._classes,
+            Kind.ASKED: self._asked,
+            Kind.ANSWERED: self._answered,
+            Kind.ERASED: self._erased,
+            Kind.RENAMED: self._renamed,
+            Kind.AUDIT: self._audit,
+        }
+        if event.kind in handlers:
+            handlers[event.kind](event)
 
     def _settings(self, event: Event) -> None:
         kept = {name: self.settings[name] for name in _FIRST_SETTINGS if name in self.settings}
@@ -112,7 +122,8 @@ class Record:
     def _classes(self, event: Event) -> None:
         names = event.data["names"]
         if event.data.get("ordered"):
-            self.declared, self.ordered = [*map(self.present_name, names), *self.declared], True
+            self.declared = [*map(self.present_name, names), *self.declared]
+            self.ordered = True
         else:
             self.declared += names
             self.old_names = {old: new for old, new in self.old_names.items() if old not in names}
@@ -121,7 +132,8 @@ class Record:
     def _asked(self, event: Event) -> None:
         self.batches[event.id[:10]] = event
         self.people.update(filter(None, [event.data["by"]]))
-        rows, by = self.rows_of(event), event.data["by"]
+        rows = self.rows_of(event)
+        by = event.data["by"]
         for place, (row, how) in enumerate(zip(rows, event.data["how"], strict=True)):
             most_readings = MOST_READINGS if how == How.RECHECK else 1
             if len(self.readings.get(row, ())) < most_readings:
@@ -132,11 +144,14 @@ class Record:
             self.learning |= how in PICKS
 
     def _answered(self, event: Event) -> None:
-        rows, data = self.rows_of(event), event.data
+        rows = self.rows_of(event)
+        data = event.data
         self.people.update(filter(None, data["by"]))
         self.last_told = set(zip(rows, data["labels"], strict=True))
         blank = [None] * len(rows)
-        keys, notes, again = (data.get(name) or blank for name in ("keys", "notes", "again"))
+        keys = data.get("keys", blank)
+        notes = data.get("notes", blank)
+        again = data.get("again", blank)
         for i, row in enumerate(rows):
             new = Reading(data["by"][i], self.present_name(data["labels"][i]), keys[i])
             self.answers.append(Answer(row, new.label, new.by, event.time, notes[i]))
@@ -202,17 +217,6 @@ class Record:
             self.labels[row] = label
         elif votes(readings):
             self.unsettled.add(row)
-
-
-_HANDLERS: dict[str, Callable[[Record, Event], None]] = {
-    Kind.SETTINGS: Record._settings,
-    Kind.CLASSES: Record._classes,
-    Kind.ASKED: Record._asked,
-    Kind.ANSWERED: Record._answered,
-    Kind.ERASED: Record._erased,
-    Kind.RENAMED: Record._renamed,
-    Kind.AUDIT: Record._audit,
-}
 
 
 def _mapped[Key](values: Mapping[Key, Any], function: Callable[[Any], Any]) -> dict[Key, Any]:

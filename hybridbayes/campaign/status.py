@@ -12,7 +12,7 @@ from .identity.places import Changes
 from .readings import votes
 from .record import Record
 
-_SHOWN = 10  # disputed rows
+_MOST_ROWS_NAMED = 10  # in a printed list
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,10 +92,14 @@ def people(record: Record, pending: list[int]) -> pd.DataFrame:
                     compared[reading.by] += 1
                     agreed[reading.by] += reading.label == record.labels.get(row)
     names = list(counts + waiting)
-    lines = [(counts[n], waiting[n], agreed[n] / (compared[n] or np.nan)) for n in names]
-    return pd.DataFrame(
-        lines, pd.Index(names, object, name="by"), ["count", "pending", "agreement"]
-    )
+    columns = {
+        "count": [counts[name] for name in names],
+        "pending": [waiting[name] for name in names],
+        "agreement": [
+            agreed[name] / compared[name] if compared[name] else np.nan for name in names
+        ],
+    }
+    return pd.DataFrame(columns, pd.Index(names, object, name="by"))
 
 
 def _person(name: Any, line: pd.Series) -> tuple[str, str]:
@@ -108,13 +112,15 @@ def _person(name: Any, line: pd.Series) -> tuple[str, str]:
 
 
 def _some(rows: pd.Index) -> str:
-    return f"{len(rows)}: {', '.join(map(str, rows[:_SHOWN]))}{', ...' * (len(rows) > _SHOWN)}"
+    named = ", ".join(map(str, rows[:_MOST_ROWS_NAMED]))
+    more = ", ..." if len(rows) > _MOST_ROWS_NAMED else ""
+    return f"{len(rows)}: {named}{more}"
 
 
 def _describe_changes(changes: Changes) -> list[tuple[str, str]]:
     lines = {
         "new rows": changes.new,
-        "removed rows": changes.gone and f"{changes.gone}, whose labels stay in the ledger",
+        "removed rows": f"{changes.gone}, whose labels stay in the ledger" if changes.gone else "",
         "corrected rows": changes.corrected,
         "new columns": ", ".join(changes.new_columns),
         "removed columns": ", ".join(changes.gone_columns),
