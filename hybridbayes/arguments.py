@@ -7,14 +7,14 @@ import numpy as np
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
-    """A whole number from `least` up."""
+    """The value, if it is a whole number from `least` up. The error calls it `name`."""
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")
     return int(value)
 
 
 def check_fraction(name: str, value: Any) -> float:
-    """A number strictly between 0 and 1."""
+    """The value, if it lies strictly between 0 and 1. The error calls it `name`."""
     if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must be a number between 0 and 1, not {value!r}.")
     return float(value)

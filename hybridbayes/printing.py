@@ -4,7 +4,11 @@ import html
 import textwrap
 from collections.abc import Sequence
 
-type Section = tuple[str, Sequence[tuple[str, str]]]
+type Section = tuple[str, Sequence[tuple[str, str]]]  # a title, and names with their values
+
+_LINE_WIDTH = 100
+_NARROWEST_VALUE = 40  # characters; beside a very long name, the line grows instead
+_CELL_STYLE = 'style="text-align:left;vertical-align:top"'
 
 
 class Printable:
@@ -16,37 +20,46 @@ class Printable:
     def _sections(self) -> list[Section]:
         raise NotImplementedError
 
+    @property
+    def headline(self) -> str:
+        """The sentence that is printed first."""
+        return self._headline()
+
     def __repr__(self) -> str:
-        lines = textwrap.wrap(self._headline(), 100)
+        lines = textwrap.wrap(self.headline, _LINE_WIDTH)
         for title, rows in self._sections():
             if rows:
-                width = max(len(name) for name, _ in rows)
-                lines += ["", title]
-                for name, value in rows:
-                    lead = f"  {name:<{width}}  "
-                    room = max(100 - len(lead), 40)
-                    parts = textwrap.wrap(
-                        value, room, break_long_words=False, break_on_hyphens=False
-                    )
-                    lines.append(lead + ("\n" + " " * len(lead)).join(parts))
+                lines += ["", title, *_as_lines(rows)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         # The classes stop MathJax from reading dollar signs in column names as formulas.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p>{html.escape(self._headline())}</p>{as_html(self._sections())}</div>"
+            f"<p>{html.escape(self.headline)}</p>{as_html(self._sections())}</div>"
         )
+
+
+def _as_lines(rows: Sequence[tuple[str, str]]) -> list[str]:
+    """Names on the left, and their values wrapped in a column on the right."""
+    name_width = max(len(name) for name, _ in rows)
+    lines = []
+    for name, value in rows:
+        lead = f"  {name:<{name_width}}  "
+        room = max(_LINE_WIDTH - len(lead), _NARROWEST_VALUE)
+        parts = textwrap.wrap(value, room, break_long_words=False, break_on_hyphens=False)
+        line_break = "\n" + " " * len(lead)
+        lines.append(lead + line_break.join(parts))
+    return lines
 
 
 def as_html(sections: list[Section]) -> str:
     """One table, in which all text stays text."""
-    left, body = 'style="text-align:left;vertical-align:top"', []
+    body = []
     for title, rows in sections:
         if rows:
-            body.append(f'<tr><th colspan="2" {left}>{html.escape(title)}</th></tr>')
+            body.append(f'<tr><th colspan="2" {_CELL_STYLE}>{html.escape(title)}</th></tr>')
         for row in rows:
-            body.append(
-                f"<tr>{''.join(f'<td {left}>{html.escape(text)}</td>' for text in row)}</tr>"
-            )
+            cells = "".join(f"<td {_CELL_STYLE}>{html.escape(text)}</td>" for text in row)
+            body.append(f"<tr>{cells}</tr>")
     return f"<table>{''.join(body)}</table>"

@@ -5,8 +5,8 @@ import functools
 import os
 import warnings
 
-# Python shows a warning once for each line, so one laid at a line of ours would be hidden from
-# every later call. Decorators put the other two between ours and the user's.
+# Python shows a warning once for each line, so one that pointed at a line of ours would be hidden
+# from every later call. Decorators put frames of contextlib and functools above ours.
 _NOT_THE_USERS = (
     os.path.dirname(__file__) + os.sep,
     *(str(module.__file__).removesuffix(".py") for module in (contextlib, functools)),
@@ -14,5 +14,5 @@ _NOT_THE_USERS = (
 
 
 def warn(message: str | Warning) -> None:
-    """From the call that the user made, however deep the cause lies."""
+    """Warn at the line of the user's own call, however deep in the package the cause lies."""
     warnings.warn(message, skip_file_prefixes=_NOT_THE_USERS)

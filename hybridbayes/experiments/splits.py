@@ -29,13 +29,14 @@ def plan(
     for split, (train, test) in enumerate(_folds(codes, cv, groups, rng)):
         train = rng.permutation(train)
         queue = _interleave(train[codes[train] >= 0], codes)
+        scored = test[codes[test] >= 0]
         for n in n_labeled:
             _check_enough("n_labeled", n, len(queue))
             shown = queue[:n]
             pool = train[~np.isin(train, shown)]
             for m in n_unlabeled:
                 _check_enough("n_unlabeled", m, len(pool))
-                yield Split(split, np.sort(shown), np.sort(pool[:m]), test[codes[test] >= 0])
+                yield Split(split, np.sort(shown), np.sort(pool[:m]), scored)
 
 
 def _check_enough(name: str, wanted: int | None, available: int) -> None:
@@ -46,6 +47,7 @@ def _check_enough(name: str, wanted: int | None, available: int) -> None:
 def _folds(
     codes: np.ndarray, cv: Any, groups: Any, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The positions of each split's training and test rows, which share no group."""
     everything = np.arange(len(codes))
     units = everything if groups is None else np.asarray(groups)
     if units.ndim != 1:
@@ -62,10 +64,11 @@ def _folds(
     labeled = np.flatnonzero(codes >= 0)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(int(cv), shuffle=True, random_state=int(rng.integers(2**31)))
-    for _, test in splitter.split(
-        labeled, codes[labeled], None if groups is None else units[labeled]
-    ):
-        yield everything[~np.isin(units, units[labeled[test]])], labeled[test]
+    labeled_groups = None if groups is None else units[labeled]
+    for _, fold in splitter.split(labeled, codes[labeled], labeled_groups):
+        test = labeled[fold]
+        train = everything[~np.isin(units, units[test])]
+        yield train, test
 
 
 def _interleave(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,19 +1,32 @@
 """The prior and posterior of the coupling."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
 from ...backend.graphs import INTERPRETED, building
 from ...model.coupling import Distance
 from ...model.priors import Prior, distribution
+from ...posterior.posterior import Posterior
+from ..fitted import Fitted
 from .canvas import get_axes
 
+_N_BINS = 25
+_N_PRIOR_DRAWS = 200_000  # so that the prior's histogram looks like a curve
 
-def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
+
+class _Shown(NamedTuple):
+    """The variable that stands for the coupling. `upper` is None if it has no upper bound."""
+
+    label: str
+    prior: Prior
+    draws: np.ndarray
+    upper: float | None = None
+
+
+def plot_coupling(estimator: Fitted, *, ax: Axes | None = None) -> Axes:
     """Plot the prior and posterior of ρ, or of a `Distance`'s σ.
 
     A table of text alone has no ρ, and the weight of its clusters of words is shown instead.
@@ -29,36 +42,44 @@ def plot_coupling(estimator: Any, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib Axes
     """
-    check_is_fitted(estimator)
-    coupling = estimator.model_._joint.spec.coupling
-    name, prior = ("sigma", coupling.sigma) if isinstance(coupling, Distance) else ("rho", coupling)
-    spec = estimator.model_._joint.spec
-    if words := spec.schema.has_rivals and not spec.statistics:
-        name, prior = "part_amplitude", spec.priors["part_amplitude"]
-    if not isinstance(prior, Prior):
-        raise ValueError("This fit's coupling is fixed. Fit with coupling='learn' to plot it.")
-    draws = estimator.idata_["posterior"][name]
-    rival = next(
-        (
-            j
-            for j, part in enumerate(p for e in spec.schema.encoders for p in e.parts)
-            if part.rival
-        ),
-        0,
-    )
-    after = (draws.isel(part=rival) if words else draws).to_numpy().ravel()
+    shown = _coupling_of(estimator.posterior_)
     with building():
-        before = pm.draw(distribution(prior, 200_000), random_seed=0, mode=INTERPRETED)
+        prior = distribution(shown.prior, _N_PRIOR_DRAWS)
+        prior_draws = pm.draw(prior, random_seed=0, mode=INTERPRETED)
+    upper = shown.upper
+    if upper is None:
+        upper = max(shown.draws.max(), np.quantile(prior_draws, 0.9))
 
-    ax = get_axes(ax)
     # Histograms, because both densities may pile up at the bounds, where a KDE misleads.
-    top = 1 if name == "rho" else max(after.max(), np.quantile(before, 0.9))
-    edges = np.linspace(0, top, 26)
-    heights = [np.histogram(x, edges)[0] / len(x) / edges[1] for x in (before, after)]
-    ax.stairs(heights[1], edges, fill=True, alpha=0.7, label=f"posterior, mean {after.mean():.2f}")
-    ax.plot((edges[1:] + edges[:-1]) / 2, heights[0], "--", color="0.3", label="prior")
-    label = "coupling ρ (0 discriminative, 1 generative)" if name == "rho" else "distance σ"
-    label = "weight of the text's clusters" if words else label
-    ax.set(xlim=(0, top), xlabel=label, ylabel="density")
+    edges = np.linspace(0, upper, _N_BINS + 1)
+    centres = (edges[1:] + edges[:-1]) / 2
+    ax = get_axes(ax)
+    label = f"posterior, mean {shown.draws.mean():.2f}"
+    ax.stairs(_density(shown.draws, edges), edges, fill=True, alpha=0.7, label=label)
+    ax.plot(centres, _density(prior_draws, edges), "--", color="0.3", label="prior")
+    ax.set(xlim=(0, upper), xlabel=shown.label, ylabel="density")
     ax.legend(fontsize="small")
     return ax
+
+
+def _coupling_of(posterior: Posterior) -> _Shown:
+    spec = posterior.spec
+    draws = posterior.dataset
+    if spec.schema.has_rivals and not spec.statistics:
+        parts = [part for encoder in spec.schema.encoders for part in encoder.parts]
+        first_rival = next(j for j, part in enumerate(parts) if part.rival)
+        weight = draws["part_amplitude"].isel(part=first_rival)
+        prior = spec.priors["part_amplitude"]
+        return _Shown("weight of the text's clusters", prior, np.ravel(weight))
+    if isinstance(spec.coupling, Distance) and isinstance(spec.coupling.sigma, Prior):
+        return _Shown("distance σ", spec.coupling.sigma, np.ravel(draws["sigma"]))
+    if isinstance(spec.coupling, Prior):
+        label = "coupling ρ (0 discriminative, 1 generative)"
+        return _Shown(label, spec.coupling, np.ravel(draws["rho"]), upper=1)
+    raise ValueError("This fit's coupling is fixed. Fit with coupling='learn' to plot it.")
+
+
+def _density(draws: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Draws beyond the last edge count too, which NumPy's `density=True` would leave out."""
+    counts, _ = np.histogram(draws, edges)
+    return counts / len(draws) / np.diff(edges)

@@ -1,14 +1,14 @@
 """Learning and validation curves."""
 
 import numbers
-from typing import Any
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from .canvas import LITERAL, add_legend, get_axes
 
-_NAMES = {"n_labeled": "labeled rows", "n_unlabeled": "unlabeled rows"}
+_AXIS_NAMES = {"n_labeled": "labeled rows", "n_unlabeled": "unlabeled rows"}
 
 
 def plot_curve(
@@ -36,58 +36,72 @@ def plot_curve(
     -------
     matplotlib Axes
     """
-    metric = results["metric"].iloc[0] if metric is None else metric
+    if metric is None:
+        metric = results["metric"].iloc[0]
     table = results[results["metric"] == metric].copy()
     if table.empty:
         raise ValueError(
             f"metric must be one of {list(results['metric'].unique())}, not {metric!r}."
         )
-    varied = _varied(table)
-    x = x or next(iter(varied), "n_labeled")
+    varied = _level_sizes(table)
+    if "param_value" in table:
+        varied.insert(0, "param_value")
+    if not x:
+        x = varied[0] if varied else "n_labeled"
     if x not in table:
         raise ValueError(f"x must be a column of the results, not {x!r}.")
-    names = _NAMES | {"param_value": results.attrs.get("param_name", "parameter")}
+    names = _AXIS_NAMES | {"param_value": results.attrs.get("param_name", "parameter")}
 
     ax = get_axes(ax)
+    _add_positions(ax, table, x)
+    _draw_lines(ax, table, {column: names[column] for column in varied if column != x})
+    ax.set_xlabel(names.get(x, x), **LITERAL)
+    ax.set_ylabel(f"{metric} (higher is better)", **LITERAL)
+    return ax
+
+
+def _level_sizes(table: pd.DataFrame) -> list[str]:
+    """Give each size its mean over the folds, which differ by a row or so. Say which varied."""
+    varied = []
+    for column, held_fixed in [("n_labeled", []), ("n_unlabeled", ["n_labeled"])]:
+        sizes = table.groupby(["split", *held_fixed])[column]
+        if sizes.nunique().max() > 1:
+            varied.append(column)
+        same_point = [sizes.rank(method="dense"), *(table[key] for key in held_fixed)]
+        table[column] = table.groupby(same_point)[column].transform("mean").round().astype(int)
+    return varied
+
+
+def _add_positions(ax: Axes, table: pd.DataFrame, x: str) -> None:
+    """Add each score's `position` along the axis. Values that are not numbers get named ticks."""
     numeric = all(isinstance(value, numbers.Real) for value in table[x])
     if "param_value" in table and not (numeric and x == "param_value"):
-        table["param_value"] = table["param_value"].map(str)
+        table["param_value"] = table["param_value"].map(str)  # a list or None cannot be grouped by
     if numeric:
         table["position"] = table[x].astype(float)
     else:
         table["position"], ticks = pd.factorize(table[x])
         ax.set_xticks(range(len(ticks)), ticks, **LITERAL)
 
-    labels, others = [], [name for name in varied if name != x]
-    handles: list[Any] = []
-    doubtful: list[Any] = []
-    for (model, *values), lines in table.groupby(["model", *others], sort=False):
-        points = lines.groupby("position")
-        mean, error = points["score"].mean(), points["score"].sem().fillna(0)
+
+def _draw_lines(ax: Axes, table: pd.DataFrame, others: dict[str, str]) -> None:
+    """A line for each model and each value of the `others`, which maps columns to their names."""
+    handles: list[Artist] = []
+    labels = []
+    unconverged: list[tuple[float, float]] = []
+    for (model, *values), scores in table.groupby(["model", *others], sort=False):
+        points = scores.groupby("position")
+        mean = points["score"].mean()
+        error = points["score"].sem().fillna(0)
         (line,) = ax.plot(mean.index, mean, marker="o", markersize=4)
         band = mean - error, mean + error
         ax.fill_between(mean.index, *band, color=line.get_color(), alpha=0.2, lw=0)
-        doubtful += list(mean[~points["converged"].all()].items())
+        unconverged += mean[~points["converged"].all()].items()
         handles.append(line)
-        details = (f"{names[name]} {value}" for name, value in zip(others, values, strict=True))
+        details = (f"{name} {value}" for name, value in zip(others.values(), values, strict=True))
         labels.append(", ".join([str(model), *details]))
-    if doubtful:
-        places, scores = zip(*doubtful, strict=True)
-        handles.append(ax.scatter(places, scores, marker="x", color="black", zorder=3))
+    if unconverged:
+        positions, heights = zip(*unconverged, strict=True)
+        handles.append(ax.scatter(positions, heights, marker="x", color="black", zorder=3))
         labels.append("a fit failed a check")
-    ax.set_xlabel(names.get(x, x), **LITERAL)
-    ax.set_ylabel(f"{metric} (higher is better)", **LITERAL)
     add_legend(ax, handles, labels)
-    return ax
-
-
-def _varied(table: pd.DataFrame) -> list[str]:
-    """What the experiment varied. Folds differ by a row or so, which is levelled out in place."""
-    varied = ["param_value"] if "param_value" in table else []
-    for name, within in [("n_labeled", ["split"]), ("n_unlabeled", ["split", "n_labeled"])]:
-        sizes = table.groupby(within)[name]
-        if sizes.nunique().max() > 1:
-            varied.append(name)
-        step = [sizes.rank(method="dense"), *(table[key] for key in within[1:])]
-        table[name] = table.groupby(step)[name].transform("mean").round().astype(int)
-    return varied

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import stats
-from sklearn.utils.validation import check_is_fitted
 
+from ...model.screening import Verdict
+from ..fitted import Fitted
 from .canvas import LITERAL, add_legend, get_axes
 
-_PER_ROW, _MOST = 4, 24
+_PANELS_PER_ROW = 4
+_MOST_PANELS = 24
+_LONGEST_NAME = 24  # characters, over a panel
+_POINTS_PER_INCH = 72
 
 
 def plot_screening(
-    estimator: Any, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
+    estimator: Fitted, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw a normal Q-Q plot of each numeric column's labeled rows, marked with its verdict.
 
@@ -36,41 +39,33 @@ def plot_screening(
     -------
     matplotlib Axes
     """
-    check_is_fitted(estimator)
-    model = estimator.model_
-    if model._screening is None:
+    posterior = estimator.posterior_
+    screening = estimator.model_.screening
+    if screening is None:
         raise ValueError("Only a JoDiGClassifier screens its columns.")
-    labeled, schema = model._joint.rows.labeled(), model._joint.spec.schema
-    verdicts = {verdict.column: verdict for verdict in model._screening.verdicts}
+    labeled = posterior.rows.labeled()
+    schema = posterior.spec.schema
+    verdicts = {verdict.column: verdict for verdict in screening.verdicts}
     numeric = {c.name: j for j, c in enumerate(schema.columns) if c.scaler and not c.own}
     if columns is None:
         columns = [column.name for column in schema.columns if column.continuous]
-        columns.sort(key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=2))
-        columns = columns[:_MOST]
+        columns.sort(key=lambda name: np.nan_to_num(verdicts[name].p_value, nan=np.inf))
+        columns = columns[:_MOST_PANELS]
     if not len(columns) or not set(columns) <= set(numeric):
         raise ValueError(f"columns must be among the numeric {list(numeric)}, not {list(columns)}.")
 
-    classes = range(len(estimator.classes_))
-    across = min(len(columns), _PER_ROW)
+    across = min(len(columns), _PANELS_PER_ROW)
     down = math.ceil(len(columns) / across)
     ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
     ax.set_axis_off()
-    # Titles shrink to their panel, which in a small axes is an inch or less.
-    width, height = np.array([ax.bbox.width / across, ax.bbox.height / down]) * 72 / ax.figure.dpi
-    size = min(8.5, width / 16, height / 12)
+    font_size = _font_size(ax, across, down)
+    classes = range(len(estimator.classes_))
     for i, name in enumerate(columns):
-        left, bottom = i % across / across, 1 - (i // across + 1) / down
-        corner = left + 0.1 / across, bottom + 0.12 / down
-        panel = ax.inset_axes((*corner, 0.85 / across, 0.66 / down))
-        x = schema.columns[numeric[name]].scale(labeled.raw[:, numeric[name]])
-        _quantiles(panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in classes])
-        verdict = verdicts[name]
-        finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
-        color = "firebrick" if verdict.block == "discriminative" else "black"
-        shown = str(name) if len(str(name)) <= 24 else f"{str(name)[:12]}…{str(name)[-11:]}"
-        title = f"{shown}\n{verdict.block}, {finding}"
-        panel.set_title(title, fontsize=size, pad=size / 3, color=color, **LITERAL)
-        panel.tick_params(labelsize=0.8 * size, length=size / 3, pad=size / 4)
+        panel = _add_panel(ax, i, across, down)
+        j = numeric[name]
+        x = schema.columns[j].scale(labeled.raw[:, j])
+        _draw_quantiles(panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in classes])
+        _write_verdict(panel, verdicts[name], font_size)
     handles = [Line2D([], [], marker=".", ls="", color=f"C{k}") for k in classes]
     title = "residual quantiles against normal quantiles"
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 5, "frameon": False}
@@ -78,10 +73,40 @@ def plot_screening(
     return ax
 
 
-def _quantiles(panel: Axes, samples: list[np.ndarray]) -> None:
+def _font_size(ax: Axes, across: int, down: int) -> float:
+    """Titles shrink to their panel, which in a small axes is an inch or less."""
+    points_per_pixel = _POINTS_PER_INCH / ax.figure.dpi
+    width = ax.bbox.width / across * points_per_pixel
+    height = ax.bbox.height / down * points_per_pixel
+    return min(8.5, width / 16, height / 12)
+
+
+def _add_panel(ax: Axes, i: int, across: int, down: int) -> Axes:
+    """The i-th panel of a grid, with room in its cell for ticks and a title."""
+    row, column = divmod(i, across)
+    left = (column + 0.1) / across
+    bottom = 1 - (row + 0.88) / down
+    return ax.inset_axes((left, bottom, 0.85 / across, 0.66 / down))
+
+
+def _draw_quantiles(panel: Axes, samples: list[np.ndarray]) -> None:
+    """Each class's residuals, in units of their pooled standard deviation."""
     residuals = [np.sort(x - x.mean()) if len(x) else x for x in samples]
-    scale = np.sqrt(sum(r @ r for r in residuals) / max(1, sum(map(len, residuals)))) or 1.0
+    pooled = np.concatenate(residuals)
+    scale = pooled.std() if pooled.any() else 1.0
     panel.axline((0, 0), slope=1, color="0.7", lw=1)
-    for k, r in enumerate(residuals):
-        expected = stats.norm.ppf((np.arange(len(r)) + 0.5) / max(1, len(r)))
-        panel.plot(expected, r / scale, ".", color=f"C{k}", markersize=4)
+    for k, own in enumerate(residuals):
+        expected = stats.norm.ppf((np.arange(len(own)) + 0.5) / max(1, len(own)))
+        panel.plot(expected, own / scale, ".", color=f"C{k}", markersize=4)
+
+
+def _write_verdict(panel: Axes, verdict: Verdict, font_size: float) -> None:
+    name = str(verdict.column)
+    if len(name) > _LONGEST_NAME:
+        half = _LONGEST_NAME // 2
+        name = f"{name[:half]}…{name[1 - half :]}"
+    finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
+    color = "firebrick" if verdict.block == "discriminative" else "black"
+    title = f"{name}\n{verdict.block}, {finding}"
+    panel.set_title(title, fontsize=font_size, pad=font_size / 3, color=color, **LITERAL)
+    panel.tick_params(labelsize=0.8 * font_size, length=font_size / 3, pad=font_size / 4)
