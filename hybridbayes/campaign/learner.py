@@ -9,10 +9,11 @@ from sklearn.base import clone
 
 from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
 from ..backend.blas import serial_blas
+from ..checks.notes import warn_about_fit
 from ..checks.review import true_classes
-from ..estimators.builders import read_table
+from ..estimators.builders import build, read_table
 from ..estimators.classifier import Classifier
-from ..inference.policy import infer_quickly
+from ..inference.policy import infer, infer_quickly
 from ..posterior.posterior import Posterior
 from ..table.subsets import some_rows
 from . import bound
@@ -37,7 +38,7 @@ class Learner:
     """
 
     def __init__(self, X: Any, template: Classifier) -> None:
-        self.template, self.table = template, read_table(X, template._options())
+        self.template, self.table = template, read_table(X, template.recipe.model)
         self.opinions: dict[int, float] = {}
         self.order: list[Any] = []
         self.has_picked = False
@@ -47,20 +48,20 @@ class Learner:
         """A quick fit only picks rows and advises, so it is short and nobody is warned of it."""
         if quick not in self._fits or not np.array_equal(self._fits[quick][0], labels):
             fit = self._fitted(labels, quick)
-            self.opinions.setdefault(int(pd.notna(labels).sum()), _expected_error(fit._posterior()))
+            self.opinions.setdefault(int(pd.notna(labels).sum()), _expected_error(fit.posterior_))
             self._fits[quick] = labels, fit
         return self._fits[quick][1]
 
     def predict(self, labels: np.ndarray, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
         """The full fit's classes, and its (row, class) probabilities."""
-        posterior = self.fit(labels)._posterior()
+        posterior = self.fit(labels).posterior_
         return posterior.spec.classes.tolist(), posterior.mean(self._raw(posterior, rows))
 
     def pick(
         self, labels: np.ndarray, free: np.ndarray, taken: np.ndarray, n: int, seed: int
     ) -> dict[int, How]:
         """So many of the `free` rows, with how each was chosen. `taken` were asked for before."""
-        posterior = self.fit(labels, quick=True)._posterior() if can_learn(labels) else None
+        posterior = self.fit(labels, quick=True).posterior_ if can_learn(labels) else None
         seeds = [seed, len(taken)]
         n_spread, n_random = _split_batch(n, seeds) if posterior else (n, 0)
         n_telling, raw = n - n_spread - n_random, self.table.raw
@@ -83,7 +84,7 @@ class Learner:
         self, labels: np.ndarray, n_pool: int, allowed: int, risk: float
     ) -> tuple[float, float, bool]:
         """The error on the pool, the labels that finishing takes, and whether more would pay."""
-        posterior = self.fit(labels, quick=True)._posterior()
+        posterior = self.fit(labels, quick=True).posterior_
         rows, n_labels = posterior.rows, int(pd.notna(labels).sum())
         if rows.n_labeled == len(rows.raw):
             return 0.0, float(n_pool), False
@@ -101,7 +102,7 @@ class Learner:
         """The rows whose label all the others speak against, and that still have it `now`."""
         if not can_learn(labels):
             return []
-        posterior = self.fit(labels, quick=True)._posterior()
+        posterior = self.fit(labels, quick=True).posterior_
         rows = posterior.rows.labeled()
         found = rows.positions[may_be_slips(true_classes(posterior), rows.classes)]
         return list(found[labels[found] == now[found]].tolist())
@@ -112,14 +113,15 @@ class Learner:
         classes = [name for name in self.order if name in seen] if ordered else sorted(seen)
         y = pd.Categorical(labels, pd.Index(classes, dtype=object), ordered=ordered)
         fit = clone(self.template).set_params(unlabeled_value=None)  # every label is a class
-        model = fit._build(self.table, y, picked=self.has_picked)
+        model = build(self.table, y, fit.recipe.model, picked=self.has_picked)
         if quick:
             short = {name: min(value, getattr(fit, name)) for name, value in _QUICK.items()}
             fit.set_params(**short, progressbar=False)
-            posterior, diagnosis = infer_quickly(model._joint, fit._sampler_options())
-            fit._adopt(model, posterior.idata, diagnosis)
+            posterior, diagnosis = infer_quickly(model.joint, fit.recipe.sampler)
         else:
-            fit._sample(model)
+            posterior, diagnosis = infer(model.joint, fit.recipe.sampler)
+            warn_about_fit(posterior, diagnosis)
+        fit.adopt(model, posterior.idata, diagnosis)
         return fit.set_params(unlabeled_value=self.template.unlabeled_value)
 
     def _raw(self, posterior: Posterior, rows: np.ndarray) -> np.ndarray:

@@ -11,8 +11,7 @@ from sklearn.base import clone
 
 from ..arguments import check_fraction
 from ..estimators.classifier import Classifier
-from ..estimators.estimators import HybridClassifier, load
-from ..estimators.model import ESTIMATORS
+from ..estimators.estimators import ESTIMATORS, HybridClassifier, load
 from ..io.schema import decode, encode
 from ..labels.classes import undeclared_twins
 from ..labels.given import GivenLabels
@@ -65,7 +64,8 @@ def new_settings(given: Mapping[str, Any], record: Record) -> list[Event]:
 
 def estimator_as_json(estimator: Classifier) -> Any:
     """Its kind and options."""
-    return encode((estimator._kind, estimator._plain_params()))
+    recipe = estimator.recipe
+    return encode((recipe.kind, recipe.plain_params()))
 
 
 def template(

@@ -1,7 +1,8 @@
-"""Fitting, predicting and saving, which the two estimators share."""
+"""Fitting, predicting, checking and saving, which the two estimators share."""
 
 import dataclasses
 import os
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,11 +23,15 @@ from ..labels.classes import has_fractions
 from ..labels.known import labeled_rows
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
+from ..present.report import Page, report
 from ..shapes.text.topics import WordCounts
+from ..table.schema import Schema
 from .builders import build
+from .guarded import own_scores
 from .model import Model
 from .options import ModelOptions
 from .questions import Questions
+from .recipe import Recipe
 
 
 class Classifier(Questions, ClassifierMixin, BaseEstimator):
@@ -44,19 +49,16 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
     def _stored[T: (ModelOptions, Options)](self, kind: type[T]) -> T:
         return kind(**{field.name: getattr(self, field.name) for field in dataclasses.fields(kind)})
 
-    def _options(self) -> ModelOptions:
-        """The builder's options, as they are set now."""
-        return self._stored(self._options_type)
+    @property
+    def recipe(self) -> Recipe:
+        """For the package's own use: the parameters as they are set now, sorted by their job."""
+        return Recipe(self._kind, self._stored(self._options_type), self._stored(Options))
 
-    def _sampler_options(self) -> Options:
-        return self._stored(Options)
-
-    def _build(self, X: Any, y: Any, sample_weight: Any = None, *, picked: bool = False) -> Model:
-        return build(X, y, self._options(), sample_weight, picked=picked)
-
-    def _posterior(self) -> Posterior:
+    @property
+    def posterior_(self) -> Posterior:
+        """For the package's own use: the model with its draws, which every answer takes."""
         check_is_fitted(self)
-        return Posterior(self.model_._joint, self.idata_)
+        return Posterior(self.model_.joint, self.idata_)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build the model and sample its posterior. Warn if the result cannot be trusted.
@@ -72,26 +74,31 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        self._sample(self._build(X, y, sample_weight))
+        model = build(X, y, self.recipe.model, sample_weight)
+        posterior, diagnosis = infer(model.joint, self.recipe.sampler)
+        warn_about_fit(posterior, diagnosis)
+        return self.adopt(model, posterior.idata, diagnosis)
+
+    def adopt(self, model: Model, idata: xr.DataTree, diagnosis: Diagnosis) -> Self:
+        """For the package's own use: set every fitted attribute, once nothing can fail any more."""
+        if model.screening is not None:
+            self.partition_ = model.partition
+        self.model_ = model
+        self.idata_ = idata
+        self._diagnosis = diagnosis
+        self.classes_ = model.joint.spec.classes
+        self.var_names_ = model.joint.readable(idata["posterior"].data_vars)
+        self._record_columns(model.joint.spec.schema)
         return self
 
-    def _sample(self, model: Model) -> None:
-        posterior, diagnosis = infer(model._joint, self._sampler_options())
-        warn_about_fit(posterior, diagnosis)
-        self._adopt(model, posterior.idata, diagnosis)
-
-    def _adopt(self, model: Model, idata: xr.DataTree, diagnosis: Diagnosis) -> None:
-        """Set every fitted attribute, once nothing can fail any more."""
-        schema = model._joint.spec.schema
-        if model._screening is not None:
-            self.partition_ = model.partition
-        self.model_, self.idata_, self._diagnosis = model, idata, diagnosis
-        self.classes_ = model._joint.spec.classes
-        self.var_names_ = model._joint.readable(idata["posterior"].data_vars)
-        counts = isinstance(schema.encoders[0], WordCounts)
-        self.n_features_in_ = schema.encoders[0].state["width"] if counts else len(schema.names)
-        self.__dict__.pop("feature_names_in_", None)
-        if not counts and all(isinstance(name, str) for name in schema.names):
+    def _record_columns(self, schema: Schema) -> None:
+        """As scikit-learn wants them. A sparse matrix is one column to us, and many to it."""
+        self.__dict__.pop("feature_names_in_", None)  # of an earlier fit
+        if isinstance(schema.encoders[0], WordCounts):
+            self.n_features_in_ = schema.encoders[0].state["width"]
+            return
+        self.n_features_in_ = len(schema.names)
+        if all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 
     def predict_proba(self, X: Any, n_draws: int | None = None) -> np.ndarray:
@@ -109,7 +116,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         ndarray of shape (row, class)
             In the order of ``classes_``.
         """
-        return predict.mean(self._posterior(), X, n_draws)
+        return predict.mean(self.posterior_, X, n_draws)
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's most probable class.
@@ -123,8 +130,8 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (row,)
         """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        likeliest = self.predict_proba(X).argmax(axis=1)  # first, since it checks for a fit
+        return self.classes_[likeliest]
 
     def predict_proba_draws(self, X: Any, n_draws: int | None = None) -> xr.DataArray:
         """Give the class probabilities under each draw.
@@ -139,7 +146,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         xarray.DataArray of dims (chain, draw, row, class_)
             ``row`` carries the index of X.
         """
-        return predict.by_draw(self._posterior(), X, n_draws)
+        return predict.by_draw(self.posterior_, X, n_draws)
 
     def predict_interval(
         self, X: Any, prob: float = 0.89, n_draws: int | None = None
@@ -158,7 +165,7 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         DataFrame
             On the index of X, with columns (class, "mean" | "lower" | "upper").
         """
-        return predict.intervals(self._posterior(), X, prob, n_draws)
+        return predict.intervals(self.posterior_, X, prob, n_draws)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy on the labeled rows.
@@ -193,8 +200,8 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         # Fitting checks the chains only. The rest takes longer, so it waits until it is asked for.
-        if not self._diagnosis.rivals_sought and self.model_._joint.has_rows:
-            self._diagnosis = examine(self._posterior(), self._diagnosis, quick=False)
+        if not self._diagnosis.rivals_sought and self.model_.joint.has_rows:
+            self._diagnosis = examine(self.posterior_, self._diagnosis, quick=False)
         return self._diagnosis
 
     def review_labels(self, *, max_refits: int | None = None) -> pd.DataFrame:
@@ -214,7 +221,26 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             On the index of X, the most doubtful first: the ``label`` (of several raters, the
             majority's), the ``likeliest`` class, and ``p_wrong``.
         """
-        return review(self._posterior(), self._sampler_options(), max_refits)
+        return review(self.posterior_, self.recipe.sampler, max_refits)
+
+    def report(self, X: Any, path: str | os.PathLike[str] | None = None) -> Page:
+        """Write the fit up on one page, which a notebook shows.
+
+        Parameters
+        ----------
+        X : table
+            The rows whose class shares it gives.
+        path : str or path, optional
+            Where to write it too, as one HTML file that needs nothing else.
+
+        Returns
+        -------
+        Page
+            The data, the method, the diagnosis, accuracy, calibration, shares and effects. A
+            figure that is refused gives way to the reason. No row is named.
+        """
+        score = partial(own_scores, self.posterior_, self._diagnosis, self.recipe.sampler)
+        return report(self, X, path, score)
 
     def save(self, path: str | os.PathLike[str], *, include_data: bool = False) -> None:
         """Write the fit to one netCDF file, which `load` and ArviZ open.
@@ -226,29 +252,15 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         include_data : bool, default False
             Whether to keep the training rows and labels, which LOO and predictive checks need.
         """
-        posterior, params = self._posterior(), self._plain_params()
+        posterior = self.posterior_
         if self._diagnosis.rivals_sought is None:
             self._diagnosis = examine(posterior, self._diagnosis, quick=True)
-        saved = Saved(self._kind, params, posterior, self.model_._screening, self._diagnosis)
+        params = self.recipe.plain_params()
+        saved = Saved(self._kind, params, posterior, self.model_.screening, self._diagnosis)
         save(path, saved, include_data=include_data)
-
-    def _plain_params(self) -> dict[str, Any]:
-        """The parameters in forms that a file can hold."""
-        params = vars(self._options()) | vars(self._sampler_options())
-        if not isinstance(params["random_state"], int | np.integer):
-            params["random_state"] = None
-        if params["unlabeled_value"] is pd.NA:
-            params["unlabeled_value"] = None
-        if pd.api.types.is_list_like(params["keep_outliers"]):
-            params["keep_outliers"] = list(params["keep_outliers"])
-        if params["columns"]:
-            orders = {
-                n: list(v) for n, v in params["columns"].items() if pd.api.types.is_list_like(v)
-            }
-            params["columns"] = {**params["columns"], **orders}
-        return params
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags

@@ -7,7 +7,7 @@ from typing import Any
 from ..io.saved import read
 from ..model.families.base import Block
 from .classifier import Classifier
-from .model import ESTIMATORS, Model
+from .model import Model
 from .options import (
     HybridParameters,
     JoDiGOptions,
@@ -97,7 +97,11 @@ class JoDiGClassifier(Classifier):
         self._store(JoDiGParameters(**parameters))
 
 
-ESTIMATORS.update({kind._kind: kind for kind in (HybridClassifier, JoDiGClassifier)})
+# By the `kind` that a file has.
+ESTIMATORS: dict[str, type[HybridClassifier | JoDiGClassifier]] = {
+    "hybrid": HybridClassifier,
+    "jodig": JoDiGClassifier,
+}
 
 
 def load(
@@ -119,6 +123,5 @@ def load(
     """
     saved = read(path, tuple(block_types))
     estimator = ESTIMATORS[saved.kind](**saved.params)
-    model = Model(saved.posterior.joint, saved.screening, estimator._options())
-    estimator._adopt(model, saved.posterior.idata, saved.diagnosis)
-    return estimator
+    model = Model(saved.posterior.joint, saved.screening, estimator.recipe.model)
+    return estimator.adopt(model, saved.posterior.idata, saved.diagnosis)

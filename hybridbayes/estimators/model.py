@@ -1,6 +1,6 @@
 """`Model`: the joint q for one table, its sampling, and prediction from its draws."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,8 @@ from ..present.description import describe
 from ..printing import Printable, Section
 from .options import ModelOptions
 
-ESTIMATORS: dict[str, Any] = {}  # by kind. They are built on this module, and enter themselves here
+if TYPE_CHECKING:
+    from .classifier import Classifier
 
 
 class Model(Printable):
@@ -38,7 +39,19 @@ class Model(Printable):
     """
 
     def __init__(self, joint: Joint, screening: Screening | None, options: ModelOptions) -> None:
-        self._joint, self._screening, self._options = joint, screening, options
+        self._joint = joint
+        self._screening = screening
+        self._options = options
+
+    @property
+    def joint(self) -> Joint:
+        """For the package's own use: the spec with its rows."""
+        return self._joint
+
+    @property
+    def screening(self) -> Screening | None:
+        """For the package's own use: JoDiG's tests of the columns, which a hybrid lacks."""
+        return self._screening
 
     @property
     def pymc(self) -> pm.Model:
@@ -110,7 +123,7 @@ class Model(Printable):
         warn_about_fit(posterior, diagnosis)
         return posterior.idata
 
-    def with_draws(self, idata: xr.DataTree) -> Any:
+    def with_draws(self, idata: xr.DataTree) -> "Classifier":
         """Make a fitted estimator of the model and its draws, for effects, plots and saving.
 
         Parameters
@@ -122,19 +135,20 @@ class Model(Printable):
         -------
         HybridClassifier or JoDiGClassifier
         """
+        from .estimators import HybridClassifier, JoDiGClassifier  # which import this module
+
         if "posterior" not in getattr(idata, "children", ()):
             raise ValueError("idata has no posterior group. Prior draws go to model.predict_proba.")
         posterior = with_rows(Posterior(self._joint, idata.copy()))
-        diagnosis, sizes = check_chains(posterior), posterior.dataset.sizes
-        sampled = {
-            "draws": sizes["draw"],
-            "chains": sizes["chain"],
-            "inference": diagnosis.inference,
-        }
-        kind = ESTIMATORS["jodig" if self._screening else "hybrid"]
-        estimator = kind(**vars(self._options), **sampled)
-        estimator._adopt(self, posterior.idata, diagnosis)
-        return estimator
+        diagnosis = check_chains(posterior)
+        kind = HybridClassifier if self._screening is None else JoDiGClassifier
+        estimator = kind(
+            **vars(self._options),
+            draws=posterior.dataset.sizes["draw"],
+            chains=posterior.dataset.sizes["chain"],
+            inference=diagnosis.inference,
+        )
+        return estimator.adopt(self, posterior.idata, diagnosis)
 
     @serial_blas()
     def find_map(self) -> xr.DataTree:

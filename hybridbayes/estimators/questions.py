@@ -1,8 +1,6 @@
 """What an analyst asks of a fitted estimator, beyond its predictions."""
 
-import os
 from collections.abc import Hashable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,78 +10,43 @@ from ..answers import predict
 from ..answers.decide import decide
 from ..answers.effect import effect
 from ..answers.evaluate.bootstrap import Sample
-from ..answers.evaluate.measures import evaluate, evaluate_on
+from ..answers.evaluate.measures import evaluate_on
 from ..answers.explain import explain
 from ..answers.held_out import HeldOut
 from ..answers.loo_proba import loo_proba
-from ..answers.predict_set import predict_set
-from ..answers.prevalence.shares import Batch, prevalence
+from ..answers.prevalence.shares import Batch
 from ..answers.suggest_labels import suggest_labels
 from ..answers.summary import summary
 from ..arguments import check_count, check_fraction
 from ..checks.clusters import find_place
-from ..checks.notes import unknown_shares
 from ..checks.novelty import novelty
 from ..checks.related import units_to_leave_out
-from ..checks.sampling import compare_with_unlabeled
-from ..checks.shares import check_batch_is_new, check_labels, check_split, check_weights
-from ..inference.options import Options
-from ..labels.groups import read_groups, read_units, training_weights
+from ..labels.groups import read_groups, read_units
 from ..labels.known import read_classes, read_known
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
-from ..present.report import Page, report
 from ..table.frames import as_frame
 from ..table.weights import read_weights
-from ..warn import warn
+from . import guarded
+from .recipe import Recipe
 
 
 class Questions:
-    """Each method hands the posterior to one module of `answers`."""
+    """Each method reads its arguments, and hands the posterior to one module of `answers`.
+
+    Those that may have to be refused go by way of `guarded`. `Classifier` supplies the fit.
+    """
 
     unlabeled_value: Any
     _diagnosis: Diagnosis
 
-    def _posterior(self) -> Posterior:
+    @property
+    def recipe(self) -> Recipe:
         raise NotImplementedError
 
-    def _sampler_options(self) -> Options:
+    @property
+    def posterior_(self) -> Posterior:
         raise NotImplementedError
-
-    def _refuse_unknown_shares(self, posterior: Posterior) -> None:
-        if posterior.joint.has_rows:
-            unknown = unknown_shares(posterior) is not None
-        else:  # earlier releases had only the second topic
-            unknown = bool({"unknown shares", "contradiction"} & set(dict(self._diagnosis.notes)))
-        if unknown and posterior.spec.gathering.shares_from_clusters:
-            raise ValueError(
-                "This needs the classes' shares. Labels gathered by class do not give them, and "
-                "the feature model's clusters overlap or contradict the labels. Fit with "
-                "class_prior={class: share}, or label rows at random."
-            )
-
-    def _own_scores(
-        self,
-        positive: Any = None,
-        threshold: float = 0.5,
-        prob: float = 0.89,
-        max_refits: int | None = None,
-        groups: Any = None,
-        weights: Any = None,
-    ) -> tuple[pd.DataFrame, HeldOut]:
-        """The scores of the fit's own labels, and the predictions behind them."""
-        posterior = self._posterior()
-        rows, spec = posterior.rows, posterior.spec
-        units = units_to_leave_out(posterior.joint, groups)
-        weights = training_weights(spec.schema, rows, spec.n_empty, weights)[: rows.n_labeled]
-        self._refuse_unknown_shares(posterior)
-        compare_with_unlabeled(posterior, units).enforce(
-            spec.schema,
-            "their scores would not hold for other rows",
-            "Label a random sample too, and pass it as evaluate(X=, y=).",
-        )
-        held_out = cache(lambda: HeldOut.of(posterior, self._sampler_options(), max_refits, units))
-        return evaluate(posterior, held_out, positive, threshold, prob, weights), held_out()
 
     def prevalence(
         self,
@@ -124,9 +87,11 @@ class Questions:
         """
         if not isinstance(shift, bool | np.bool_):
             raise ValueError(f"shift must be True or False, not {shift!r}.")
-        prob, posterior = check_fraction("prob", prob), self._posterior()
+        prob = check_fraction("prob", prob)
+        posterior = self.posterior_
         spec = posterior.spec
-        raw, weights = spec.schema.read(X), read_weights(X, weights, "weights")
+        raw = spec.schema.read(X)
+        weights = read_weights(X, weights, "weights")
         if not len(raw):
             raise ValueError("X has no rows, so its classes have no shares.")
         if shift and weights is not None:
@@ -136,16 +101,7 @@ class Questions:
         groups, names = read_groups(X, by)
         codes, answers = read_known(spec, X, y, self.unlabeled_value)
         batch = Batch(raw, groups, names, codes, answers, y is not None, weights)
-        if spec.gathering.has_noise or not batch.is_settled:  # or else the model has no say
-            self._refuse_unknown_shares(posterior)
-            if shift and names is None:
-                check_batch_is_new(posterior, raw)
-            if shift and names is not None:
-                check_split(posterior, raw, groups, names)
-            check_labels(posterior, shift)
-            if weights is not None:
-                check_weights(posterior, raw, weights)
-        return prevalence(posterior, batch, shift, prob)
+        return guarded.class_shares(posterior, self._diagnosis, batch, shift, prob)
 
     def loo_proba(self, max_refits: int | None = None, *, groups: Any = None) -> pd.DataFrame:
         """Predict each labeled training row as if its label were hidden.
@@ -166,9 +122,9 @@ class Questions:
         DataFrame
             On the labeled rows' index, with a column of probabilities for each class.
         """
-        posterior, options = self._posterior(), self._sampler_options()
+        posterior = self.posterior_
         units = units_to_leave_out(posterior.joint, groups)
-        held_out = HeldOut.of(posterior, options, max_refits, units, each_row=True)
+        held_out = HeldOut.of(posterior, self.recipe.sampler, max_refits, units, each_row=True)
         return loo_proba(held_out, posterior)
 
     def evaluate(
@@ -212,20 +168,28 @@ class Questions:
             ``specificity`` and ``precision``, with ``mean``, ``lower``, ``upper``, and the
             ``baseline`` that the class shares alone would score.
         """
-        threshold, prob = check_fraction("threshold", threshold), check_fraction("prob", prob)
-        posterior = self._posterior()
+        threshold = check_fraction("threshold", threshold)
+        prob = check_fraction("prob", prob)
+        posterior = self.posterior_
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y to score other rows, or neither.")
-        if X is not None:
-            truth = read_classes(posterior.spec, X, y, self.unlabeled_value)
-            sample = Sample(
-                truth, read_units(X, groups), weights=read_weights(X, weights, "weights")
+        if X is None:
+            scores, _ = guarded.own_scores(
+                posterior,
+                self._diagnosis,
+                self.recipe.sampler,
+                positive=positive,
+                threshold=threshold,
+                prob=prob,
+                max_refits=max_refits,
+                groups=groups,
+                weights=weights,
             )
-            p = predict.mean(posterior, X, None)
-            return evaluate_on(
-                p, sample, posterior.spec.classes.tolist(), positive, threshold, prob
-            )
-        return self._own_scores(positive, threshold, prob, max_refits, groups, weights)[0]
+            return scores
+        truth = read_classes(posterior.spec, X, y, self.unlabeled_value)
+        sample = Sample(truth, read_units(X, groups), weights=read_weights(X, weights, "weights"))
+        p = predict.mean(posterior, X, None)
+        return evaluate_on(p, sample, posterior.spec.classes.tolist(), positive, threshold, prob)
 
     def predict_set(self, X: Any, prob: float = 0.9, *, groups: Any = None) -> pd.DataFrame:
         """Give each row a set of classes that holds its true one with probability `prob`.
@@ -248,27 +212,8 @@ class Questions:
             On the index of X, with a column for each class: True for those in the row's set, which
             always include the likeliest.
         """
-        prob, posterior = check_fraction("prob", prob), self._posterior()
-        spec = posterior.spec
-        if not spec.gathering.covers_every_class:
-            raise ValueError(
-                "Sets need labeled rows of every class, and this fit has positives only."
-            )
-        units = units_to_leave_out(posterior.joint, groups)
-        compare_with_unlabeled(posterior, units).enforce(
-            spec.schema,
-            "the sets would not hold the true class as often as prob says",
-            "Label a random sample of the rows, and fit to those labels.",
-        )
-        if spec.gathering.may_be_wrong:
-            warn(
-                "The labels are not true classes, and nothing shows which are wrong. So the sets "
-                "may hold the true class less often than prob."
-            )
-        if units is None:
-            return predict_set(posterior, X, prob, None)
-        held_out = HeldOut.of(posterior, self._sampler_options(), None, units)
-        return predict_set(posterior, X, prob, held_out)
+        prob = check_fraction("prob", prob)
+        return guarded.class_sets(self.posterior_, self.recipe.sampler, X, prob, groups)
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
         """Choose the action of least expected cost for each row.
@@ -286,7 +231,7 @@ class Questions:
         Series
             Actions, on the index of X.
         """
-        return decide(self._posterior(), X, costs)
+        return decide(self.posterior_, X, costs)
 
     def effect(
         self,
@@ -321,7 +266,7 @@ class Questions:
             ``lower`` and ``upper``. The measures are ``odds_ratio``, of the class against the
             rest, whose mean is geometric, and ``risk_difference``.
         """
-        return effect(self._posterior(), column, values, X, check_fraction("prob", prob), weights)
+        return effect(self.posterior_, column, values, X, check_fraction("prob", prob), weights)
 
     def explain(self, X: Any) -> pd.DataFrame:
         """Split each row's log odds into a base and a share for each column.
@@ -340,25 +285,7 @@ class Questions:
         DataFrame
             On the index of X, with the fit's columns and ``base``. Each row sums to its log odds.
         """
-        return explain(self._posterior(), X)
-
-    def report(self, X: Any, path: str | os.PathLike[str] | None = None) -> Page:
-        """Write the fit up on one page, which a notebook shows.
-
-        Parameters
-        ----------
-        X : table
-            The rows whose class shares it gives.
-        path : str or path, optional
-            Where to write it too, as one HTML file that needs nothing else.
-
-        Returns
-        -------
-        Page
-            The data, the method, the diagnosis, accuracy, calibration, shares and effects. A
-            figure that is refused gives way to the reason. No row is named.
-        """
-        return report(self, X, path)
+        return explain(self.posterior_, X)
 
     def novelty(self, X: Any) -> pd.Series:
         """Say how unlike the training rows each row is.
@@ -374,7 +301,7 @@ class Questions:
             On the index of X: the share of ordinary rows that are more typical. About 1% of
             ordinary rows exceed 0.99.
         """
-        return novelty(self._posterior(), X)
+        return novelty(self.posterior_, X)
 
     def summary(self, prob: float = 0.89) -> pd.DataFrame:
         """Give each column's effect on the log odds of each class against the first.
@@ -399,7 +326,7 @@ class Questions:
             ``column_sd``, by which effects can be compared, and whether the effect is so
             ``curved`` that one slope describes it badly. For those, use `effect`.
         """
-        return summary(self._posterior(), check_fraction("prob", prob))
+        return summary(self.posterior_, check_fraction("prob", prob))
 
     def suggest_labels(self, X: Any, n: int = 10) -> np.ndarray:
         """Choose the rows whose labels would say most about all the others, as a batch.
@@ -416,7 +343,9 @@ class Questions:
         ndarray of int
             Positions in X, best first.
         """
-        posterior = self._posterior()
-        if check_count("n", n) > len(as_frame(X)):
-            raise ValueError(f"n is {n}, but X has only {len(as_frame(X))} rows.")
+        posterior = self.posterior_
+        n = check_count("n", n)
+        n_rows = len(as_frame(X))
+        if n > n_rows:
+            raise ValueError(f"n is {n}, but X has only {n_rows} rows.")
         return suggest_labels(posterior, posterior.spec.schema.read(X), n, find_place(posterior))

@@ -9,6 +9,7 @@ import pandas as pd
 from ..answers.held_out import log_scores, refit_log_scores
 from ..arguments import check_count, check_seed
 from ..checks.related import units_to_leave_out
+from ..estimators.builders import build
 from ..estimators.classifier import Classifier
 from ..inference.leave_out import N_FOLDS, LeftOut, refuse_additions, shared_folds
 from ..inference.options import Options
@@ -109,18 +110,18 @@ def compare_unlabeled(
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
     if max_refits is not None:
         max_refits = check_count("max_refits", max_refits, 0)
-    full = estimator._build(X, y)._joint
+    full = build(X, y, estimator.recipe.model).joint
     if hasattr(estimator, "model_"):
-        refuse_additions(estimator.model_._joint)
+        refuse_additions(estimator.model_.joint)
     if full.rows.n_labeled == len(full.rows.raw):
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
-    priors = estimator._options().priors or {}
+    priors = estimator.recipe.model.priors or {}
     priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
     # Without unlabeled rows this default would be another, and could decide the verdict alone.
     priors |= {name: full.spec.priors[name] for name in Features(full.spec).separations}
     labeled = full.rows.labeled().with_refitted_rivals(full.spec.schema)
     models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
-    options = estimator._sampler_options()
+    options = estimator.recipe.sampler
     progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
     options = replace(options, random_state=seed, progressbar=False)
 

@@ -17,7 +17,7 @@ class Screened(Protocol):
     def screening(self) -> Screening | None: ...
 
 
-class Fitted(Protocol):
+class FittedEstimator(Protocol):
     """A `HybridClassifier` or `JoDiGClassifier`. `posterior_` raises if it is not fitted."""
 
     classes_: np.ndarray

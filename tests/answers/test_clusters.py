@@ -83,4 +83,4 @@ def test_a_common_class_may_have_few_labels_by_design():
     y = np.where((np.arange(450) < 80) & ((truth == "yes") | (np.arange(450) < 20)), truth, None)
     assert note(X, y)
     clf = quick_fit(X, pd.Series(y, X.index), label_sampling="by_class", scaling="standardize")
-    assert unlabeled_cluster(clf._posterior()) is None
+    assert unlabeled_cluster(clf.posterior_) is None

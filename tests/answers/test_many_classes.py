@@ -28,7 +28,7 @@ def many():
 
 
 def test_parts_of_the_draws_give_what_all_give_at_once(many):
-    posterior = many[0]._posterior()
+    posterior = many[0].posterior_
     rows = posterior.rows.labeled()
     assert len(posterior.parts()) == 3
     p = special.softmax(np.pad(posterior.reduce(np.copy, rows.raw), [(0, 0), (1, 0), (0, 0)]), 1)
@@ -46,7 +46,7 @@ def test_parts_of_the_draws_give_what_all_give_at_once(many):
 
 
 def test_memory_does_not_grow_as_draws_by_classes_by_rows(many):
-    posterior = many[0]._posterior()
+    posterior = many[0].posterior_
     rows = posterior.rows.take(np.tile(np.flatnonzero(posterior.rows.classes >= 0)[1:50], 60))
     tracemalloc.start()
     posterior.log_likelihood(rows)

@@ -32,7 +32,7 @@ def test_wrong_labels_come_first_and_are_noted(estimator, options):
     assert table.p_wrong.is_monotonic_decreasing
     assert table.label.to_dict() == dict(zip(X.index, Y[:40], strict=False))
     assert table.likeliest[:3].to_dict() == dict(zip(X.index, TRUTH[:3], strict=False))
-    note = wrong_labels(clf._posterior()).text
+    note = wrong_labels(clf.posterior_).text
     assert "of the 40 labels look wrong" in note
     assert ("label_noise" in note) == ("label_noise" not in options)
 

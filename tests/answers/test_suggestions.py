@@ -40,7 +40,7 @@ def test_nearly_empty_rows_are_passed_over(fitted, table):
 def test_picks_stay_spread_when_every_cluster_has_a_label():
     X = pd.DataFrame(np.random.default_rng(0).uniform(size=(6000, 2)))
 
-    table = read_table(X, hb.HybridClassifier()._options())
+    table = read_table(X, hb.HybridClassifier().recipe.model)
     pool = Pool(table.schema, table.raw[4000:], table.raw[:4000], 30)
     pick_spread(pool, table.raw[:4000], 30)
     assert (X.iloc[4000 + pool.picks].std() > 0.2).all()

@@ -68,7 +68,7 @@ def noise_case(table, n, seed):
     ):
         clf = fit(data.X, y, label_noise=noise, **SHORT)[0]
         line[f"loss {state} {noise}"] = score(clf, data.X_test, data.y_test)
-        line[f"note {state} {noise}"] = wrong_labels(clf._posterior()) is not None
+        line[f"note {state} {noise}"] = wrong_labels(clf.posterior_) is not None
         if state == "flipped":
             doubts[noise] = clf.review_labels().p_wrong[data.X.index[shown]]
     wrong = flipped[shown] != data.y[shown]

@@ -147,7 +147,7 @@ def test_what_was_added_is_not_dropped_in_silence(tmp_path):
 
 
 def test_pareto_k_is_that_of_arviz(fitted):
-    k = leave_out(fitted._posterior()).pareto_k
+    k = leave_out(fitted.posterior_).pareto_k
     with warnings.catch_warnings(action="ignore"):
         theirs = az.loo(fitted.idata_, pointwise=True).pareto_k.to_numpy()
     assert k.any()

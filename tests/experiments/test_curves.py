@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.semi_supervised import LabelSpreading
 
 import hybridbayes as hb
+from hybridbayes.estimators.builders import build
 
 from ..helpers import QUICK, blobs
 
@@ -168,7 +169,7 @@ def test_the_multiprocessing_backend_gets_a_clear_error():
 def test_a_curve_does_not_miss_the_marker_that_it_removed():
     class Builder(hb.HybridClassifier):
         def fit(self, X, y):
-            self.classes_ = self._build(X, y)._joint.spec.classes
+            self.classes_ = build(X, y, self.recipe.model).joint.spec.classes
             return self
 
     X, y = blobs()[0], np.where(np.arange(120) < 30, np.arange(120) % 2, -1)

@@ -30,7 +30,7 @@ def test_both_namings_count_as_the_exact_posterior_says():
     timid = {"weight_scale": hb.Prior("LogNormal", mu=-8, sigma=0.1)}
     options = {"coupling": hb.Prior("Beta", alpha=1, beta=60), "smooth": False, "priors": timid}
     clf = quick_fit(X, y, inference="fast", scaling="standardize", draws=2000, **options)
-    odds = clf._posterior().first_naming().logits(X[:2].to_numpy(), "features")[:, 1].mean(axis=0)
+    odds = clf.posterior_.first_naming().logits(X[:2].to_numpy(), "features")[:, 1].mean(axis=0)
     rho = stats.beta(1, 60).ppf((np.arange(500) + 0.5) / 500)[:, None]
     intercept = 2 * 2**0.5 * stats.norm.ppf((np.arange(200) + 0.5) / 200)
     mass = [

@@ -77,12 +77,12 @@ def test_a_file_has_no_planted_name_or_exact_value(saved):
     kept = kept[np.isfinite(kept)]
     cells = X[[*MEASURES, "seldom"]].stack().dropna().to_numpy()
     assert np.abs(kept[kept > 100, None] - cells).min() > 1e-6
-    assert "seldom" in dict(hb.load(path)._posterior().spec.schema.ignored)
+    assert "seldom" in dict(hb.load(path).posterior_.spec.schema.ignored)
 
 
 def test_no_kept_point_is_a_row_once_its_scaling_is_undone(saved):
     X, _, path = saved
-    spec, rows = hb.load(path)._posterior().spec, X[MEASURES].to_numpy()
+    spec, rows = hb.load(path).posterior_.spec, X[MEASURES].to_numpy()
     scalers = [column.scaler for column in spec.schema.columns[:4]]
     smooth, novelty = spec.term_constants["smooth"], spec.digests["novelty"]
     geometry = Geometry.among(smooth)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.estimators.builders import build
+from hybridbayes.estimators.options import ModelOptions
 from hybridbayes.io.schema import decode, encode
 
 from ..helpers import blobs
@@ -64,6 +66,6 @@ def test_each_way_gives_its_answers_before_and_after_saving(way):
 
 
 def test_a_campaigns_picks_do_not_speak_for_other_rows():
-    spec = hb.HybridClassifier(coupling=0)._build(X, Y, picked=True)._joint.spec
+    spec = build(X, Y, ModelOptions(coupling=0), picked=True).joint.spec
     assert not spec.gathering.may_speak_for_other_rows
     assert encode(spec)["value"]["picked"] is True

@@ -35,7 +35,9 @@ def get_axes(ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
     return plt.subplots(figsize=size, layout="constrained")[1]
 
 
-def add_legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[object], **options: Any) -> None:
+def add_legend(
+    ax: Axes, handles: Sequence[Artist], labels: Iterable[object], **options: Any
+) -> None:
     """A legend that shows any label as it is, even one that starts with an underscore."""
     legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):

@@ -10,7 +10,7 @@ from ...backend.graphs import INTERPRETED, building
 from ...model.coupling import Distance
 from ...model.priors import Prior, distribution
 from ...posterior.posterior import Posterior
-from ..fitted import Fitted
+from ..fitted import FittedEstimator
 from .canvas import get_axes
 
 _N_BINS = 25
@@ -26,7 +26,7 @@ class _Shown(NamedTuple):
     upper: float | None = None
 
 
-def plot_coupling(estimator: Fitted, *, ax: Axes | None = None) -> Axes:
+def plot_coupling(estimator: FittedEstimator, *, ax: Axes | None = None) -> Axes:
     """Plot the prior and posterior of ρ, or of a `Distance`'s σ.
 
     A table of text alone has no ρ, and the weight of its clusters of words is shown instead.

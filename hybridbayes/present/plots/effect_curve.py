@@ -14,6 +14,7 @@ from ...shapes.text.topics import Words
 from ...table.encoders.base import Encoder
 from ...table.encoders.number import Number
 from ...table.subsets import some_rows
+from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
 _N_POINTS, _MOST_ROWS, _MOST_LEVELS = 25, 500, 30
@@ -22,7 +23,7 @@ _MOST_CLASSES = 8  # that colours tell apart
 
 
 def plot_effect_curve(
-    estimator: Any,
+    estimator: FittedEstimator,
     column: Hashable,
     values: Sequence[Any] | None = None,
     X: Any = None,
@@ -55,7 +56,7 @@ def plot_effect_curve(
     -------
     matplotlib Axes
     """
-    posterior, prob = estimator._posterior(), check_fraction("prob", prob)
+    posterior, prob = estimator.posterior_, check_fraction("prob", prob)
     classes, encoder = posterior.spec.classes, posterior.spec.schema.encoder(column)
     numeric, j = isinstance(encoder, Number), posterior.spec.schema.places[encoder].start
     values = _default_values(posterior, encoder) if values is None else as_values(values)
@@ -65,7 +66,7 @@ def plot_effect_curve(
     shown = posterior.spec.display_order[len(classes) == 2 :]
     ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
     if posterior.has_many_classes:
-        shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES]
+        shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES].tolist()
         colors[shown] = class_colors(_MOST_CLASSES)
         title = f"The {len(shown)} of {len(classes)} classes that change most"
         ax.set_title(title, fontsize="medium")

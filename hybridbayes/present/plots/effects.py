@@ -9,11 +9,12 @@ from matplotlib.lines import Line2D
 
 from ...answers.summary import summary
 from ...arguments import check_count, check_fraction
+from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, shorten, wrap
 
 
 def plot_effects(
-    estimator: Any, *, prob: float = 0.89, max_effects: int = 20, ax: Axes | None = None
+    estimator: FittedEstimator, *, prob: float = 0.89, max_effects: int = 20, ax: Axes | None = None
 ) -> Axes:
     """Plot the effects of ``summary()``, with numbers' per standard deviation, clearest first.
 
@@ -36,7 +37,7 @@ def plot_effects(
     -------
     matplotlib Axes
     """
-    posterior, prob = estimator._posterior(), check_fraction("prob", prob)
+    posterior, prob = estimator.posterior_, check_fraction("prob", prob)
     table = summary(posterior, prob, centred=posterior.has_many_classes)
     if table.empty:
         raise ValueError("This fit has pooled levels alone. Compare some with effect().")

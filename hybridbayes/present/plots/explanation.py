@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 
 from ...arguments import check_count
 from ...table.frames import SparseRow
+from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_side_legend, get_axes, wrap
 
 
 def plot_explanation(
-    estimator: Any,
+    estimator: FittedEstimator,
     X: Any,
     row: Hashable | None = None,
     *,
@@ -39,7 +40,7 @@ def plot_explanation(
     -------
     matplotlib Axes
     """
-    frame = estimator._posterior().spec.schema.align(X)
+    frame = estimator.posterior_.spec.schema.align(X)
     if not len(one := frame.iloc[:1] if row is None else frame[frame.index.isin([row])][:1]):
         raise ValueError(f"X has no row {row!r}.")
     explained, p = estimator.explain(one).iloc[0], estimator.predict_proba(one)[0]

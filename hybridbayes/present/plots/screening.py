@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from scipy import stats
 
 from ...model.screening import Verdict
-from ..fitted import Fitted
+from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_legend, get_axes
 
 _PANELS_PER_ROW = 4
@@ -19,7 +19,7 @@ _POINTS_PER_INCH = 72
 
 
 def plot_screening(
-    estimator: Fitted, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
+    estimator: FittedEstimator, *, columns: Sequence[Hashable] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw a normal Q-Q plot of each numeric column's labeled rows, marked with its verdict.
 
