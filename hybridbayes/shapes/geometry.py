@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import stats
@@ -15,13 +15,22 @@ from ..table.schema import Schema
 from ..table.subsets import some_rows
 
 # What a coordinate takes from its column, where it is not the indicator of a level.
-SCALED, IS_MISSING, STANDARDIZED = -1, -2, -3
+SCALED = -1  # the number as the model takes it
+IS_MISSING = -2
+STANDARDIZED = -3  # the number without its power transform
+
 _FARTHEST = 2.5  # standard deviations, so that no one column decides who is a neighbour
+_FARTHEST_WITH_TAILS = 50.0  # which only keeps a wild cell's square from swamping all others
+_MORE_TAILS = 1.6  # times as far
 _ROWS_PER_LANDMARK = 3  # each is the mean of more rows than that, so neighbours share some
-_MOST_LANDMARKS, _MOST_ROWS = 500, 6000
+_MOST_LANDMARKS = 500
+_MOST_ROWS_COMPARED = 6000  # which bounds the time of k-means and of the correlations
+_MOST_ROWS_FOR_MOMENTS = 30_000
 # The mean absolute value of an ordinary standardised column is 0.7 to 1.
-_RARE, _ORDINARY = 0.3, 0.6
-_ISOLATED, _MANY_ISOLATED = 0.1, 10  # how much such a column counts, and from how many on
+_RARE_SIZE = 0.3
+_ORDINARY_SIZE = 0.6
+_ISOLATED_STRETCH = 0.1  # how much a column counts that goes with no other
+_MANY_ISOLATED = 10  # fewer such columns blur little, and count in full
 _TWO_HUMPS = 1.65  # kurtosis; a flat column has 1.8
 
 
@@ -37,23 +46,24 @@ class Geometry(NamedTuple):
     @classmethod
     def plain(cls, schema: Schema, own: bool = True) -> Self:
         """Standardised numbers and all levels, with their tails, where a new kind of row shows."""
-        pairs = [
-            (j, takes)
-            for j, column in enumerate(schema.columns)
-            if (column.scaler and (own or not column.own))
-            or (column.levels and not column.grouping)
-            for takes in range(len(column.levels)) or [STANDARDIZED]
-        ]
-        pairs = pairs or [(0, IS_MISSING)]  # pooled levels alone do not say which rows are alike
+        pairs: list[tuple[int, int]] = []
+        for j, column in enumerate(schema.columns):
+            if column.levels and not column.grouping:
+                pairs += [(j, level) for level in range(len(column.levels))]
+            elif column.scaler and (own or not column.own):
+                pairs.append((j, STANDARDIZED))
+        if not pairs:  # pooled levels alone do not say which rows are alike
+            pairs.append((0, IS_MISSING))
         source, takes = np.array(pairs).T
-        return cls(source, takes, np.zeros(len(pairs)), np.ones(len(pairs)), np.array(50.0))
+        n = len(pairs)
+        return cls(source, takes, np.zeros(n), np.ones(n), np.array(_FARTHEST_WITH_TAILS))
 
     @classmethod
     def learn(cls, schema: Schema, raw: np.ndarray, own: bool = True) -> Self:
         """Another level is as far off as a typical other number, and what is rare counts less."""
         plain = cls.plain(schema, own)
         plain = plain._replace(takes=np.where(plain.takes == STANDARDIZED, SCALED, plain.takes))
-        x = plain.points(schema, some_rows(raw, 5 * _MOST_ROWS), np.nan)
+        x = plain.points(schema, some_rows(raw, _MOST_ROWS_FOR_MOMENTS), np.nan)
         count = np.maximum((~np.isnan(x)).sum(axis=0), 1)
         centre = np.nansum(x, axis=0) / count
         sd = np.sqrt(np.nansum((x - centre) ** 2, axis=0) / count).clip(1e-9)
@@ -63,7 +73,7 @@ class Geometry(NamedTuple):
         # Two levels are one flag, which has two coordinates here.
         of_few = commonness(size * seen) / sd / np.sqrt(n_levels.clip(1))
         stretch = np.where(n_levels > 2, seen, of_few)
-        stretch[np.isin(plain.source, isolated(schema, raw))] *= _ISOLATED
+        stretch[np.isin(plain.source, isolated(schema, raw))] *= _ISOLATED_STRETCH
         return plain._replace(centre=centre, stretch=stretch, farthest=np.array(_FARTHEST))
 
     @classmethod
@@ -73,7 +83,7 @@ class Geometry(NamedTuple):
 
     def with_tails(self) -> Self:
         """With more of each column's extremes."""
-        return self._replace(farthest=1.6 * self.farthest)
+        return self._replace(farthest=_MORE_TAILS * self.farthest)
 
     def unpowered(self) -> Self:
         """With the columns' own skew, more of their tails, and one coordinate for two levels."""
@@ -86,11 +96,14 @@ class Geometry(NamedTuple):
         """As (row, coordinate)."""
         points = np.empty((len(self.source), len(raw)))
         for point, j, takes in zip(points, self.source, self.takes, strict=True):
-            x, scaler = raw[:, j], schema.columns[j].scaler
+            x = raw[:, j]
+            scaler = schema.columns[j].scaler
             if takes == IS_MISSING:
                 point[:] = np.isnan(x)
+            elif scaler and takes == SCALED:
+                point[:] = scaler.forward(x)
             elif scaler:
-                point[:] = (scaler if takes == SCALED else replace(scaler, power=None)).forward(x)
+                point[:] = replace(scaler, power=None).forward(x)
             else:
                 point[:] = np.where(np.isnan(x), np.nan, x == takes)
         points = ((points.T - self.centre) * self.stretch).clip(-self.farthest, self.farthest)
@@ -103,32 +116,36 @@ def isolated(schema: Schema, raw: np.ndarray) -> list[int]:
     Clusters that show in several columns correlate them. So these hold none, and would blur them.
     """
     plain = Geometry.plain(schema, own=False)
-    x = (
-        plain._replace(takes=plain.takes.clip(SCALED))
-        .points(schema, some_rows(raw, _MOST_ROWS))
-        .clip(-4, 4)
-    )
+    scaled = plain._replace(takes=plain.takes.clip(SCALED))
+    x = scaled.points(schema, some_rows(raw, _MOST_ROWS_COMPARED)).clip(-4, 4)
     x = (x - x.mean(axis=0)) / x.std(axis=0).clip(1e-9)
-    r = np.abs(x.T @ x) / len(x) - np.eye(x.shape[1])
-    z = r.max(axis=0) * np.sqrt(len(x))
-    alone = (z < stats.norm.isf(0.005 / len(r))) & ((x**4).mean(axis=0) > _TWO_HUMPS)
-    alone &= [schema.columns[j].continuous for j in plain.source]
-    if alone.sum() < _MANY_ISOLATED or z.max() < stats.norm.isf(0.001 / r.size):
-        return []  # they are few, or there is nothing else to blur
-    # Many faint correlations may add up to a direction that stands out from noise.
-    edge = (1 + np.sqrt(alone.sum() / len(x))) ** 2
-    together = (
-        1 + np.linalg.eigvalsh(np.corrcoef(x[:, alone].T) - np.eye(alone.sum()))[-1] > 1.1 * edge
-    )
-    return [] if together else plain.source[alone].tolist()
+    n_rows, n_coordinates = x.shape
+    correlations = np.abs(x.T @ x) / n_rows - np.eye(n_coordinates)
+    strongest_z = correlations.max(axis=0) * np.sqrt(n_rows)
+    uncorrelated = strongest_z < stats.norm.isf(0.005 / n_coordinates)
+    one_hump = (x**4).mean(axis=0) > _TWO_HUMPS
+    continuous = np.array([schema.columns[j].continuous for j in plain.source])
+    alone = uncorrelated & one_hump & continuous
+    nothing_to_blur = strongest_z.max() < stats.norm.isf(0.001 / n_coordinates**2)
+    if alone.sum() < _MANY_ISOLATED or nothing_to_blur or _share_a_direction(x[:, alone]):
+        return []
+    return plain.source[alone].tolist()
 
 
-def commonness(size: Any) -> Any:
+def _share_a_direction(x: np.ndarray) -> bool:
+    """Whether many faint correlations add up to a direction that stands out from noise."""
+    n_rows, n_columns = x.shape
+    largest_of_noise = (1 + np.sqrt(n_columns / n_rows)) ** 2  # Marchenko and Pastur's edge
+    largest = np.linalg.eigvalsh(np.corrcoef(x.T))[-1]
+    return bool(largest > 1.1 * largest_of_noise)
+
+
+def commonness(size: np.ndarray) -> np.ndarray:
     """From a standardised column's mean absolute value, a factor that is 1 unless it is rare.
 
     Standardising inflates what is rare: a flag on 1% of the rows becomes 10 sd, with a size of 0.2.
     """
-    return np.interp(size, [0, _RARE, _ORDINARY], [0, _RARE, 1])
+    return np.interp(size, [0, _RARE_SIZE, _ORDINARY_SIZE], [0, _RARE_SIZE, 1])
 
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -140,10 +157,13 @@ def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def in_fixed_order(points: np.ndarray) -> np.ndarray:
     """Some of the points, chosen alike whatever the order of the rows and columns."""
-    size = np.abs(filled := np.nan_to_num(points))
+    filled = np.nan_to_num(points)
+    size = np.abs(filled)
     keys = np.array([size.sum(axis=1).round(6), (size**2).sum(axis=1).round(6)])
-    some = np.lexsort(keys)[np.linspace(0, len(size) - 1, min(len(size), _MOST_ROWS)).astype(int)]
-    return points[some[np.lexsort([*filled[some].round(6).T, *keys[:, some]])]]
+    steps = np.linspace(0, len(points) - 1, min(len(points), _MOST_ROWS_COMPARED)).astype(int)
+    some = np.lexsort(keys)[steps]
+    order = np.lexsort([*filled[some].round(6).T, *keys[:, some]])  # the cells break ties
+    return points[some[order]]
 
 
 def find_landmarks(points: np.ndarray) -> np.ndarray:

@@ -13,11 +13,13 @@ from .geometry import squared_distances
 from .softmax import softmax_in_place
 
 _SIZES = (2, 3, 4, 5, 6, 8, 12) * 3  # one mixture is a matter of chance, and their average is not
-_MOST_ROWS, _STEPS = 2000, 15
+_MOST_ROWS_FOR_EM = 2000  # which bounds its time
+_EM_STEPS = 15
 _LEAST_VARIANCE = 0.01  # or tied values would make a patch of no width
 # A coordinate is left out unless so many rows, and such a share, differ from its median. A rare
 # value would otherwise decide a row's patches by itself.
-_RARE_ROWS, _RARE_SHARE = 10, 0.03
+_RARE_ROWS = 10
+_RARE_SHARE = 0.03
 
 
 def find_patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,20 +28,36 @@ def find_patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     All mixtures take their EM steps together, which is many times as fast as one by one, and a
     missing cell is integrated out.
     """
-    points = some_rows(points, _MOST_ROWS)
-    filled, seed = np.nan_to_num(points), np.random.RandomState(0)
-    unusual = (np.abs(filled - np.median(filled, axis=0)) > 1e-9).sum(axis=0)
-    used = np.r_[True, np.tile(unusual >= max(_RARE_ROWS, _RARE_SHARE * len(points)), 3)]
-    statistics, overall = _statistics(points), filled.var(axis=0)
-    sizes, members = [most_summaries(len(points), size) for size in _SIZES], []
-    for size in sizes:
-        centres = kmeans_plusplus(filled, size, random_state=seed, n_local_trials=1)[0]
-        members.append(np.eye(size)[:, squared_distances(filled, centres).round(9).argmin(axis=1)])
-    shares, mixture = np.vstack(members), np.repeat(np.arange(len(sizes)), sizes)
-    for _ in range(_STEPS):
-        weights = used * _log_densities(shares @ statistics.T, overall)
+    points = some_rows(points, _MOST_ROWS_FOR_EM)
+    filled = np.nan_to_num(points)
+    used = _used_statistics(filled)
+    statistics = _statistics(points)
+    overall_variance = filled.var(axis=0)
+    sizes = [most_summaries(len(points), size) for size in _SIZES]
+    mixture = np.repeat(np.arange(len(sizes)), sizes)
+    shares = _first_shares(filled, sizes)
+    for _ in range(_EM_STEPS):
+        weights = used * _log_densities(shares @ statistics.T, overall_variance)
         shares = _shares(weights @ statistics, mixture)
     return weights, mixture
+
+
+def _used_statistics(points: np.ndarray) -> np.ndarray:
+    """Which of `_statistics` count: the 1, and those of coordinates in which enough rows differ."""
+    n_unusual = (np.abs(points - np.median(points, axis=0)) > 1e-9).sum(axis=0)
+    varied = n_unusual >= max(_RARE_ROWS, _RARE_SHARE * len(points))
+    return np.r_[True, varied, varied, varied]
+
+
+def _first_shares(points: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """As (patch, row): in each mixture, a row starts in the patch with the nearest centre."""
+    rng = np.random.RandomState(0)
+    shares = []
+    for size in sizes:
+        centres, _ = kmeans_plusplus(points, size, random_state=rng, n_local_trials=1)
+        nearest = squared_distances(points, centres).round(9).argmin(axis=1)
+        shares.append(np.eye(size)[:, nearest])
+    return np.vstack(shares)
 
 
 def memberships(
@@ -56,9 +74,10 @@ def _statistics(points: np.ndarray) -> np.ndarray:
 
 
 def _log_densities(sums: np.ndarray, overall: np.ndarray) -> np.ndarray:
-    """Each patch counts one more row, which has the overall variance.
+    """Each patch's weights on `_statistics`, from its rows' sums of them.
 
-    One of too few rows has that alone, so that no row is saved, and so gathers scattered ones.
+    A patch counts one more row, which has the `overall` variance. A patch of too few rows counts
+    only that one, so that it gives no row away. It is then wide, and gathers scattered rows.
     """
     moments = np.array(np.split(sums[:, 1:], 3, axis=1))
     count, first, second = moments * enough_rows(moments[0])

@@ -1,18 +1,16 @@
 """Texts that are copies or near copies, as a note is that was carried over from the last visit."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 _FEWEST_WORDS = 8  # shorter texts are alike by chance
 _MOST_REPEATS = 10  # a column whose texts repeat more often on average is a list of set phrases
-_RARE = 30  # only a word in so few texts can tell a copy from another use of a template
+_RARE_IN_TEXTS = 30  # only a word in so few texts can tell a copy from another use of a template
 _OVERLAP = 0.7  # the share of the longer text's words that a copy has too
 
 
-def with_text_copies(counts: Any, originals: np.ndarray) -> np.ndarray:
+def with_text_copies(counts: sparse.csr_array, originals: np.ndarray) -> np.ndarray:
     """The rows' codes, in which each copy of a text has the code of the first row with it."""
     present = sparse.csr_array(counts > 0, dtype=np.float32)
     keys = present @ np.random.RandomState(0).random(counts.shape[1])
@@ -29,9 +27,9 @@ def with_text_copies(counts: Any, originals: np.ndarray) -> np.ndarray:
     return moved[originals]
 
 
-def _earliest_alike(present: Any) -> np.ndarray:
+def _earliest_alike(present: sparse.csr_array) -> np.ndarray:
     """For each of some different texts, the first that it nearly equals, which may be itself."""
-    rare = present[:, present.sum(axis=0) <= min(_RARE, present.shape[0] / 4)]
+    rare = present[:, present.sum(axis=0) <= min(_RARE_IN_TEXTS, present.shape[0] / 4)]
     shared = sparse.tril(rare @ rare.T, -1, "coo")
     later, earlier = shared.coords
     likely = shared.data >= _OVERLAP / 2 * _larger(rare, later, earlier)
@@ -43,7 +41,7 @@ def _earliest_alike(present: Any) -> np.ndarray:
     return earliest
 
 
-def _larger(present: Any, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def _larger(present: sparse.csr_array, these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """The number of words in the longer text of each pair."""
     lengths = present.sum(axis=1)
     return np.maximum(lengths[these], lengths[those])

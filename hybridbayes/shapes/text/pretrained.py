@@ -10,9 +10,10 @@ import pandas as pd
 
 from ...table.encoders.base import Reading
 from ...table.encoders.words import read_texts
+from .column import ShiftedBags, Words
 from .sentences.loading import load
 from .sentences.model import PROBE, Model
-from .topics import ALL_MEANINGS, Words, leading_axes
+from .topics import N_MEANINGS, Matrix, Views, leading_axes
 
 
 @dataclass(frozen=True)
@@ -53,40 +54,50 @@ class Pretrained(Words):
     kind = "pretrained"
 
     @classmethod
+    def takes(cls, option: Any) -> bool:
+        return isinstance(option, Text)
+
+    @classmethod
     def _learn_views(cls, name: Hashable, cells: pd.Series, reading: Reading) -> dict[str, Any]:
         if not isinstance(reading.option, Text):
             raise ValueError(f"For column {name!r}, name the model with hb.Text(model).")
         model = load(reading.option.model, reading.option.revision)
         texts = read_texts(name, cells)
         written = np.flatnonzero([bool(text) for text in texts])
-        vectors = model.embed([texts[row] for row in written] or [PROBE])
-        originals = reading.originals_of(cells)[written] if len(written) else np.zeros(1, int)
+        if len(written):
+            vectors = model.embed([texts[row] for row in written])
+            originals = reading.originals_of(cells)[written]
+        else:  # any sentence gives the state its shapes
+            vectors = model.embed([PROBE])
+            originals = np.zeros(1, int)
         centre = vectors.mean(axis=0)
         return {
             "centre": centre,
-            "components": leading_axes(vectors - centre, originals, ALL_MEANINGS),
+            "components": leading_axes(vectors - centre, originals, N_MEANINGS),
             "model": reading.option.model,
             "revision": reading.option.revision,
             "fingerprint": model.fingerprint,
             "most_tokens": model.length,
         }
 
-    def _views(self, cells: pd.Series | None, bags: Any) -> dict[str, np.ndarray]:
-        state, words = self.state, super()._views(cells, bags)
-        if cells is None:  # words added to the average text leave its meaning as it is
-            return {
-                "meanings": np.tile(
-                    np.eye(1, state["components"].shape[1]), (1 + len(bags.rows.data), 1)
-                )
-            } | words
-        if (model := self._fitted_model()) is None:
+    def _views(self, cells: pd.Series, bags: Matrix) -> Views:
+        state = self.state
+        model = self._fitted_model()
+        if model is None:
             raise ValueError(
                 f"{state['model']!r} is now another model than the one that column {self.name!r} "
                 "was fitted with. Restore that one, or fit again."
             )
         texts = self._texts(cells)
         scores = (model.embed(texts) - state["centre"]) @ state["components"]
-        return {"meanings": scores * np.c_[list(map(bool, texts))]} | words
+        written = np.array([bool(text) for text in texts], dtype=bool)
+        return {"meanings": scores * written[:, None]} | self._topics(bags)
+
+    def _views_of_average(self, bags: ShiftedBags) -> Views:
+        """Added words leave the meaning as it is, so any one meaning serves for all."""
+        meanings = np.zeros((bags.rows.shape[0], self.state["components"].shape[1]))
+        meanings[:, 0] = 1
+        return {"meanings": meanings} | self._topics(bags)
 
     def _fitted_model(self) -> Model | None:
         """The model that was named, unless it has changed since the fit."""

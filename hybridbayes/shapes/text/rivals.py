@@ -1,4 +1,4 @@
-"""Rival feature models of a text, each a mixture with one cluster for each class.
+"""Rival feature models of a text: which there are, and how they are fitted.
 
 Their parameters are too many to sample, so they are taken at their posterior means. Each gives
 logits that are linear in a row, and the labels then decide how much each counts. That is fair only
@@ -6,76 +6,117 @@ if no label helps to predict itself. EM's clusters remember the labels that they
 each labeled row is scored by a whole run of EM that never saw its label.
 """
 
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 from ...table.distinct import FEWEST_DISTINCT, enough_rows, just_enough
+from ...table.encoders.base import Part
+from ...table.encoders.words import choose_words, weigh
 from ...table.subsets import some_rows
-from ..softmax import softmax_in_place
+from .copies import with_text_copies
+from .mixtures import Gaussian, Mixture, Multinomial
+from .topics import N_MEANINGS, N_TOPICS, Matrix, Views, directions
 
-# Each word's count in each class gets a little more. Many classes share that, or it would outweigh
-# their few rows and one cluster would swallow the others.
-_PSEUDOCOUNT, _SHARED_PSEUDOCOUNT = 0.05, 0.2
-# Of EM. With many classes, the clusters soon drift away from them.
-_MOST_ROUNDS, _FEWEST_ROUNDS, _SHARED_ROUNDS = 32, 6, 160
+# As in saved files: "words" and whether the unlabeled rows count, or a view and how many topics.
+type Rival = tuple[str, int]
+
+FEW_CLASSES = 8  # with more, the Gaussians take more topics
+# The prior mean of each rival's weight: words with and without the unlabeled rows, and Gaussians
+# over so many topics. A Gaussian's logits are far too large.
+_SIZE_OF_WORDS: dict[int, float] = {True: 1.0, False: 0.4}
+_SIZE_OF_GAUSSIANS = {6: 0.08, 12: 0.12, 24: 0.05, 50: 0.05, 100: 0.05, N_MEANINGS: 0.05}
 _N_FOLDS = 10
-_NEGLIGIBLE = -40  # a logit; far smaller probabilities are slow to multiply
-_MOST_UNLABELED = 20_000  # that EM learns from, since it runs once more for each fold
+_MOST_UNLABELED_FOR_EM = 20_000  # since it runs once more for each fold
 
 
-class Mixture:
-    """A kind of mixture over some (row, feature) values. It knows no labels."""
+class Corpus(NamedTuple):
+    """What is known of the training texts and never saved.
 
-    def __init__(self, features: Any) -> None:
-        self.features = features
+    Copies share their code in `originals`. The `bags` have every word that two rows share: rare
+    ones show best which rows belong together, though no weight may be kept for them.
+    """
 
-    def weights(self, members: np.ndarray) -> np.ndarray:
-        """The (feature, class) weights of the logits, from (row, class) memberships."""
-        raise NotImplementedError
+    originals: np.ndarray
+    bags: sparse.csr_array
 
-    def logits(self, weights: np.ndarray) -> np.ndarray:
-        """As (row, class)."""
-        return self.features @ weights
-
-
-class Multinomial(Mixture):
-    """Naive Bayes over weighted counts of words."""
-
-    def weights(self, members: np.ndarray) -> np.ndarray:
-        pseudocount = min(_PSEUDOCOUNT, _SHARED_PSEUDOCOUNT / members.shape[1])
-        counts = self.features.T @ members + pseudocount
-        return np.log(counts / counts.sum(axis=0))
+    @classmethod
+    def of(cls, counts: sparse.csr_array, originals: np.ndarray) -> Self:
+        """From the counts of all words, and the codes that the other columns give the rows."""
+        originals = with_text_copies(counts, originals)
+        shared, shares = choose_words(counts, originals, fewest=2)
+        return cls(originals, weigh(counts[:, shared], shares))
 
 
-class Gaussian(Mixture):
-    """Gaussians over topics, with one covariance. The first weight is the intercept."""
+class Fitted(NamedTuple):
+    """A rival's weights from all labels, and the training rows' logits, none from its own label."""
 
-    def __init__(self, features: np.ndarray) -> None:
-        super().__init__(features)
-        self._centre, n_topics = features.mean(axis=0), features.shape[1]
-        self._overall = np.cov(features.T, bias=True) + 1e-3 * np.eye(n_topics)
-        self._prior_rows = n_topics + 10  # that have the overall covariance
+    weights: np.ndarray
+    logits: np.ndarray
 
-    def weights(self, members: np.ndarray) -> np.ndarray:
-        topics, sizes = self.features, members.sum(axis=0)
-        sums = members.T @ topics
-        means = (sums + 0.1 * self._centre) / (sizes[:, None] + 0.1)
-        squares = (topics.T * members.sum(axis=1)) @ topics
-        scatter = squares - sums.T @ means - means.T @ sums + (means.T * sizes) @ means
-        covariance = (scatter + self._prior_rows * self._overall) / (sizes.sum() + self._prior_rows)
-        slopes = np.linalg.solve(covariance, means.T)
-        return np.vstack([-(means.T * slopes).sum(axis=0) / 2, slopes])
 
-    def logits(self, weights: np.ndarray) -> np.ndarray:
-        return weights[0] + self.features @ weights[1:]
+def as_part(rival: Rival, n_classes: int) -> Part:
+    """How its logits enter the classifier's."""
+    view, n = rival
+    if view == "words":
+        rows = "all" if n else "labeled"
+        return Part(f"words of {rows} rows", n_classes, _SIZE_OF_WORDS[n], rival=True)
+    return Part(f"clusters in {n} {view}", n_classes, _SIZE_OF_GAUSSIANS[n], rival=True)
+
+
+def predict_rival(rival: Rival, weights: np.ndarray, bags: Matrix, views: Views) -> np.ndarray:
+    """The (row, class) logits of new rows."""
+    view, n_topics = rival
+    if view == "words":
+        return bags @ weights
+    return weights[0] + directions(views[view], n_topics) @ weights[1:]
+
+
+def fit_rivals(
+    bags: sparse.csr_array, views: Views, votes: np.ndarray, corpus: Corpus
+) -> dict[Rival, Fitted]:
+    """Naive Bayes with and without the unlabeled rows, and Gaussians over each view's topics."""
+    fitted: dict[Rival, Fitted] = {}
+    if bags.shape[1]:
+        fitted["words", True] = fit_rival(Multinomial, bags, votes, corpus.originals, corpus.bags)
+        fitted["words", False] = fit_rival(Multinomial, bags, votes, corpus.originals, None)
+    for view, scores in views.items():
+        for n_topics in _numbers_of_topics(scores.shape[1], n_classes=votes.shape[1]):
+            fitted[view, n_topics] = _fit_gaussian(scores, n_topics, votes, corpus.originals)
+    return fitted
+
+
+def _numbers_of_topics(n_available: int, n_classes: int) -> list[int]:
+    """One for each Gaussian rival. More classes need more topics."""
+    if n_classes <= FEW_CLASSES:
+        return [6, 12, 24]
+    return [24, 100, N_MEANINGS] if n_available > N_TOPICS else [24, 50, 100]
+
+
+def _fit_gaussian(
+    scores: np.ndarray, n_topics: int, votes: np.ndarray, originals: np.ndarray
+) -> Fitted:
+    """Empty texts take no part, and their logits are missing."""
+    scores = scores[:, :n_topics]
+    written = scores.any(axis=1)
+    logits = np.full(votes.shape, np.nan)
+    if not written.any():
+        return Fitted(np.zeros((1 + scores.shape[1], votes.shape[1])), logits)
+    topics = directions(scores[written], n_topics)
+    fitted = fit_rival(Gaussian, topics, votes[written], originals[written], clustered=topics)
+    logits[written] = fitted.logits
+    return Fitted(fitted.weights, logits)
 
 
 def fit_rival(
-    kind: type[Mixture], features: Any, votes: np.ndarray, originals: np.ndarray, clustered: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weights from all labels, and the training rows' logits, none from its own label.
+    kind: type[Mixture],
+    features: Matrix,
+    votes: np.ndarray,
+    originals: np.ndarray,
+    clustered: Matrix | None,
+) -> Fitted:
+    """One mixture, fitted with all labels and again without each fold of them.
 
     `votes` is (row, class), and copies share their code in `originals`. EM clusters the rows by
     their `clustered` values. With None, only the labeled rows count.
@@ -84,12 +125,14 @@ def fit_rival(
     row is, which is surer than a new row would be.
     """
     labeled = np.flatnonzero(votes.any(axis=1))
-    used = np.r_[labeled, some_rows(np.flatnonzero(~votes.any(axis=1)), _MOST_UNLABELED)]
-    mixture, codes = kind(features[used]), np.unique(originals[used], return_inverse=True)[1]
+    unlabeled = np.flatnonzero(~votes.any(axis=1))
+    used = np.r_[labeled, some_rows(unlabeled, _MOST_UNLABELED_FOR_EM)]
+    _, codes = np.unique(originals[used], return_inverse=True)
+    mixture = kind(features[used])
     guide = None if clustered is None else kind(clustered[used].astype(np.float32))
 
     def learn(votes: np.ndarray) -> np.ndarray:
-        members = votes if guide is None else _clusters(guide, votes)
+        members = votes if guide is None else guide.cluster(votes)
         return mixture.weights(_hiding_rows(mixture.features, members, codes))
 
     weights = learn(votes[used])
@@ -98,34 +141,19 @@ def fit_rival(
         others = votes[used]
         others[fold] = 0
         logits[labeled[fold]] = mixture.logits(learn(others))[fold]
-    return weights, logits
+    return Fitted(weights, logits)
 
 
-def _folds(features: Any, originals: np.ndarray) -> list[np.ndarray]:
+def _folds(features: Matrix, originals: np.ndarray) -> list[np.ndarray]:
     """Positions of rows, dealt out by their content alone. Copies go to the same fold."""
     keys = features @ np.random.RandomState(0).random(features.shape[1])
-    codes = np.unique(originals, return_inverse=True)[1]
-    ranks = np.argsort(np.argsort(np.bincount(codes, keys).round(6), kind="stable"))
+    _, codes = np.unique(originals, return_inverse=True)
+    ranks = stats.rankdata(np.bincount(codes, keys).round(6), "ordinal").astype(int) - 1
     folds = ranks[codes] % _N_FOLDS
     return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
 
-def _clusters(mixture: Mixture, votes: np.ndarray) -> np.ndarray:
-    """(row, class) memberships by EM from the labels, which keep their classes."""
-    labeled = votes.any(axis=1)
-    if labeled.all():
-        return votes
-    # A class without a label starts as a few average rows.
-    members = (votes + (votes.sum(axis=0) == 0) * FEWEST_DISTINCT / len(votes)).astype(np.float32)
-    for _ in range(np.clip(_SHARED_ROUNDS // votes.shape[1], _FEWEST_ROUNDS, _MOST_ROUNDS)):
-        logits = mixture.logits(mixture.weights(members).astype(np.float32))
-        logits += np.log(members.sum(axis=0) + 1)
-        members = softmax_in_place(logits, axis=1, floor=_NEGLIGIBLE)
-        members[labeled] = votes[labeled]
-    return members.astype(float)
-
-
-def _hiding_rows(features: Any, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _hiding_rows(features: Matrix, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Memberships whose clusters give no row away.
 
     Copies count once, and a cluster of too few rows takes in those that are most like it.

@@ -40,7 +40,8 @@ class Graph:
             session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its errors share no base class
             raise files.refusal(f"ONNX Runtime cannot open its export ({error})") from error
-        self._files, self._session = files, session
+        self._files = files
+        self._session = session
         inputs = session.get_inputs()
         self._inputs: dict[str, type] = {i.name: _TYPES.get(i.type, np.int64) for i in inputs}
         # Without a mask it would read the padding, and some exports take one text only.

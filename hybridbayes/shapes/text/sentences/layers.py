@@ -60,7 +60,9 @@ def read_pooling(files: Files, folder: str, prompt_length: int) -> Pooling:
     flags = [key for key, on in settings.items() if key.startswith("pooling_mode_") and on]
     flagged = [mode for flag, mode in _FLAGS.items() if flag in flags]
     flagged += [flag for flag in flags if flag not in _FLAGS]
-    modes = settings.get("pooling_mode") or flagged or "mean"
+    modes = settings.get("pooling_mode")
+    if not modes:
+        modes = flagged if flagged else "mean"
     modes = (modes,) if isinstance(modes, str) else tuple(modes)
     if unknown := [mode for mode in modes if mode not in _MODES]:
         raise files.refusal(f"its pooling {unknown[0]!r} is not supported")
@@ -93,7 +95,8 @@ def read_dense(files: Files, folder: str) -> Layer:
 
 def unit_length(vector: np.ndarray) -> np.ndarray:
     """A vector of zeros stays as it is."""
-    return vector / (np.linalg.norm(vector) or 1)
+    length = np.linalg.norm(vector)
+    return vector / length if length else vector
 
 
 def _settings(files: Files, folder: str) -> dict[str, Any]:

@@ -94,7 +94,8 @@ def _transformer(files: Files, module: _Module) -> dict[str, Any]:
 
 def _prompt(files: Files, general: dict[str, Any]) -> str:
     """What the model puts before every text."""
-    name, prompts = general.get("default_prompt_name"), general.get("prompts") or {}
+    name = general.get("default_prompt_name")
+    prompts = general.get("prompts") or {}
     if name is not None and name not in prompts:
         raise files.refusal(f"its default prompt {name!r} is not among its prompts")
     return prompts.get(name) or ""

@@ -14,7 +14,7 @@ from .tokens import Tokenizer
 PROBE = "A fixed sentence, whose vector tells 1 model from another."
 _ROUNDING = 1e-3  # how far one model's vectors may differ between machines
 _BATCH_TOKENS = 2048  # with padding; memory grows with this times the longest text
-_MOST_KEPT = 300_000  # vectors, which take half a gigabyte for a small model
+_MOST_VECTORS = 300_000  # in memory, which take half a gigabyte for a small model
 
 
 class Model:
@@ -26,7 +26,9 @@ class Model:
     def __init__(
         self, tokenizer: Tokenizer, graph: Graph, output: str, layers: Sequence[Layer]
     ) -> None:
-        self._tokenizer, self._graph, self._output = tokenizer, graph, output
+        self._tokenizer = tokenizer
+        self._graph = graph
+        self._output = output
         self._layers = [*layers, unit_length]
         self._kept: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self.length = tokenizer.length
@@ -47,7 +49,7 @@ class Model:
                 found.update(vectors)
                 self._kept.update(vectors)
                 progress.update(len(batch))
-        while len(self._kept) > _MOST_KEPT:
+        while len(self._kept) > _MOST_VECTORS:
             self._kept.popitem(last=False)
         nothing = np.zeros_like(self.fingerprint)
         rows = [found.get(key, nothing) for key in keys]
@@ -58,11 +60,13 @@ class Model:
         batch: dict[bytes, list[int]] = {}
         longest = 0
         for key in sorted(texts, key=lambda key: len(texts[key])):
-            if not (tokens := self._tokenizer(texts[key])):
+            tokens = self._tokenizer(texts[key])
+            if not tokens:
                 continue
             if batch and (len(batch) + 1) * max(longest, len(tokens)) > _BATCH_TOKENS:
                 yield batch
-                batch, longest = {}, 0
+                batch = {}
+                longest = 0
             batch[key] = tokens
             longest = max(longest, len(tokens))
         if batch:

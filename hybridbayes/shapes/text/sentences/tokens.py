@@ -41,11 +41,14 @@ class Tokenizer:
 def read_tokenizer(files: Files, transformer: dict[str, Any], prompt: str) -> Tokenizer:
     """The model's tokenizer, where its other settings overrule those in tokenizer.json."""
     files.need(TOKENIZER)
-    content, options = files.settings(TOKENIZER), files.settings("tokenizer_config.json")
+    content = files.settings(TOKENIZER)
+    options = files.settings("tokenizer_config.json")
     own_cut = content.get("truncation") or {}
-    length = transformer.get("max_seq_length") or _most_tokens(files, options)
+    length = transformer.get("max_seq_length")
+    if not length:
+        length = _most_tokens(files, options, default=own_cut.get("max_length", _USUAL_LENGTH))
     content["truncation"] = {
-        "max_length": length or own_cut.get("max_length", _USUAL_LENGTH),
+        "max_length": length,
         "direction": options.get("truncation_side", own_cut.get("direction", "right")).title(),
         "strategy": "LongestFirst",
         "stride": 0,
@@ -59,11 +62,11 @@ def read_tokenizer(files: Files, transformer: dict[str, Any], prompt: str) -> To
     return Tokenizer(files, content, prompt)
 
 
-def _most_tokens(files: Files, options: dict[str, Any]) -> int | None:
+def _most_tokens(files: Files, options: dict[str, Any], default: int) -> int:
     """The lower of the tokenizer's limit and the network's, if either is stated."""
     network = files.settings("config.json")
     positions = network.get("max_position_embeddings") or 0
     if network.get("model_type") in _OFFSET_POSITIONS:
         positions -= 2
     limits = positions, options.get("model_max_length") or 0
-    return min((int(limit) for limit in limits if 0 < limit < _NO_LIMIT), default=None)
+    return min((int(limit) for limit in limits if 0 < limit < _NO_LIMIT), default=default)
