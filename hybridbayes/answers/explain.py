@@ -1,6 +1,5 @@
 """Why a row got its probability, by the user's columns."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,12 @@ import pandas as pd
 
 from ..model.spec import Spec
 from ..posterior.posterior import Posterior, with_first
-from ..table.encoders.number import Number
 from ..table.frames import as_frame
 
-_N_DRAWS = 40
+_N_DRAWS = 40  # that stand for all, since each row takes a prediction for every step of every order
 _N_ORDERS = 4
 _WIDE = 40  # columns, past which one order gives their parts in the logits
-_CELLS = 2**22
+_CELLS_AT_ONCE = 2**22  # which bounds the memory
 
 
 def explain(posterior: Posterior, X: Any) -> pd.DataFrame:
@@ -23,31 +21,50 @@ def explain(posterior: Posterior, X: Any) -> pd.DataFrame:
     Each order is also taken backwards, which is exact up to interactions of three columns.
     """
     schema = posterior.spec.schema
-    raw, few = schema.read(X), posterior.condensed(_N_DRAWS)
-    n, rng = len(schema.encoders), np.random.default_rng(0)
-    ranks = np.array([rng.permutation(n) for _ in range(_N_ORDERS)])
-    ranks = np.r_[ranks, n - 1 - ranks]
+    raw = schema.read(X)
     binary = len(posterior.spec.classes) == 2
     classes = np.ones(len(raw), int) if binary else posterior.mean(raw).argmax(axis=1)
-    shares, base = np.empty((len(raw), n)), np.empty(len(raw))
-    walk, per_step = _walk, len(ranks) * raw.shape[1]
-    if n > _WIDE:
-        walk, per_step = _walk_by_sums, 2 * max(raw.shape[1], _N_DRAWS * len(few.spec.classes))
-    step = max(1, _CELLS // (per_step * (n + 1)))
-    for rows in (slice(start, start + step) for start in range(0, len(raw), step)):
-        odds = walk(few, raw[rows], classes[rows], ranks)
-        shares[rows] = np.take_along_axis(np.diff(odds), ranks[None], axis=2).mean(axis=1)
-        base[rows] = odds[:, 0, 0]
+    table = _shares_and_base(posterior.condensed(_N_DRAWS), raw, classes)
+
     # What the few draws miss is shared out by size.
-    table = np.c_[shares, base]
     sizes = np.abs(table) + 1e-300
     lacking = _log_odds(posterior, raw, classes) - table.sum(axis=1)
     table += lacking[:, None] * sizes / sizes.sum(axis=1)[:, None]
-    last = next(name for k in itertools.count() if (name := "base" + "_" * k) not in schema.names)
-    frame = pd.DataFrame(
-        table, as_frame(X).index, [*(encoder.name for encoder in schema.encoders), last]
-    )
-    return frame.reindex(columns=[*schema.names, last], fill_value=0.0)
+
+    base = "base"
+    while base in schema.names:
+        base += "_"
+    used = [encoder.name for encoder in schema.encoders]
+    frame = pd.DataFrame(table, as_frame(X).index, [*used, base])
+    return frame.reindex(columns=[*schema.names, base], fill_value=0.0)
+
+
+def _shares_and_base(few: Posterior, raw: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For each row, the mean step that each encoder makes, and then the typical row's log odds."""
+    n_encoders = len(few.spec.schema.encoders)
+    ranks = _ranks(n_encoders)
+    if n_encoders > _WIDE:
+        walk = _walk_by_sums
+        cells_per_step = 2 * max(raw.shape[1], _N_DRAWS * len(few.spec.classes))
+    else:
+        walk = _walk
+        cells_per_step = len(ranks) * raw.shape[1]
+    rows_at_once = max(1, _CELLS_AT_ONCE // (cells_per_step * (n_encoders + 1)))
+    table = np.empty((len(raw), n_encoders + 1))
+    for start in range(0, len(raw), rows_at_once):
+        rows = slice(start, start + rows_at_once)
+        odds = walk(few, raw[rows], classes[rows], ranks)
+        steps = np.take_along_axis(np.diff(odds), ranks[None], axis=2)
+        table[rows, :-1] = steps.mean(axis=1)
+        table[rows, -1] = odds[:, 0, 0]
+    return table
+
+
+def _ranks(n_encoders: int) -> np.ndarray:
+    """As (order, encoder): the step at which it comes. The reversed orders follow the others."""
+    rng = np.random.default_rng(0)
+    forwards = np.array([rng.permutation(n_encoders) for _ in range(_N_ORDERS)])
+    return np.r_[forwards, n_encoders - 1 - forwards]
 
 
 def _mixed(spec: Spec, raw: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -77,7 +94,8 @@ def _walk_by_sums(
     odds = few.reduce(np.copy, mixed.reshape(-1, raw.shape[1]))
     odds = odds.reshape(*odds.shape[:2], *mixed.shape[:3])
     parts = np.take_along_axis(np.diff(odds), pair[None, None, None], axis=-1).mean(axis=-2)
-    walks, of_each = [], classes.repeat(mixed.shape[2])
+    of_each = classes.repeat(mixed.shape[2])
+    walks = []
     for order in np.argsort(ranks):
         sums = np.concatenate([odds[..., 0, :1], parts[..., order]], axis=-1).cumsum(axis=-1)
         walks.append(_against_rest(sums.reshape(*sums.shape[:2], -1), of_each))
@@ -87,14 +105,12 @@ def _walk_by_sums(
 def _typical(spec: Spec) -> np.ndarray:
     """The row whose scaled numbers are 0."""
     scaled = {name for family in spec.families if family.scaled for name in family.names}
-    scaled &= {encoder.name for encoder in spec.schema.encoders if isinstance(encoder, Number)}
-    zero = np.zeros(1)
-    return np.array(
-        [
-            c.scaler.backward(zero)[0] if c.scaler and c.name in scaled else c.reference
-            for c in spec.schema.columns
-        ]
-    )
+    row = np.array([column.reference for column in spec.schema.columns])
+    for name, j in spec.schema.numbers.items():
+        scaler = spec.schema.columns[j].scaler
+        if scaler and name in scaled:
+            row[j] = scaler.backward(np.zeros(1))[0]
+    return row
 
 
 def _log_odds(posterior: Posterior, raw: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -103,11 +119,15 @@ def _log_odds(posterior: Posterior, raw: np.ndarray, classes: np.ndarray) -> np.
 
 
 def _against_rest(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """From (draw, class, row) odds against the first class, the mean over draws."""
     if odds.shape[1] == 1:
         return odds[:, 0].mean(axis=0)
-    logits, rows = with_first(odds), np.arange(len(classes))
+    logits = with_first(odds)
+    rows = np.arange(len(classes))
     own = logits[:, classes, rows]
     logits[:, classes, rows] = -np.inf
+    # SciPy's logsumexp would copy the largest array of an explanation several times.
     top = logits.max(axis=1)
     logits -= top[:, None]
-    return (own - top - np.log(np.exp(logits, out=logits).sum(axis=1))).mean(axis=0)
+    np.exp(logits, out=logits)
+    return (own - top - np.log(logits.sum(axis=1))).mean(axis=0)

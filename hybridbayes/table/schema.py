@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..shapes.text.topics import WordCounts
 from ..warn import warn
 from .column import Column
 from .encoders.base import Encoder
@@ -17,8 +17,9 @@ from .frames import as_frame, has_names, is_sparse
 from .quality.surprises import Surprises
 
 # About how many cells are parsed at a time, however small the chunks that are handed out.
-_BATCH = 2**22
+_CELLS_AT_ONCE = 2**22
 _ALL_ROWS = 2**62
+_MOST_NAMES_LISTED = 20  # in a message
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,20 @@ class Schema:
     @cached_property
     def places(self) -> dict[Encoder, slice]:
         """Where each encoder's outputs are in a raw matrix."""
-        ends = np.cumsum([0, *(len(encoder.columns) for encoder in self.encoders)]).tolist()
-        return {encoder: slice(*ends[j : j + 2]) for j, encoder in enumerate(self.encoders)}
+        ends = accumulate((len(encoder.columns) for encoder in self.encoders), initial=0)
+        places = [slice(start, stop) for start, stop in pairwise(ends)]
+        return dict(zip(self.encoders, places, strict=True))
+
+    @cached_property
+    def numbers(self) -> dict[Hashable, int]:
+        """Where each of the user's columns of numbers is in a raw matrix, by its name."""
+        places = self.places.items()
+        return {encoder.name: place.start for encoder, place in places if encoder.is_number}
+
+    @property
+    def sparse_width(self) -> int | None:
+        """How many columns the training X had, if it was a sparse matrix."""
+        return self.encoders[0].sparse_width
 
     def encoder(self, name: Any) -> Encoder:
         """That of a column which the user names."""
@@ -65,7 +78,9 @@ class Schema:
                 return known[name]
             if why := dict(self.ignored).get(name):
                 raise ValueError(f"Column {name!r} was left out of the fit ({why}).")
-        shown = ", ".join(map(repr, list(known)[:20])) + (", ..." if len(known) > 20 else "")
+        shown = ", ".join(map(repr, list(known)[:_MOST_NAMES_LISTED]))
+        if len(known) > _MOST_NAMES_LISTED:
+            shown += ", ..."
         raise ValueError(f"column must be one of {shown}, not {name!r}.")
 
     def read(self, X: Any, *, quiet: bool = False) -> np.ndarray:
@@ -93,7 +108,7 @@ class Schema:
     def _encoded(self, X: Any, n_rows: int, surprises: Surprises | None) -> Iterator[np.ndarray]:
         """Cells are cleaned only if there are `surprises` to note that in."""
         frame = self.align(X)
-        batch = n_rows * max(_BATCH // (n_rows * len(self.columns)), 1)
+        batch = n_rows * max(_CELLS_AT_ONCE // (n_rows * len(self.columns)), 1)
         for start in range(0, max(len(frame), 1), batch):
             part = frame.iloc[start : start + batch]
             raw = np.empty((len(part), len(self.columns)))
@@ -108,12 +123,11 @@ class Schema:
 
     def align(self, X: Any) -> pd.DataFrame:
         """A frame that has every column in use under its training name."""
-        frame, counts = as_frame(X), isinstance(self.encoders[0], WordCounts)
-        if counts != is_sparse(frame):
-            if not counts:
-                raise TypeError(
-                    "X is sparse, but the model was fitted on a table. Pass X.toarray()."
-                )
+        frame = as_frame(X)
+        was_sparse = self.sparse_width is not None
+        if is_sparse(frame) and not was_sparse:
+            raise TypeError("X is sparse, but the model was fitted on a table. Pass X.toarray().")
+        if was_sparse and not is_sparse(frame):
             frame = as_frame(sparse.csr_array(frame.to_numpy(float)))
         if self.named and has_names(X):
             absent = [e.name for e in self.encoders if e.name not in frame.columns]

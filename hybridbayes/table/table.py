@@ -1,21 +1,21 @@
 """A training table, read without labels so that rows can be picked and refits need not read it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..shapes.text.topics import NO_WORDS
 from ..warn import warn
 from .cells import plain
 from .column import Column, nearly_empty
 from .distinct import dominated, enough_distinct, is_measurement
-from .encoders.base import Encoder, Reading, Supervision
-from .encoders.category import MAX_LEVELS, Pooled
-from .encoders.choice import fit_encoder
-from .encoders.number import AN_ID, Number
+from .encoders.base import TRAINING_OUTPUTS, Encoder, Reading, Supervision
+from .encoders.category import MAX_LEVELS
+from .encoders.choice import TEXT, fit_encoder
+from .encoders.number import AN_ID
+from .encoders.words import NO_WORDS
 from .frames import as_frame, has_names, is_texts
 from .originals import find_originals
 from .quality.surprises import Surprises
@@ -27,6 +27,7 @@ class Table:
     """The user's `frame`, its `schema` and its `raw` matrix.
 
     `columns` and `wanted` are the kinds that the user and the user's blocks give some columns.
+    A table fits no model itself, so it leaves texts out unless it is handed `text_kinds`.
     """
 
     def __init__(
@@ -36,73 +37,95 @@ class Table:
         columns: Mapping[Hashable, Any] | None = None,
         keep_outliers: bool | Iterable[Hashable] = False,
         wanted: Mapping[Hashable, str | None] | None = None,
+        text_kinds: Sequence[type[Encoder]] = (),
     ) -> None:
         if not isinstance(scaling, str) or scaling not in SCALINGS:
             raise ValueError(f"scaling must be one of {SCALINGS}, not {scaling!r}.")
         frame = as_frame(X)
-        names = tuple(name if isinstance(name, str) else plain(name) for name in frame.columns)
-        for name in names:
-            if not isinstance(name, str | int | float):
-                raise ValueError(f"Column name {name!r} is not a string or a number. Rename it.")
-        self.given, self.frame = X, frame.set_axis(pd.Index(names, dtype=object), axis="columns")
-        self._options = _read_columns(columns, wanted or {}, names)
+        names = _read_names(frame)
+        wanted = {} if wanted is None else wanted
+        self.given = X
+        self.frame = frame.set_axis(pd.Index(names, dtype=object), axis="columns")
+        self._options = _read_columns(columns, wanted, names)
         kept = _read_keep_outliers(keep_outliers, names)
         if is_texts(X):
-            self._options.setdefault(names[0], "text")
+            self._options.setdefault(names[0], TEXT)
         ignored = [n for n, how in self._options.items() if str(how) == "ignore"]
         self.originals = find_originals(self.frame, ignored)
         self._readings = {
             n: Reading(scaling, n in kept, self._options.get(n), self.originals) for n in names
         }
-        self.memo: dict[Any, Any] = {}
+        self.memo: dict[Any, Any] = {}  # work on the rows that no label changes, kept for refits
         self._warned = False
         self._cells = {name: self.frame[name] for name in names}
-        self._found = {n: fit_encoder(n, self._cells[n], self._readings[n]) for n in names}
+        self._found = {
+            name: fit_encoder(name, self._cells[name], self._readings[name], text_kinds)
+            for name in names
+        }
         if len(frame) == 1:
             raise ValueError("X has one row (1 sample), and a fit needs rows of two classes.")
-        _check_found(self._found, self._cells, wanted or {})
+        _check_found(self._found, self._cells, wanted)
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
         self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])
 
     def with_labels(self, supervision: Supervision) -> tuple[Schema, np.ndarray, np.ndarray]:
         """The schema and raw matrix once there are labels, and the cells that go against those."""
-        found, parts, errors, surprises = dict(self._found), [], [], Surprises()
-        for encoder, place in self.schema.places.items():
-            name, part = encoder.name, self.raw[:, place]
-            refitted = encoder.with_labels(self._cells[name], supervision, self._readings[name])
-            if "raw" in refitted.memo:  # it was fitted to these rows, so they differ from new ones
-                part = refitted.memo.pop("raw")
-            elif refitted is not encoder or isinstance(encoder, Number):
-                part = refitted.read(self._cells[name], surprises)
-            unnamed, x = name not in self._options, part[:, 0]
-            if unnamed and nearly_empty(x) and self._says_too_little(refitted, x, supervision):
+        found = dict(self._found)
+        surprises = Surprises()
+        parts = []
+        errors = []
+        for encoder in self.schema.encoders:
+            name = encoder.name
+            refitted, part = self._refit(encoder, supervision, surprises)
+            if self._says_too_little(refitted, part[:, 0], supervision):
                 found[name] = "nearly empty"
-            else:
-                found[name] = self._undominated(refitted, part, supervision.counts)
-                parts.append(part)
-                errors.append(np.zeros(part.shape, dtype=bool))
-                if isinstance(refitted, Number):
-                    errors[-1][refitted.errors(self._cells[name], supervision)] = True
+                continue
+            found[name] = self._undominated(refitted, part, supervision.counts)
+            parts.append(part)
+            wrong_rows = refitted.errors(self._cells[name], supervision)
+            errors.append(np.broadcast_to(wrong_rows[:, None], part.shape))
         if not self._warned:
             self._warned = True
             surprises.warn()
         return _schema(self.schema, found), np.hstack(parts), np.hstack(errors)
 
+    def _refit(
+        self, encoder: Encoder, supervision: Supervision, surprises: Surprises
+    ) -> tuple[Encoder, np.ndarray]:
+        """A column's encoder once there are labels, and its outputs for the training rows."""
+        cells = self._cells[encoder.name]
+        refitted = encoder.with_labels(cells, supervision, self._readings[encoder.name])
+        if TRAINING_OUTPUTS in refitted.memo:
+            return refitted, refitted.memo.pop(TRAINING_OUTPUTS)
+        if refitted is not encoder or encoder.is_number:  # in `raw`, numbers are not yet cleaned
+            return refitted, refitted.read(cells, surprises)
+        return refitted, self.raw[:, self.schema.places[encoder]]
+
     def _says_too_little(self, encoder: Encoder, x: np.ndarray, supervision: Supervision) -> bool:
-        """Whether no label says what a column means, or its scale would give its cells away."""
-        few = not enough_distinct(self.originals[~np.isnan(x)])
-        return bool(np.isnan(x[supervision.labeled]).all() or (few and encoder.columns[0].scaler))
+        """Whether to leave out a nearly empty column that the user did not name.
+
+        It goes if no label says what it means, or if its scale would give its cells away.
+        """
+        if encoder.name in self._options or not nearly_empty(x):
+            return False
+        if np.isnan(x[supervision.labeled]).all():
+            return True
+        scaled = encoder.columns[0].scaler is not None
+        return scaled and not enough_distinct(self.originals[~np.isnan(x)])
 
     def _undominated(self, encoder: Encoder, raw: np.ndarray, counts: np.ndarray | None) -> Encoder:
         """With measurements scaled by the distinct rows, where one row would set their mean."""
         columns = list(encoder.columns)
         for j, (column, x) in enumerate(zip(encoder.columns, raw.T, strict=True)):
-            present = ~np.isnan(x) & (True if counts is None else counts > 0)
+            present = ~np.isnan(x)
+            if counts is not None:
+                present &= counts > 0
             if column.scaler is None or column.own or not present.any():
                 continue
             originals = self.originals[present]
             if dominated(originals, None if counts is None else counts[present]):
-                cells = x[present][np.unique(originals, return_index=True)[1]]
+                _, firsts = np.unique(originals, return_index=True)
+                cells = x[present][firsts]
                 if is_measurement(len(np.unique(cells))):
                     even = Column.of_numbers(column.name, cells, self.schema.scaling)
                     columns[j] = replace(column, scaler=even.scaler, reference=even.reference)
@@ -111,16 +134,29 @@ class Table:
 
     def outputs(self, name: Hashable, supervision: Supervision, rows: np.ndarray) -> np.ndarray:
         """A text's outputs for some rows, had there been only those, with these labels."""
-        encoder, cells = self.schema.encoder(name), self._cells[name].iloc[rows]
+        encoder = self.schema.encoder(name)
+        cells = self._cells[name].iloc[rows]
         reading = self._readings[name]._replace(originals=self.originals[rows])
-        return encoder.with_labels(cells, supervision, reading).memo["raw"]
+        return encoder.with_labels(cells, supervision, reading).memo[TRAINING_OUTPUTS]
+
+
+def _read_names(frame: pd.DataFrame) -> tuple[Hashable, ...]:
+    names = tuple(name if isinstance(name, str) else plain(name) for name in frame.columns)
+    for name in names:
+        if not isinstance(name, str | int | float):
+            raise ValueError(f"Column name {name!r} is not a string or a number. Rename it.")
+    return names
 
 
 def _check_found(
-    found: Mapping[Hashable, Encoder | str], cells: Any, wanted: Mapping[Hashable, Any]
+    found: Mapping[Hashable, Encoder | str],
+    cells: Mapping[Hashable, pd.Series],
+    wanted: Mapping[Hashable, str | None],
 ) -> None:
+    """Refuse a column that its block cannot take, and warn of those that were left out."""
     for name, kind in wanted.items():
-        unfit = isinstance(found[name], Pooled | str)
+        encoder = found[name]
+        unfit = isinstance(encoder, str) or encoder.is_pooled
         if kind == "category" and unfit and cells[name].nunique() > MAX_LEVELS:
             raise ValueError(
                 f"Column {name!r} has {cells[name].nunique()} different values, and in a block the "
@@ -142,9 +178,7 @@ def _schema(base: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
     encoders = tuple(encoder for encoder in found.values() if isinstance(encoder, Encoder))
     ignored = tuple((name, why) for name, why in found.items() if isinstance(why, str))
     schema = replace(base, encoders=encoders, ignored=ignored)
-    if all(column.grouping for column in schema.columns) and not any(
-        isinstance(e, Pooled) for e in encoders
-    ):
+    if all(encoder.is_group for encoder in encoders):
         reasons = "; ".join(f"{name!r}: {why}" for name, why in ignored[:5])
         raise ValueError(
             f"Every column of X{' but its groups' if encoders else ''} is constant, empty or "
@@ -154,17 +188,19 @@ def _schema(base: Schema, found: Mapping[Hashable, Encoder | str]) -> Schema:
 
 
 def _read_columns(
-    columns: Any, wanted: Mapping[Hashable, Any], names: tuple[Hashable, ...]
+    columns: Any, wanted: Mapping[Hashable, str | None], names: tuple[Hashable, ...]
 ) -> dict[Hashable, Any]:
     """How to read each column that the user names. None leaves it to the cells."""
     if not isinstance(columns, Mapping | None):
         raise ValueError(f"columns must be a dict such as {{'site': 'category'}}, not {columns!r}.")
-    options = dict(columns or {})
-    for name, who in [*((n, "columns") for n in options), *((n, "A block") for n in wanted)]:
-        if name not in names:
-            raise ValueError(f"{who} names column {name!r}, which X does not have.")
+    options = {} if columns is None else dict(columns)
+    for who, named in ("columns", options), ("A block", wanted):
+        for name in named:
+            if name not in names:
+                raise ValueError(f"{who} names column {name!r}, which X does not have.")
     for name, kind in wanted.items():
-        if options.setdefault(name, kind) != kind and kind is not None:
+        options.setdefault(name, kind)
+        if kind is not None and options[name] != kind:
             raise ValueError(
                 f"columns gives {name!r} as {options[name]!r}, but its block needs a {kind}."
             )

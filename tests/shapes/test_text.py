@@ -12,7 +12,9 @@ from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
 
 import hybridbayes as hb
-from hybridbayes.shapes.text.rivals import Multinomial, fit_rival
+from hybridbayes.shapes.text.kinds import TEXT_KINDS
+from hybridbayes.shapes.text.mixtures import Multinomial
+from hybridbayes.shapes.text.rivals import fit_rival
 from hybridbayes.table.encoders import words
 from hybridbayes.table.encoders.markup import without_markup
 from hybridbayes.table.encoders.words import choose_words, count_words, weigh, words_in
@@ -161,7 +163,7 @@ def test_which_columns_are_text(cells, kind):
 
 def test_a_column_of_names_is_no_text():
     table = pd.DataFrame({"patient name": combined(" ", RANKS, JOBS, n=2000)})
-    assert Table(table).schema.encoders[0].kind == "category"
+    assert Table(table, text_kinds=TEXT_KINDS).schema.encoders[0].kind == "category"
 
 
 def test_a_word_needs_five_distinct_rows():
@@ -199,4 +201,4 @@ def test_limits_on_text(monkeypatch):
     with pytest.raises(ValueError, match="'a' has 72 different words"):
         encoder_of(notes(TRUTH))
     with pytest.raises(ValueError, match="toarray"):
-        Table(sparse.csr_array(X))
+        Table(sparse.csr_array(X), text_kinds=TEXT_KINDS)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from hybridbayes.shapes.text.kinds import TEXT_KINDS
 from hybridbayes.table.table import Table
 
 from ..helpers import blobs
@@ -25,4 +26,4 @@ def notes(classes, seed=0, join=" ", spell=str):
 
 
 def encoder_of(cells, **options):
-    return Table(pd.DataFrame({"a": cells}), **options).schema.encoders[0]
+    return Table(pd.DataFrame({"a": cells}), text_kinds=TEXT_KINDS, **options).schema.encoders[0]

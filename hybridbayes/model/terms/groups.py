@@ -3,12 +3,11 @@
 import zlib
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pymc as pm
+from pytensor.tensor import TensorVariable
 
-from ...table.encoders.category import Pooled
 from ..families.categorical import Categorical
 from ..families.contrasts import contrasts
 from ..families.family import Arrays, Scope, Tensors
@@ -17,7 +16,9 @@ from .base import Params, Term
 
 # Contrasts are orthonormal, so this makes an sd that of the log odds between any two classes.
 _TO_LOG_ODDS = 0.5**0.5
-_POOL = 2**20
+_POPULATION = 2**20  # fixed normal numbers, from which new levels take their offsets
+_SD_OF_GROUPS = 1.5  # the scale of its prior
+_SD_OF_POOLED = 0.8  # levels that the user did not call groups are less likely to differ
 
 
 class Groups(Term):
@@ -34,11 +35,12 @@ class Groups(Term):
         for j, column in enumerate(self.spec.schema.columns):
             if column.grouping:
                 name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
-                if positions.setdefault(name, j) != j or name in taken:
+                if name in positions or name in taken:
                     raise ValueError(
                         f"Group({column.name!r}) and another group or block would both be called "
                         f"{name!r} in the draws. Rename one of them."
                     )
+                positions[name] = j
         return positions
 
     @property
@@ -50,14 +52,10 @@ class Groups(Term):
         return tuple(f"{name}_offsets" for name in self._columns)
 
     def default_priors(self) -> dict[str, Prior]:
-        # Levels that the user did not call groups are less likely to differ.
-        pooled = {
-            self.spec.schema.places[e].start
-            for e in self.spec.schema.encoders
-            if isinstance(e, Pooled)
-        }
+        places = self.spec.schema.places
+        pooled = {place.start for encoder, place in places.items() if encoder.is_pooled}
         return {
-            f"{name}_sd": Prior("HalfNormal", sigma=0.8 if j in pooled else 1.5)
+            f"{name}_sd": Prior("HalfNormal", sigma=_SD_OF_POOLED if j in pooled else _SD_OF_GROUPS)
             for name, j in self._columns.items()
         }
 
@@ -79,7 +77,7 @@ class Groups(Term):
         # Only labeled rows come this way, and each of those has a level.
         return {name: raw[:, j].astype(int) for name, j in self._columns.items()}
 
-    def logits(self, params: Params, rows: Tensors) -> Any:
+    def logits(self, params: Params, rows: Tensors) -> TensorVariable:
         return sum(value[:, rows[name]] for name, value in params["intercepts"].items())
 
     def irregular(self, raw: np.ndarray) -> np.ndarray:
@@ -88,21 +86,29 @@ class Groups(Term):
     def predict(
         self, draws: Arrays, raw: np.ndarray, by_graph: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        total: Any = 0.0
+        intercepts = []
         for name, j in self._columns.items():
-            drawn, codes = draws[f"{name}_offsets"], np.nan_to_num(raw[:, j], nan=-1).astype(int)
-            offsets = drawn[:, :, codes.clip(0)]
-            # A new level's name picks its draws, so they do not depend on the other rows.
-            steps = np.arange(drawn[..., 0].size).reshape(*drawn.shape[:2], 1)
-            # It picks the stride too, since two names may well pick the same start.
-            new = -codes[codes < 0]
-            picks = zlib.crc32(name.encode()) + new + steps * (2 * (new // _POOL) + 1)
-            offsets[:, :, codes < 0] = _population()[picks % _POOL]
-            total = total + _TO_LOG_ODDS * draws[f"{name}_sd"][:, None, None] * offsets
-        return contrasts(len(self.spec.classes)) @ total
+            codes = np.nan_to_num(raw[:, j], nan=-1).astype(int)
+            new = codes < 0
+            offsets = draws[f"{name}_offsets"][:, :, codes.clip(0)]
+            offsets[:, :, new] = _new_offsets(name, -codes[new], *offsets.shape[:2])
+            intercepts.append(_TO_LOG_ODDS * draws[f"{name}_sd"][:, None, None] * offsets)
+        return contrasts(len(self.spec.classes)) @ sum(intercepts)
+
+
+def _new_offsets(column: str, hashes: np.ndarray, n_draws: int, n_contrasts: int) -> np.ndarray:
+    """Standard normal (draw, contrast, row) offsets for levels that have no label.
+
+    A level's hash picks where in the population they start, so that they do not depend on the other
+    rows. It picks the stride too, since two levels may well pick the same start.
+    """
+    starts = zlib.crc32(column.encode()) + hashes
+    strides = 2 * (hashes // _POPULATION) + 1
+    steps = np.arange(n_draws * n_contrasts).reshape(n_draws, n_contrasts, 1)
+    return _population()[(starts + steps * strides) % _POPULATION]
 
 
 @cache
 def _population() -> np.ndarray:
     # Unlike a Generator's, a RandomState's stream is the same in every release of NumPy.
-    return np.random.RandomState(0).standard_normal(_POOL)
+    return np.random.RandomState(0).standard_normal(_POPULATION)

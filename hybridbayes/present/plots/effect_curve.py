@@ -5,20 +5,23 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from ...answers.effect import as_values, averaged
 from ...answers.summary import grid, top_words
 from ...arguments import check_fraction
 from ...posterior.posterior import Posterior, central_interval
-from ...shapes.text.topics import Words
 from ...table.encoders.base import Encoder
-from ...table.encoders.number import Number
 from ...table.subsets import some_rows
 from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
 
-_N_POINTS, _MOST_ROWS, _MOST_LEVELS = 25, 500, 30
-_MOST_ROWS_WITH_MANY = 150
+_N_POINTS = 25  # of a curve
+_MOST_ROWS_AVERAGED = 500  # each is predicted at every value
+_MOST_ROWS_WITH_MANY = 150  # classes, which make each prediction slower
+_MOST_TICKS = 500
+_MOST_LEVELS = 30  # whose names can be read along the axis
+_ROOM_FOR_NAMES = 55  # characters along the axis, beyond which they are slanted
 _MOST_CLASSES = 8  # that colours tell apart
 
 
@@ -56,24 +59,28 @@ def plot_effect_curve(
     -------
     matplotlib Axes
     """
-    posterior, prob = estimator.posterior_, check_fraction("prob", prob)
-    classes, encoder = posterior.spec.classes, posterior.spec.schema.encoder(column)
-    numeric, j = isinstance(encoder, Number), posterior.spec.schema.places[encoder].start
+    posterior = estimator.posterior_
+    prob = check_fraction("prob", prob)
+    classes = posterior.spec.classes
+    encoder = posterior.spec.schema.encoder(column)
     values = _default_values(posterior, encoder) if values is None else as_values(values)
-    most_rows = _MOST_ROWS_WITH_MANY if posterior.has_many_classes else _MOST_ROWS
+    most_rows = _MOST_ROWS_WITH_MANY if posterior.has_many_classes else _MOST_ROWS_AVERAGED
     bands = central_interval(averaged(posterior, column, values, X, most_rows), prob)
 
-    shown = posterior.spec.display_order[len(classes) == 2 :]
-    ax, colors = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4)), class_colors(len(classes))
+    shown = posterior.spec.display_order[1:] if len(classes) == 2 else posterior.spec.display_order
+    ax = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4))
+    colors = class_colors(len(classes))
     if posterior.has_many_classes:
-        shown = np.argsort(-np.ptp(bands[:, :, 0], axis=0), kind="stable")[:_MOST_CLASSES].tolist()
+        change = np.ptp(bands[:, :, 0], axis=0)
+        shown = np.argsort(-change, kind="stable")[:_MOST_CLASSES].tolist()
         colors[shown] = class_colors(_MOST_CLASSES)
         title = f"The {len(shown)} of {len(classes)} classes that change most"
         ax.set_title(title, fontsize="medium")
-    draw = _draw_curves if numeric else _draw_levels
+    draw = _draw_curves if encoder.is_number else _draw_levels
     handles = draw(ax, values, bands[:, shown], colors[shown])
-    if numeric and posterior.joint.has_rows:
-        _draw_ticks(ax, some_rows(posterior.rows.labeled().raw[:, j], _MOST_ROWS))
+    if encoder.is_number and posterior.joint.has_rows:
+        labeled = posterior.rows.labeled().raw[:, posterior.spec.schema.numbers[encoder.name]]
+        _draw_ticks(ax, some_rows(labeled, _MOST_TICKS))
     if len(shown) > 1:
         add_side_legend(ax, handles, classes[shown])
     what = "probability" if len(shown) > 1 else wrap(f"probability of {classes[shown[0]]}", 40)
@@ -84,12 +91,13 @@ def plot_effect_curve(
 
 
 def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
-    if isinstance(encoder, Number):
+    if encoder.is_number:
         return np.unique(grid(posterior.spec, encoder.columns[0], _N_POINTS, width=3)).tolist()
-    if isinstance(encoder, Words):
+    if encoder.is_text:
         words, raw = encoder.comparisons()
         most = _MOST_CLASSES if posterior.has_many_classes else _MOST_LEVELS
-        return [words[i] for i in top_words(posterior, encoder, raw)[::3][:most]]
+        every_third = top_words(posterior, encoder, raw)[::3]  # which leaves some for each class
+        return [words[i] for i in every_third[:most]]
     if len(encoder.values) > _MOST_LEVELS:
         raise ValueError(
             f"Column {encoder.name!r} has {len(encoder.values)} levels, which is too many to read. "
@@ -98,9 +106,12 @@ def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
     return encoder.values
 
 
-def _draw_curves(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray) -> list[Any]:
-    x, handles = np.array(values, dtype=float), []
+def _draw_curves(
+    ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray
+) -> list[Line2D]:
+    x = np.array(values, dtype=float)
     order = np.argsort(x)
+    handles = []
     for (mean, lower, upper), color in zip(bands[order].transpose(1, 2, 0), colors, strict=True):
         ax.fill_between(x[order], lower, upper, color=color, alpha=0.2, lw=0)
         handles += ax.plot(x[order], mean, color=color)
@@ -108,24 +119,28 @@ def _draw_curves(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndar
     return handles
 
 
-def _draw_levels(ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray) -> list[Any]:
+def _draw_levels(
+    ax: Axes, values: list[Any], bands: np.ndarray, colors: np.ndarray
+) -> list[Line2D]:
     handles = []
     for k, (mean, lower, upper) in enumerate(bands.transpose(1, 2, 0)):
-        x = np.arange(len(values)) + 0.5 * ((k + 0.5) / len(colors) - 0.5)
+        beside = (k + 0.5) / len(colors) - 0.5  # each class has its place about a level
+        x = np.arange(len(values)) + 0.5 * beside
         ax.vlines(x, lower, upper, color=colors[k])
         handles += ax.plot(x, mean, "o", color=colors[k])
     names = [
         "missing" if value is None else wrap(str(value).removesuffix(" 00:00:00"), 20)
         for value in values
     ]
-    crowded = len(names) * max(map(len, names)) > 55
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(values)), names, **LITERAL, **(slant if crowded else {}))
+    ax.set_xticks(range(len(values)), names, **LITERAL)
+    if len(names) * max(map(len, names)) > _ROOM_FOR_NAMES:
+        for label in ax.get_xticklabels():
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set_xlim(-0.5, len(values) - 0.5)
     return handles
 
 
 def _draw_ticks(ax: Axes, x: np.ndarray) -> None:
-    where, limits = ax.get_xaxis_transform(), ax.get_xlim()
-    ax.plot(x, np.full(len(x), 0.02), "|", color="0.4", transform=where)
+    limits = ax.get_xlim()
+    ax.plot(x, np.full(len(x), 0.02), "|", color="0.4", transform=ax.get_xaxis_transform())
     ax.set_xlim(limits)

@@ -14,7 +14,9 @@ from ..quality.surprises import Surprises
 from ..scaling import Scaler
 
 ENCODERS: dict[str, type["Encoder"]] = {}  # by kind
-_MOST_COMPARED = 10  # values of one column
+# The key in `Encoder.memo` of the training rows' outputs, where labels make them unlike new rows'.
+TRAINING_OUTPUTS = "training outputs"
+_MOST_VALUES_COMPARED = 10  # of one column, each of which gets a line in a summary
 
 
 class Reading(NamedTuple):
@@ -38,10 +40,12 @@ class Supervision(NamedTuple):
     """What an encoder may know of the labels, once there are some.
 
     It says which rows are `labeled`, their (row, class) `votes`, and whether features are modelled.
+    `classes` has each row's class by the majority of its votes, and −1 where there is none.
     """
 
     labeled: np.ndarray
     votes: np.ndarray
+    classes: np.ndarray
     generative: bool = True
     counts: np.ndarray | None = None  # how many times each row counts, if not once
 
@@ -64,6 +68,9 @@ class Encoder:
     """A subclass names its `kind` and writes `encode`, and `learn` if it needs a `state`.
 
     The state is saved with a fit, so it must be plain values and arrays that give no row away.
+
+    Answers, plots and descriptions ask an encoder what it is like, and never which class it has.
+    With the defaults, its outputs count as numbers, and a few of the column's values are compared.
     """
 
     name: Hashable
@@ -73,10 +80,21 @@ class Encoder:
 
     kind: ClassVar[str]  # its name in `columns=` and in files
     clusters: ClassVar[bool] = True  # whether its outputs suit the default Gaussian block
+    heading: ClassVar[str] = ""  # under which `print(model)` lists it, if not its kind
+    method: ClassVar[str] = ""  # a sentence for a report's methods
+    is_number: ClassVar[bool] = False  # its one output is the user's number, and so has a slope
+    is_text: ClassVar[bool] = False  # it compares words, which are too many to show them all
+    is_group: ClassVar[bool] = False  # it only says which rows belong together
+    is_pooled: ClassVar[bool] = False  # its levels' intercepts are pulled towards no effect
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             ENCODERS[cls.kind] = cls
+
+    @classmethod
+    def takes(cls, option: Any) -> bool:
+        """Whether this entry in `columns=`, other than a kind's name, asks for this encoder."""
+        return False
 
     @classmethod
     def learn(cls, cells: pd.Series) -> dict[str, Any]:
@@ -102,20 +120,39 @@ class Encoder:
         """Itself or, if labels change how the column is read, another."""
         return self
 
+    def errors(self, cells: pd.Series, supervision: Supervision) -> np.ndarray:
+        """Which training cells are wild, and go against their row's label."""
+        return np.zeros(len(cells), dtype=bool)
+
     @property
     def parts(self) -> list[Part]:
         """How its outputs enter the logits, if they are its `own` and go to no block."""
         return []
 
-    def with_parts(self, locating: np.ndarray) -> Self:
-        """A copy with columns for its parts. The first few, with these values, locate a row."""
-        names = [f"{self.name}[{j}]" for j in range(sum(part.width for part in self.parts))]
-        columns = [Column(name, np.nan, 0, 0.0, own=True) for name in names]
-        for j, x in enumerate(locating.T):
-            if np.nanstd(x) > 1e-6:
-                scaler = Scaler.fit(x[~np.isnan(x)], power=False)
-                columns[j] = replace(columns[j], scaler=scaler)
+    def with_parts(self, locating: np.ndarray | None = None) -> Self:
+        """A copy with a column for each output of its parts that has none yet.
+
+        `locating` has the training values of the first few, if those say which rows are alike.
+        """
+        columns = list(self.columns)
+        for j in range(len(columns), sum(part.width for part in self.parts)):
+            columns.append(Column(f"{self.name}[{j}]", np.nan, 0, 0.0, own=True))
+        if locating is not None:
+            for j, x in enumerate(locating.T):
+                if np.nanstd(x) > 1e-6:
+                    scaler = Scaler.fit(x[~np.isnan(x)], power=False)
+                    columns[j] = replace(columns[j], scaler=scaler)
         return replace(self, columns=tuple(columns))
+
+    @property
+    def has_rare(self) -> bool:
+        """Whether some training values were not kept, so that an unknown one is no surprise."""
+        return False
+
+    @property
+    def sparse_width(self) -> int | None:
+        """How many columns X has, if it is a sparse matrix for which this column stands."""
+        return None
 
     def describe(self) -> str:
         """What `print(model)` says of the column."""
@@ -131,18 +168,24 @@ class Encoder:
 
     @property
     def values(self) -> list[Any]:
-        """Values of the user's column that are worth comparing."""
-        return list(self.state.get("values", ()))
+        """Values of the user's column that are worth comparing, in the order to show them in."""
+        values = list(self.state.get("values", ()))
+        return sorted(values) if all(map(pd.api.types.is_number, values)) else values
 
     @property
     def reference(self) -> Any:
         """The one that the others are compared with."""
-        return next(iter(self.values), None)
+        return next(iter(self.state.get("values", ())), None)
 
     def comparisons(self) -> tuple[list[Any], np.ndarray]:
         """What `summary` compares with the reference, and the outputs of that and of each."""
         others = [value for value in self.values if value != self.reference]
         return others, self.settings([self.reference, *others])
+
+    @property
+    def word_shares(self) -> np.ndarray:
+        """For each word among a text's `comparisons`, the share of rows that have it."""
+        return np.zeros(0)
 
     def settings(self, values: list[Any]) -> np.ndarray:
         """`encode` for values that a user names, where one that is amiss is a mistake."""
@@ -150,12 +193,13 @@ class Encoder:
 
 
 def _common_values(cells: pd.Series, originals: np.ndarray) -> list[Any]:
-    """A few values to compare, each of which rests on several distinct rows."""
+    """A few values to compare, the most typical first. Each rests on several distinct rows."""
     filled = cells.notna().to_numpy()
-    cells, originals = cells[filled], originals[filled]
-    if has_number_dtype(cells) and cells.nunique() > _MOST_COMPARED:
+    cells = cells[filled]
+    originals = originals[filled]
+    if has_number_dtype(cells) and cells.nunique() > _MOST_VALUES_COMPARED:
         quartiles = blurred_quantiles(cells.to_numpy(float), originals, [0.5, 0.25, 0.75])
         return [float(f"{value:.3g}") for value in quartiles]
     rows = pd.DataFrame({"cell": cells.array, "original": originals}).drop_duplicates()
     counts = rows["cell"].value_counts()
-    return counts.index[enough_rows(counts)][:_MOST_COMPARED].tolist()
+    return counts.index[enough_rows(counts)][:_MOST_VALUES_COMPARED].tolist()

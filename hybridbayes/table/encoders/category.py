@@ -1,10 +1,10 @@
 """Categories: plain, ordered, and the groups that rows come in."""
 
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from ..quality.surprises import Surprises
 from .base import Encoder, Reading, Supervision
 from .number import Number
 
-MAX_LEVELS = 500
+MAX_LEVELS = 500  # that get a weight each; more are pooled
+_MOST_LEVELS_LISTED = 20  # in a message
 _NO_GROUP = "(missing)"
 _RARE = "(rare)"
 _ALL_RARE = f"no level has {FEWEST_DISTINCT} distinct rows"
@@ -29,6 +30,8 @@ class Category(Encoder):
     """
 
     kind = "category"
+    heading = "categories"
+    _reads_dates: ClassVar[bool] = False  # whether dates may be levels
 
     @classmethod
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
@@ -54,7 +57,6 @@ class Category(Encoder):
 
     @property
     def has_rare(self) -> bool:
-        """Whether some training levels were not kept, so that an unknown one is no surprise."""
         return bool(self.state.get("rare"))
 
     @property
@@ -71,8 +73,8 @@ class Category(Encoder):
         A CSV file turns "003" into 3, True into "True", and a 32-bit 0.1 into a 64-bit one. But
         two texts that name groups, such as "1.1" and "1.10", stay apart.
         """
-        levels, grouping = self.values, self.columns[0].grouping
-        cells = Cells.read(self.name, series, dates=self.kind != "category")
+        levels = self.values
+        cells = Cells.read(self.name, series, dates=self._reads_dates)
         known = {_spelling(level): code for code, level in enumerate(levels)}
         by_number: dict[Decimal | None, list[int]] = {}
         for code, level in enumerate(levels):
@@ -80,10 +82,11 @@ class Category(Encoder):
         by_number.pop(None, None)
 
         def place(value: Any) -> float:
-            if (text := _spelling(value)) in known:
+            text = _spelling(value)
+            if text in known:
                 return known[text]
             alike = by_number.get(_exactly(value), [])
-            if grouping and isinstance(value, str):
+            if self.columns[0].grouping and isinstance(value, str):
                 alike = [code for code in alike if not isinstance(levels[code], str)]
             if len(alike) > 1:
                 raise ValueError(
@@ -111,23 +114,30 @@ class Category(Encoder):
         return np.r_[np.isnan(codes) & (not self.has_rare), False][cells.codes]
 
     def settings(self, values: list[Any]) -> np.ndarray:
-        series, levels = pd.Series(values, dtype=object), self.values
+        series = pd.Series(values, dtype=object)
         cells, codes = self._match(series)
         for value, code in zip(values, np.r_[codes, np.nan][cells.codes], strict=True):
-            if not (code >= 0 or pd.isna(value)):
-                which = "levels that have a label" if self.columns[0].grouping else "levels"
-                which += f" (of {FEWEST_DISTINCT} distinct rows or more)" * self.has_rare
-                raise ValueError(
-                    f"{value!r} is not among column {self.name!r}'s {which}: "
-                    f"{', '.join(map(repr, levels[:20]))}{', ...' * (len(levels) > 20)}."
-                )
+            if np.isnan(code) and not pd.isna(value):
+                raise self._no_such_level(value)
         return self.encode(series)
+
+    def _no_such_level(self, value: Any) -> ValueError:
+        which = "levels that have a label" if self.columns[0].grouping else "levels"
+        if self.has_rare:
+            which += f" (of {FEWEST_DISTINCT} distinct rows or more)"
+        listed = ", ".join(map(repr, self.values[:_MOST_LEVELS_LISTED]))
+        if len(self.values) > _MOST_LEVELS_LISTED:
+            listed += ", ..."
+        return ValueError(f"{value!r} is not among column {self.name!r}'s {which}: {listed}.")
 
 
 class Grouping(Category):
     """Only levels with a label are kept. Any other gets a negative hash of its name."""
 
     kind = "group"
+    heading = "groups"
+    is_group = True
+    _reads_dates = True
 
     @classmethod
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
@@ -135,11 +145,13 @@ class Grouping(Category):
 
     def with_labels(self, series: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
         cells = Cells.read(self.name, series[supervision.labeled], dates=True)
-        if not cells.values and self.kind == "group":
+        if not cells.values and self.is_group:
             raise ValueError(
                 f"Column {self.name!r} is a Group, but it is empty in every labeled row."
             )
-        values = _savable(cells.values) + [_NO_GROUP] * bool((cells.codes < 0).any())
+        values = _savable(cells.values)
+        if (cells.codes < 0).any():
+            values.append(_NO_GROUP)
         levels = _sorted({_spelling(value): value for value in values}.values())
         column = replace(self.columns[0], n_distinct=len(levels), levels=levels)
         return replace(self, columns=(column,))
@@ -148,18 +160,23 @@ class Grouping(Category):
         return f"{self.name} ({len(self.values)} with labels)"
 
     def read(self, series: pd.Series, surprises: Surprises) -> np.ndarray:
-        (cells, codes), levels = self._match(series), self.values
-        hashes = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
+        cells, codes = self._match(series)
+        levels = self.values
         if self.has_rare:
-            hashes = [levels.index(_RARE)] * len(hashes)
+            others = [levels.index(_RARE)] * len(cells.values)
+        else:
+            others = [-1 - zlib.crc32(_spelling(value).encode()) for value in cells.values]
         gap = levels.index(_NO_GROUP) if _NO_GROUP in levels else np.nan
-        return np.r_[np.where(np.isnan(codes), hashes, codes), gap][cells.codes, None]
+        return np.r_[np.where(np.isnan(codes), others, codes), gap][cells.codes, None]
 
 
 class Pooled(Grouping):
     """Levels too many or too rare for a weight each. They are pulled towards no effect."""
 
     kind = "pooled"
+    heading = "pooled levels"
+    is_group = False
+    is_pooled = True
 
     @classmethod
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
@@ -179,6 +196,12 @@ class Ordered(Category):
     """One column of numbers: each level's rank."""
 
     kind = "ordered"
+    heading = "ordered"
+    _reads_dates = True
+
+    @classmethod
+    def takes(cls, option: Any) -> bool:
+        return pd.api.types.is_list_like(option) and not isinstance(option, Set | Mapping)
 
     @classmethod
     def fit(cls, name: Hashable, series: pd.Series, reading: Reading) -> Encoder | str:
@@ -188,7 +211,8 @@ class Ordered(Category):
         order = pd.Series(list(reading.option if listed else series.cat.categories), dtype=object)
         levels = _savable(Cells.read(name, order, dates=True).values)
         draft = cls(name, (Column(name, 0, 0, 0),), {"values": levels})
-        if (unlisted := draft.is_novel(series)).any():
+        unlisted = draft.is_novel(series)
+        if unlisted.any():
             raise ValueError(
                 f"Column {name!r} has {series[unlisted].iloc[0]!r}, which is not among the levels "
                 f"that columns= lists: {levels}."
@@ -204,9 +228,8 @@ class Ordered(Category):
         seen, counts = np.unique(ranks[~np.isnan(ranks)], return_counts=True)
         if len(seen) < 3:
             return Category.fit(name, series, reading)
-        column = replace(
-            Column.of_numbers(name, ranks, reading.scaling), reference=float(seen[counts.argmax()])
-        )
+        commonest = float(seen[counts.argmax()])
+        column = replace(Column.of_numbers(name, ranks, reading.scaling), reference=commonest)
         return replace(draft, columns=(column,))
 
     @property

@@ -1,6 +1,7 @@
 """Dates and times."""
 
 from collections.abc import Hashable
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,18 @@ from .base import Encoder, Part, Reading
 OWN_CLOCK = "own"  # as a zone: each time is taken as it reads, whichever zone it names
 
 _CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
-_SPANNED = 0.9  # of a cycle
-_HARMONICS, _BENDS = np.arange(1, 4), np.arange(2, 7)
-_MARKS = [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]
+_SPANNED = 0.9  # the share of a cycle that the training dates must span for it to count
+_HARMONICS = np.arange(1, 4)  # of each cycle
+_BENDS = np.arange(2, 7)  # how many half waves each of the trend's cosines has
+# Factors that give each part a total variance of about 1 over evenly spread dates.
+_LINE_SCALE = 0.7
+_BEND_SCALE = 1.4
+_CYCLE_SCALE = 0.86
+# The prior means of the parts' amplitudes.
+_TREND_SIZE = 1.5
+_CYCLE_SIZE = 1.0
+_MARKS = [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]  # quantiles: the trend's ends, and dates to compare
+_HOUR = 3600
 # What databases, spreadsheets and clerks put for "unknown" or "never".
 _PLACEHOLDER_DAYS = """
     0001-01-01 1000-01-01 1111-11-11 1601-01-01 1677-09-21 1753-01-01 1800-01-01 1899-12-30
@@ -40,6 +50,8 @@ class Date(Encoder):
     """
 
     kind = "date"
+    heading = "dates"
+    method = "Dates enter through a trend and cycles."
 
     @classmethod
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> Encoder | str:
@@ -79,19 +91,22 @@ class Date(Encoder):
         return self._outputs(self._times(cells))
 
     def _outputs(self, times: Times) -> np.ndarray:
-        seconds, start = _on_clock(times, self.state["zone"]), self.state["marks"][0]
+        seconds = _on_clock(times, self.state["zone"])
         seconds = np.where(_is_placeholder(seconds, self.state["real"]), np.nan, seconds)[:, None]
-        along = ((seconds - start) / (self.state["end"] - start)).clip(0, 1)
-        parts = [12**0.5 * (along - 0.5) * 0.7, np.cos(np.pi * _BENDS * along) * 1.4 / _BENDS]
+        start, end = self.state["marks"][0], self.state["end"]
+        along = ((seconds - start) / (end - start)).clip(0, 1)
+        line = 12**0.5 * (along - 0.5) * _LINE_SCALE  # an even spread has a variance of 1 / 12
+        bends = np.cos(np.pi * _BENDS * along) * _BEND_SCALE / _BENDS
+        parts = [line, bends]
         for cycle in self.state["cycles"]:
             angles = 2 * np.pi * _HARMONICS * (seconds / _CYCLES[cycle] % 1)
-            parts += [0.86 * wave(angles) / _HARMONICS for wave in (np.cos, np.sin)]
+            parts += [_CYCLE_SCALE * wave(angles) / _HARMONICS for wave in (np.cos, np.sin)]
         return np.hstack(parts)
 
     @property
     def parts(self) -> list[Part]:
-        cycles = [Part(cycle, 2 * len(_HARMONICS), 1.0) for cycle in self.state["cycles"]]
-        return [Part("trend", 1 + len(_BENDS), 1.5), *cycles]
+        cycles = [Part(cycle, 2 * len(_HARMONICS), _CYCLE_SIZE) for cycle in self.state["cycles"]]
+        return [Part("trend", 1 + len(_BENDS), _TREND_SIZE), *cycles]
 
     @property
     def values(self) -> list[Any]:
@@ -99,7 +114,7 @@ class Date(Encoder):
 
     @property
     def reference(self) -> Any:
-        return pd.to_datetime(self.state["marks"][3], unit="s")
+        return pd.to_datetime(self.state["marks"][_MARKS.index(0.5)], unit="s")
 
     def describe(self) -> str:
         return f"{self.name} ({', '.join(part.name for part in self.parts)})"
@@ -128,8 +143,9 @@ def _as_seconds(times: pd.Series) -> np.ndarray:
 def _find_zone(cells: pd.Series, times: Times) -> str | float | None:
     """The name of the column's zone, or else its commonest offset, if it has any."""
     zone = getattr(cells.dtype, "tz", None)
-    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
-        return str(name)
+    for attribute in "key", "zone":  # where zoneinfo and pytz keep it
+        if name := getattr(zone, attribute, None):
+            return str(name)
     offsets, counts = np.unique(times.offsets[~np.isnan(times.offsets)], return_counts=True)
     return float(offsets[counts.argmax()]) if len(offsets) else None
 
@@ -139,7 +155,8 @@ def _on_clock(times: Times, zone: str | float | None) -> np.ndarray:
 
     A time that names no zone is taken to be on that clock already.
     """
-    seconds, zoned = times.seconds.copy(), ~np.isnan(times.seconds + times.offsets)
+    seconds = times.seconds.copy()
+    zoned = ~np.isnan(times.seconds + times.offsets)
     if zone is None or zone == OWN_CLOCK or not zoned.any():
         return seconds
     instants = (seconds - times.offsets)[zoned]
@@ -148,7 +165,7 @@ def _on_clock(times: Times, zone: str | float | None) -> np.ndarray:
     return seconds
 
 
-def _ahead_of_utc(instants: np.ndarray, zone: Any) -> np.ndarray:
+def _ahead_of_utc(instants: np.ndarray, zone: str | tzinfo) -> np.ndarray:
     within_rules = instants.clip(-_ZONE_RULES, _ZONE_RULES).astype("M8[s]")
     utc = pd.Series(within_rules)
     local = utc.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
@@ -182,7 +199,8 @@ def _find_marks(seconds: np.ndarray, originals: np.ndarray) -> dict[str, Any]:
     if marks[-1] - marks[0] < seconds.std():  # the few first rows are the few last ones too
         marks = seconds.mean() + seconds.std() * np.linspace(-1.5, 1.5, len(_MARKS))
     span = np.ptp(seconds)
-    step = DAY if span > 10 * DAY else 3600 if span > 36_000 else 1
+    # They are rounded to the longest unit of which the dates span over ten.
+    step = next((unit for unit in (DAY, _HOUR) if span > 10 * unit), 1)
     marks = np.floor(marks / step) * step
     return {"marks": marks, "end": marks[-1] + step}
 

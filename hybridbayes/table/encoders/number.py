@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...labels.raters import majority
 from ..cells import read_numbers
 from ..column import Column
 from ..distinct import blurred_quantiles, blurred_range, rests_on_few
@@ -32,6 +31,7 @@ AN_ID = "an ID"
 # between training values, and at most this share of the range.
 _ROOM_IN_GAPS = 15
 _MOST_ROOM = 0.25
+_FEWEST_IDS = 10  # whole numbers that all differ; fewer may do so by chance
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?id|id[\s_.-].*|unnamed: 0|index|rownames)|.*[a-z]I[Dd]")
 
 
@@ -42,18 +42,24 @@ class Number(Encoder):
     """
 
     kind = "number"
+    is_number = True
 
     @classmethod
     def fit(
         cls, name: Hashable, cells: pd.Series, reading: Reading, real: Iterable[float] = ()
     ) -> Encoder | str:
-        x, rows = read_numbers(name, cells), reading.originals_of(cells)
-        n_distinct_rows, filled = len(np.unique(rows)), ~np.isnan(x)
-        x, rows = x[filled], rows[filled]
-        if not len(x) or is_constant(np.unique(x), len(x)):
-            return "constant" if len(x) else "empty"
+        """The `real` values are believed wherever they lie, since the labels confirm them."""
+        x = read_numbers(name, cells)
+        originals = reading.originals_of(cells)
+        filled = ~np.isnan(x)
+        x, rows = x[filled], originals[filled]
+        if not len(x):
+            return "empty"
+        if is_constant(np.unique(x), len(x)):
+            return "constant"
 
-        limits, code_limits, codes = EVERYTHING, EVERYTHING, []
+        limits = code_limits = EVERYTHING
+        codes = []
         if not reading.keep_outliers:
             code_limits = learn_code_limits(x, rows, np.array(real))
             codes = learn_own_codes(x, rows, code_limits)
@@ -64,9 +70,10 @@ class Number(Encoder):
 
         column = Column.of_numbers(name, x, reading.scaling)
         if reading.option is None:
-            if column.whole and column.n_distinct == len(x) >= 10 and _ID_NAME.fullmatch(str(name)):
+            numbered = column.whole and column.n_distinct == len(x) >= _FEWEST_IDS
+            if numbered and _ID_NAME.fullmatch(str(name)):
                 return AN_ID
-            if rests_on_few(x, rows, n_distinct_rows):
+            if rests_on_few(x, rows, len(np.unique(originals))):
                 return "nearly constant" if column.tied > 0.5 else "nearly empty"
         extent = blurred_range(x, rows)
         (small,) = blurred_quantiles(np.abs(x[x != 0]), rows[x != 0], [0.1])
@@ -83,20 +90,20 @@ class Number(Encoder):
     def with_labels(self, cells: pd.Series, supervision: Supervision, reading: Reading) -> Encoder:
         x = read_numbers(self.name, cells)
         measured = np.where(looks_like_code(x), np.nan, x)
-        real = confirmed_by_labels(measured, majority(supervision.votes), self.columns[0].limits)
+        real = confirmed_by_labels(measured, supervision.classes, self.columns[0].limits)
+        if supervision.counts is None and not len(real):
+            return self
         if supervision.counts is not None:
-            rows = repeats(supervision.counts)[0]
+            rows, _ = repeats(supervision.counts)
             reading = reading._replace(originals=reading.originals_of(cells)[rows])
             cells = cells.iloc[rows]
-        refits = len(real) or supervision.counts is not None
-        again = self.fit(self.name, cells, reading, real) if refits else self
+        again = self.fit(self.name, cells, reading, real)
         return again if isinstance(again, Encoder) else self
 
     def errors(self, cells: pd.Series, supervision: Supervision) -> np.ndarray:
-        """Which training cells are wild, and go against their row's label."""
         x = read_numbers(self.name, cells)
         measured = np.where(self._coded(x), np.nan, x)
-        return contradicted_by_labels(measured, majority(supervision.votes), self.columns[0].limits)
+        return contradicted_by_labels(measured, supervision.classes, self.columns[0].limits)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         return read_numbers(self.name, cells)[:, None]
@@ -112,10 +119,11 @@ class Number(Encoder):
 
     def settings(self, values: list[Any]) -> np.ndarray:
         raw = self.encode(pd.Series(values, dtype=object))
-        for value in raw[self._wild(raw)][:1]:
+        wild = raw[self._wild(raw)]
+        if len(wild):
             raise ValueError(
-                f"{value:g} is far outside the training values of column {self.name!r}, so the "
-                "model can say nothing about it. Check its unit."
+                f"{wild[0]:g} is far outside the training values of column {self.name!r}, so "
+                "the model can say nothing about it. Check its unit."
             )
         return raw
 

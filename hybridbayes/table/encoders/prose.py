@@ -12,9 +12,11 @@ from .markup import without_markup
 from .words import UNSPACED, words_in
 
 _FEW_REPEATS = 10  # rows for each value, below which few labels would ever share one
-_SAMPLE = 500  # of the different values
+_MOST_VALUES_READ = 500  # which bounds the time
 _SENTENCE = 2.8  # words; names and postcodes have about two
 _PHRASE = 1.5  # words, if they are in lower case
+_LOWER_CASE_SHARE = 0.4  # of the words; names have capitals
+_NEARLY_ALL = 0.9  # of the values: a word in so many, as in "Ward 7", tells none apart
 _SHARING_VALUES = 3  # a word in so many values says something of a value that no label has
 _SHARED_WORDS = 1.2  # in an average title or list of tags
 _SHARED_SHARE = 0.6  # of its words; most of a person's name or of an address is rarer
@@ -27,14 +29,15 @@ _CODE_OR_ADDRESS = re.compile(r"[\w.-]*\d[\w.-]*|.*(@|://).*")
 
 def is_text(cells: Cells, many: bool) -> bool:
     """`many` says that the values are too many, or repeat too seldom, for a category."""
-    n_values, n_cells = len(cells.values), int((cells.codes >= 0).sum())
+    n_values = len(cells.values)
+    n_cells = int((cells.codes >= 0).sum())
     if not many and n_values <= MANY_LEVELS:
         return False
-    texts = [without_markup(str(cells.values[i])) for i in some_of(n_values, _SAMPLE)]
+    texts = [without_markup(str(cells.values[i])) for i in some_of(n_values, _MOST_VALUES_READ)]
     if _HEADING_OF_NAMES.fullmatch(str(cells.name)):
         return many and _is_prose(texts, varied=n_values > n_cells / 2)
-    seldom_repeated = many or n_cells < _FEW_REPEATS * n_values
-    if seldom_repeated and _is_prose(texts, varied=n_cells < _FEW_REPEATS * n_values):
+    seldom_repeated = n_cells < _FEW_REPEATS * n_values
+    if (many or seldom_repeated) and _is_prose(texts, varied=seldom_repeated):
         return True
     return _share_their_words(texts)
 
@@ -45,7 +48,9 @@ def _is_prose(texts: list[str], varied: bool) -> bool:
     length = (len(words) + unspaced / 2) / len(texts)
     if length < _PHRASE:
         return False
-    in_lower_case = np.mean([word.isalpha() and word.islower() for word in words]) > 0.4
+    in_lower_case = (
+        np.mean([word.isalpha() and word.islower() for word in words]) > _LOWER_CASE_SHARE
+    )
     return bool(length >= _SENTENCE or (varied and in_lower_case))
 
 
@@ -54,7 +59,6 @@ def _share_their_words(texts: list[str]) -> bool:
     if np.mean([bool(_CODE_OR_ADDRESS.fullmatch(text)) for text in texts]) > 0.5:
         return False
     uses = Counter(word for text in texts for word in set(words_in(text)))
-    # A word that nearly all have, as in "Ward 7", tells none apart.
-    telling = [count for count in uses.values() if count < 0.9 * len(texts)]
+    telling = [count for count in uses.values() if count < _NEARLY_ALL * len(texts)]
     shared = sum(count for count in telling if count >= _SHARING_VALUES)
     return shared >= _SHARED_WORDS * len(texts) and shared >= _SHARED_SHARE * sum(telling)

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,11 @@ from ..cells import check_length
 from ..distinct import FEWEST_DISTINCT
 from .markup import without_markup
 
-MAX_WORDS = 2**20
-_MOST_KEPT = 30_000
+NO_WORDS = "no word that five rows share"  # why a column of text is left out
+MAX_WORDS = 2**20  # different ones in a column
+_MOST_WORDS_KEPT = 30_000  # each has a weight in every topic, which a saved fit holds
 _LARGE_VOCABULARY = 500  # in which a word that most rows have is grammar
-_LONGEST_WORD = 40
+_LONGEST_WORD = 40  # characters; longer runs are codes
 # Scripts written without spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana and Chinese characters.
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _RUN = re.compile(f"[{UNSPACED}]+")
@@ -59,7 +59,9 @@ def read_texts(name: Hashable, cells: pd.Series, strip_markup: bool = True) -> l
     return list(map(without_markup, texts)) if strip_markup else texts
 
 
-def count_words(texts: list[str], vocabulary: list[str] | None = None) -> tuple[Any, np.ndarray]:
+def count_words(
+    texts: list[str], vocabulary: list[str] | None = None
+) -> tuple[sparse.csr_array, np.ndarray]:
     """The (row, word) counts, and the words."""
     if vocabulary == [] or (vocabulary is None and not any(map(words_in, texts))):
         return sparse.csr_array((len(texts), 0)), np.array([], dtype=object)
@@ -67,7 +69,7 @@ def count_words(texts: list[str], vocabulary: list[str] | None = None) -> tuple[
     return sparse.csr_array(counter.fit_transform(texts)), counter.get_feature_names_out()
 
 
-def check_vocabulary(name: Hashable, counts: Any) -> None:
+def check_vocabulary(name: Hashable, counts: sparse.csr_array) -> None:
     """Raise if there are too many different words."""
     if counts.shape[1] > MAX_WORDS:
         raise ValueError(
@@ -77,7 +79,7 @@ def check_vocabulary(name: Hashable, counts: Any) -> None:
 
 
 def choose_words(
-    counts: Any, originals: np.ndarray, fewest: int = FEWEST_DISTINCT
+    counts: sparse.csr_array, originals: np.ndarray, fewest: int = FEWEST_DISTINCT
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the words worth keeping, the commonest first, and their shares of rows.
 
@@ -90,11 +92,11 @@ def choose_words(
     kept = np.flatnonzero(distinct_rows >= fewest)
     if len(kept) > _LARGE_VOCABULARY:
         kept = kept[rows[kept] <= n_rows / 2]
-    kept = kept[np.argsort(-rows[kept], kind="stable")][:_MOST_KEPT]
+    kept = kept[np.argsort(-rows[kept], kind="stable")][:_MOST_WORDS_KEPT]
     return kept, (rows[kept] + 1) / (n_rows + 1)
 
 
-def weigh(counts: Any, shares: np.ndarray) -> Any:
+def weigh(counts: sparse.csr_array, shares: np.ndarray) -> sparse.csr_array:
     """tf-idf with a log of the counts, and rows of length 1."""
     bags = sparse.csr_array(counts, dtype=float, copy=True)
     damped = np.minimum(bags.data, 1) + np.log(np.maximum(bags.data, 1))
