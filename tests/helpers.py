@@ -16,6 +16,7 @@ from hybridbayes.labels.rows import read_rows
 from hybridbayes.labels.training import read_labels
 from hybridbayes.model.families.contrasts import contrasts
 from hybridbayes.posterior.trace import from_draws, to_dataset, with_rows
+from hybridbayes.shapes.text.kinds import TEXT_KINDS
 from hybridbayes.table.table import Table
 
 QUICK = {"draws": 100, "tune": 100, "chains": 2, "random_state": 0, "progressbar": False}
@@ -131,7 +132,7 @@ def width_factors(model, term="linear"):
 
 def read(X, y, unlabeled_value="auto"):
     """The schema, labels and rows, as a builder reads them."""
-    table, labels = Table(X), read_labels(X, y, unlabeled_value)
+    table, labels = Table(X, text_kinds=TEXT_KINDS), read_labels(X, y, unlabeled_value)
     schema, rows = read_rows(table, labels)
     return schema, labels, rows
 

@@ -22,6 +22,7 @@ from ..model.screening import Screening, largest_correlation, screen, within_rea
 from ..model.spec import Spec
 from ..model.terms.curves import n_waves
 from ..shapes.geometry import isolated
+from ..shapes.text.kinds import TEXT_KINDS
 from ..table.column import Column, nearly_empty
 from ..table.quality.surprises import warn_about_far_cells
 from ..table.schema import Schema
@@ -163,7 +164,7 @@ def _screened(draft: Spec, rows: Rows, options: JoDiGOptions) -> tuple[Spec, Scr
 def read_table(X: Any, options: ModelOptions) -> Table:
     """X as a builder with these options reads it, which a builder takes in place of X."""
     wanted = named_columns(check_blocks(options.blocks))
-    return Table(X, options.scaling, options.columns, options.keep_outliers, wanted)
+    return Table(X, options.scaling, options.columns, options.keep_outliers, wanted, TEXT_KINDS)
 
 
 def _draft(

@@ -24,7 +24,6 @@ from ..labels.known import labeled_rows
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 from ..present.report import Page, report
-from ..shapes.text.topics import WordCounts
 from ..table.schema import Schema
 from .builders import build
 from .guarded import own_scores
@@ -94,8 +93,8 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
     def _record_columns(self, schema: Schema) -> None:
         """As scikit-learn wants them. A sparse matrix is one column to us, and many to it."""
         self.__dict__.pop("feature_names_in_", None)  # of an earlier fit
-        if isinstance(schema.encoders[0], WordCounts):
-            self.n_features_in_ = schema.encoders[0].state["width"]
+        if schema.sparse_width is not None:
+            self.n_features_in_ = schema.sparse_width
             return
         self.n_features_in_ = len(schema.names)
         if all(isinstance(name, str) for name in schema.names):

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..table.distinct import dominated, is_measurement
 from ..table.encoders.base import Supervision
-from ..table.encoders.category import Category
 from ..table.schema import Schema
 from ..table.subsets import some_of
 from ..table.table import Table
@@ -140,7 +139,7 @@ class Rows:
         for encoder, place in schema.places.items():
             if any(part.rival for part in encoder.parts):
                 raw[:, place] = self.table.outputs(
-                    encoder.name, Supervision(self.labels >= 0, votes), self.positions
+                    encoder.name, Supervision(self.labels >= 0, votes, self.classes), self.positions
                 )
         return replace(self, raw=raw)
 
@@ -163,15 +162,14 @@ def read_rows(
         )
     if counts is not None:
         check_label_weights(counts[labeled])
-    supervision = Supervision(
-        labeled, votes(labels.answers)[labels.codes] * labeled[:, None], generative, counts
-    )
+    shares = votes(labels.answers)[labels.codes] * labeled[:, None]
+    supervision = Supervision(labeled, shares, majority(shares), generative, counts)
     schema, raw, errors = table.with_labels(supervision)
     unedited = {int(row): raw[row].copy() for row in np.flatnonzero(errors.any(axis=1))}
     raw[errors] = np.nan
     unlabeled = ~labeled & counted & (_filled(schema, raw) > 0)
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
-    merged = [e.name for e in schema.encoders if isinstance(e, Category) and e.has_rare]
+    merged = [e.name for e in schema.encoders if e.has_rare]
     unencoded = {name: table.frame[name] for name in [*dict(schema.ignored), *merged]}
     rows = Rows(raw[order], labels.codes[order], labels.answers, table.frame.index[order], order)
     kept = table if schema.has_rivals else None
@@ -204,5 +202,5 @@ def too_empty(schema: Schema, raw: np.ndarray) -> np.ndarray:
 
 def _filled(schema: Schema, raw: np.ndarray) -> np.ndarray:
     """How many of the user's columns each row has a cell of, other than its groups."""
-    firsts = [place.start for encoder, place in schema.places.items() if encoder.kind != "group"]
+    firsts = [place.start for encoder, place in schema.places.items() if not encoder.is_group]
     return (~np.isnan(raw[:, firsts])).sum(axis=1)

@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import stats
 
 from ..labels.rows import Rows
-from ..table.encoders.category import Pooled
 from ..table.quality.rounding import undo_rounding
 from .families.discriminative import Discriminative
 from .families.family import Family, Outcome
@@ -57,7 +56,7 @@ def to_frame(spec: Spec, screening: Screening | None) -> pd.DataFrame:
     own = [
         Verdict(e.name, "discriminative", "not tested", np.nan, f"read as {e.kind}")
         for e in spec.schema.encoders
-        if e.parts or isinstance(e, Pooled)
+        if e.parts or e.is_pooled
     ]
     frame = pd.DataFrame(map(vars, [*found.verdicts, *own])).set_index("column")
     if found.correlation is not None:

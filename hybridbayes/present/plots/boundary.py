@@ -14,7 +14,6 @@ from scipy import ndimage
 from ...arguments import check_fraction
 from ...labels.known import read_classes
 from ...posterior.posterior import Posterior, softmax
-from ...table.encoders.number import Number
 from ...table.subsets import some_rows
 from ..fitted import FittedEstimator
 from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
@@ -115,8 +114,7 @@ def plot_boundary(
 
 def _pick_columns(posterior: Posterior, columns: Sequence[Hashable] | None) -> dict[Hashable, int]:
     """The two columns' names, with their places in a raw matrix."""
-    places = posterior.spec.schema.places
-    numeric = {e.name: place.start for e, place in places.items() if isinstance(e, Number)}
+    numeric = posterior.spec.schema.numbers
     if len(numeric) < 2:
         raise ValueError(
             f"A boundary needs two numeric columns, and this fit has {len(numeric)}. Look at one "

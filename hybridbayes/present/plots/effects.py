@@ -1,6 +1,5 @@
 """Which columns matter."""
 
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
