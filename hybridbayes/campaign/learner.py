@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
 from ..backend.blas import serial_blas
-from ..checks.notes import warn_about_fit
+from ..checks.examination import warn_about_fit
 from ..checks.review import true_classes
 from ..estimators.builders import build, read_table
 from ..estimators.classifier import Classifier

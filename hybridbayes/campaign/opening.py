@@ -24,11 +24,12 @@ from .sheets.layout import LABEL, folded
 
 
 def without_empty_label(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table may come with a column for the labels that it is to get."""
+    """Drop an empty column that is headed as labels. Refuse an index that cannot name rows."""
     if frame.index.has_duplicates:
+        repeated = frame.index[frame.index.duplicated()].tolist()
         raise ValueError(
-            f"X's index repeats {frame.index[frame.index.duplicated()].tolist()[0]!r}, so a label "
-            "could not find its row. Pass X.reset_index(drop=True)."
+            f"X's index repeats {repeated[0]!r}, so a label could not find its row. Pass "
+            "X.reset_index(drop=True)."
         )
     headed = [name for name in frame.columns if folded(name) == LABEL]
     empty = [name for name in headed if not any(str(cell).strip() for cell in frame[name].dropna())]
@@ -36,9 +37,12 @@ def without_empty_label(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_settings(classes: Any, error: float | None, prob: float | None) -> dict[str, Any]:
-    """Those that the user gave."""
-    goal = {"error": error, "prob": prob}
-    given: dict[str, Any] = {n: check_fraction(n, v) for n, v in goal.items() if v is not None}
+    """The settings that the user gave, checked."""
+    given: dict[str, Any] = {}
+    if error is not None:
+        given["error"] = check_fraction("error", error)
+    if prob is not None:
+        given["prob"] = check_fraction("prob", prob)
     if classes is not None:
         given["classes"] = read_classes(classes)
         if len(given["classes"]) < 2:
@@ -48,13 +52,14 @@ def read_settings(classes: Any, error: float | None, prob: float | None) -> dict
 
 
 def new_settings(given: Mapping[str, Any], record: Record) -> list[Event]:
-    """An event with those that the ledger lacks or has otherwise, if there are any."""
+    """An event with the settings that differ from the ledger's, if any do. A seed never changes."""
     new = {name: value for name, value in given.items() if record.settings.get(name) != value}
     if "seed" in record.settings:
         new.pop("seed", None)
     if "classes" in new:
         listed = set(map(record.present_name, new["classes"]))
-        if lacking := [name for name in +record.label_counts if name not in listed]:
+        in_use = [name for name, count in record.label_counts.items() if count > 0]
+        if lacking := [name for name in in_use if name not in listed]:
             raise ValueError(
                 f"classes lacks {lacking[0]!r}, which rows of this campaign have as their label. "
                 "List it, or open the campaign without classes= and rename it."
@@ -63,7 +68,7 @@ def new_settings(given: Mapping[str, Any], record: Record) -> list[Event]:
 
 
 def estimator_as_json(estimator: Classifier) -> Any:
-    """Its kind and options."""
+    """The estimator's kind and parameters, as a ledger keeps them."""
     recipe = estimator.recipe
     return encode((recipe.kind, recipe.plain_params()))
 
@@ -72,6 +77,7 @@ def template(
     estimator: Classifier | None, record: Record, block_types: tuple[type[Block], ...]
 ) -> Classifier:
     """An unfitted estimator with a seed: the one that was given, or else the file's."""
+    found: Classifier
     if estimator is not None:
         found = clone(estimator)
     elif "estimator" in record.settings:
@@ -102,11 +108,12 @@ def classes_of_dtype(given: GivenLabels, record: Record, marker: Any) -> list[Ev
     names = read_classes([k for k in given.declared if k not in ("", "?", marker)])
     if record.fixed:
         names = [name for name in names if name in record.classes]
-    ordered = bool(given.order) and not record.ordered
-    if not ordered and {*map(record.present_name, names)} <= set(record.classes):
+    newly_ordered = bool(given.order) and not record.ordered
+    all_known = set(map(record.present_name, names)) <= set(record.classes)
+    if all_known and not newly_ordered:
         return []
     check_classes(list(dict.fromkeys([*record.classes, *names])))
-    return [Event.now(Kind.CLASSES, names=names, ordered=ordered)]
+    return [Event.now(Kind.CLASSES, names=names, ordered=newly_ordered)]
 
 
 def load_fit(content: np.ndarray, block_types: tuple[type[Block], ...]) -> Classifier:

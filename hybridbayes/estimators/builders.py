@@ -1,6 +1,7 @@
 """`hybrid_model` and `jodig_model`: two ways to split the columns of the one core model."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,14 @@ from ..table.weights import read_weights, warn_if_from_a_survey
 from ..warn import warn
 from .model import Model
 from .options import JoDiGOptions, ModelOptions, builder_taking
+
+# The share of a column's values that may be tied, if it is to go to the default Gaussian. A column
+# of few distinct values is little but piles, so it is allowed less.
+_MOST_TIED = 0.9
+_MOST_TIED_OF_FEW_VALUES = 0.3
+_FEW_VALUES = 8
+_ROWS_SEARCHED_FOR_FAR_CELLS = 50_000
+_ROUNDING = 1e-6  # of summed weights, which must not count as an unlabeled row
 
 
 @builder_taking(ModelOptions)
@@ -134,7 +143,7 @@ def build(
     if isinstance(options, JoDiGOptions):
         spec, screening = _screened(draft, rows, options)
         return Model(Joint(spec, rows), screening, options)
-    spec = complete(_finish(draft, rows), rows, options.priors)
+    spec = complete(_calibrated(draft, rows), rows, options.priors)
     return Model(Joint(spec, rows), None, options)
 
 
@@ -148,11 +157,12 @@ def _screened(draft: Spec, rows: Rows, options: JoDiGOptions) -> tuple[Spec, Scr
         verdicts = within_reach(draft, verdicts, named)
     passed = [verdict.column for verdict in verdicts if verdict.block == "generative"]
     kept = keep_generative(draft.blocks, [verdict.column for verdict in verdicts], passed)
-    spec = _finish(replace(draft, blocks=tuple(kept)), rows)
+    spec = _calibrated(replace(draft, blocks=tuple(kept)), rows)
     spec = complete(spec, rows, options.priors, draft.families)
 
     correlation = largest_correlation(spec, rows)
-    if correlation and correlation.high and not isinstance(spec.coupling, Prior) and spec.modelled:
+    undiscounted = bool(spec.modelled) and not isinstance(spec.coupling, Prior)
+    if undiscounted and correlation is not None and correlation.high:
         warn(
             "JoDiG takes the discriminative and generative columns to be independent within a "
             f"class, but their correlation reaches {correlation}. Their evidence is counted "
@@ -185,11 +195,12 @@ def _draft(
     if counts is not None:
         warn_if_from_a_survey(counts, schema.features)
     label_counts = rows.times[: rows.n_labeled] @ rows.votes
-    n_unlabeled = math.ceil(rows.times.sum() - label_counts.sum() - 1e-6)
+    n_unlabeled = math.ceil(rows.times.sum() - label_counts.sum() - _ROUNDING)
     coupling = check_coupling(options.coupling, n_unlabeled > 0)
-    smooth = _check_smooth(options.smooth, coupling, options.coupling == "auto")
+    smooth = _check_smooth(options.smooth, coupling, auto_coupling=options.coupling == "auto")
     if not schema.features:  # a text's own models are weighed by their amplitudes
-        coupling, smooth = 0.0, False
+        coupling = 0.0
+        smooth = False
     unsuited = _unsuited_to_gaussian(schema, rows, screened=isinstance(options, JoDiGOptions))
     blocks = assign(check_blocks(options.blocks), schema.features, lambda c: c not in unsuited)
     noise = check_label_noise(options.label_noise, len(labels.classes), len(labels.raters))
@@ -203,7 +214,7 @@ def _draft(
         coupling=coupling,
         gathering=Gathering.of(labels, sampling, options.class_prior, noise, picked),
         smooth=smooth,
-        waves=n_waves(schema, len(labels.classes)) * smooth,
+        waves=n_waves(schema, len(labels.classes)) if smooth else 0,
         beliefs=check_beliefs(options.beliefs, schema, labels.classes.tolist(), coupling),
     )
     return spec, rows
@@ -223,12 +234,14 @@ def _unsuited_to_gaussian(schema: Schema, rows: Rows, screened: bool) -> set[Col
 
 def _has_many_ties(column: Column) -> bool:
     """A pile of equal values is a tight cluster, which a Gaussian mixture takes for a class."""
-    return column.tied > (0.9 if column.n_distinct >= 8 else 0.3)
+    most_tied = _MOST_TIED_OF_FEW_VALUES if column.n_distinct < _FEW_VALUES else _MOST_TIED
+    return column.tied > most_tied
 
 
-def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
+def _check_smooth(smooth: Any, coupling: Coupling, auto_coupling: bool) -> bool:
+    """Whether the model has a smooth part."""
     if isinstance(smooth, str) and smooth == "auto":
-        return is_learned(coupling) and not straight
+        return is_learned(coupling) and not auto_coupling
     if not isinstance(smooth, bool | np.bool_):
         raise ValueError(f"smooth must be True, False or 'auto', not {smooth!r}.")
     if smooth and coupling == 1:
@@ -239,7 +252,8 @@ def _check_smooth(smooth: Any, coupling: Coupling, straight: bool) -> bool:
     return bool(smooth)
 
 
-def _finish(spec: Spec, rows: Rows) -> Spec:
+def _calibrated(spec: Spec, rows: Rows) -> Spec:
+    """With its blocks settled, check the spec against the rows and learn their constants."""
     if spec.gathering.shares_from_clusters and not (spec.modelled and spec.n_unlabeled):
         raise ValueError(
             "With label_sampling='by_class', only unlabeled rows and a feature model (a coupling "
@@ -250,7 +264,9 @@ def _finish(spec: Spec, rows: Rows) -> Spec:
         raise ValueError(
             "With label_sampling='by_class' or a class_prior, every class needs a label."
         )
-    some, fixed = rows.shortened(50_000), not is_learned(spec.coupling)
-    fragile = {name for f in spec.modelled if f.scaled and fixed for name in f.names}
+    fragile: set[Hashable] = set()  # where no learned coupling can discount a far cell's pull
+    if not is_learned(spec.coupling):
+        fragile = {name for family in spec.modelled if family.scaled for name in family.names}
+    some = rows.shortened(_ROWS_SEARCHED_FOR_FAR_CELLS)
     warn_about_far_cells(spec.schema.columns, some.raw, some.classes, fragile)
     return spec.calibrated(rows.for_moments(spec.schema))

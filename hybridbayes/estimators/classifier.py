@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..answers import predict
-from ..checks.notes import examine, warn_about_fit
+from ..checks.examination import examine, warn_about_fit
 from ..checks.review import review
 from ..inference.options import Options
 from ..inference.policy import infer

@@ -11,7 +11,7 @@ from ..answers import predict
 from ..arguments import check_count, check_seed
 from ..backend.blas import serial_blas
 from ..backend.density import compile_machine
-from ..checks.notes import examine, warn_about_fit
+from ..checks.examination import examine, warn_about_fit
 from ..inference import nuts
 from ..inference.options import CHAINS, DRAWS, TARGET_ACCEPT, TUNE, Options
 from ..inference.policy import infer

@@ -1,35 +1,34 @@
 """Learning and validation curves for partly labeled tables."""
 
-import threading
-import time
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from threadpoolctl import threadpool_limits
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import FitFailedWarning
 
 from ..arguments import check_count, check_seed
-from ..backend.blas import serial_blas
 from ..estimators.classifier import Classifier
 from ..labels.classes import encode_labels
 from ..labels.given import read_y
-from ..table.frames import take_rows
 from ..warn import warn
 from .running import run_all
 from .scoring import core_of, labeled_scorer, metric_name, reads_minus_one, unlabeled_rule
-from .splits import Split, plan
+from .splits import plan
+from .trial import Labels, Scorers, fit_and_score, prepared
 
-# Catching warnings changes the whole process, so threads that share one must take turns.
-_ONE_AT_A_TIME = threading.Lock()
+
+class _Contender(NamedTuple):
+    """An estimator, and the cells that name it in a curve's table."""
+
+    cells: dict[str, object]
+    estimator: BaseEstimator
 
 
 def learning_curve(
-    estimators: Mapping[str, Any],
+    estimators: Mapping[str, BaseEstimator],
     X: Any,
     y: Any,
     *,
@@ -77,7 +76,7 @@ def learning_curve(
     """
     if not isinstance(estimators, Mapping) or not estimators:
         raise ValueError("estimators must be a dict of names and classifiers.")
-    contenders = [({"model": name}, estimator) for name, estimator in estimators.items()]
+    contenders = [_Contender({"model": name}, estimator) for name, estimator in estimators.items()]
     return _curve(
         contenders,
         X,
@@ -94,7 +93,7 @@ def learning_curve(
 
 
 def validation_curve(
-    estimator: Any,
+    estimator: BaseEstimator,
     X: Any,
     y: Any,
     *,
@@ -131,12 +130,12 @@ def validation_curve(
     """
     name = type(core_of(estimator)).__name__
     values = list(param_range)
-    contenders = [
-        ({"model": name, "param_value": i}, clone(estimator).set_params(**{param_name: value}))
-        for i, value in enumerate(values)
-    ]
-    if not contenders:
+    if not values:
         raise ValueError("param_range is empty.")
+    contenders = []
+    for i, value in enumerate(values):  # positions at first, since pandas would convert the values
+        variant = clone(estimator).set_params(**{param_name: value})
+        contenders.append(_Contender({"model": name, "param_value": i}, variant))
     table = _curve(
         contenders,
         X,
@@ -159,7 +158,7 @@ def validation_curve(
 
 
 def _curve(
-    contenders: list[tuple[dict[str, Any], Any]],
+    contenders: list[_Contender],
     X: Any,
     y: Any,
     n_labeled: Any,
@@ -171,27 +170,23 @@ def _curve(
     random_state: Any,
     progressbar: bool,
 ) -> pd.DataFrame:
-    """Each contender is an estimator, after the cells that name it in the result."""
-    # Our estimators say how to read y. Failing that, scikit-learn's semi-supervised ones do.
-    ranked = sorted(
-        (estimator for _, estimator in contenders),
-        key=lambda e: (not isinstance(core_of(e), Classifier), not reads_minus_one(e)),
-    )
-    given = read_y(y)
-    classes, codes = encode_labels(given.plain_column(), unlabeled_rule(ranked[0]), given.declared)
-    given.check_goes_with(X)
-    rng, scorers = check_seed(random_state), _scorers(scoring)
-    sizes = _sizes(n_labeled, "n_labeled", len(classes)), _sizes(n_unlabeled, "n_unlabeled", 0)
+    """Fit and score every contender on the same splits, with the same seeds."""
+    labels = _read_labels(X, y, [contender.estimator for contender in contenders])
+    rng = check_seed(random_state)
+    scorers = _scorers(scoring)
+    labeled_sizes = _sizes("n_labeled", n_labeled, least=len(labels.classes))
+    unlabeled_sizes = _sizes("n_unlabeled", n_unlabeled, least=0)
 
-    keys, jobs = [], []
-    for rows in plan(codes, *sizes, cv, groups, rng):
+    keys = []
+    jobs = []
+    for rows in plan(labels.codes, labeled_sizes, unlabeled_sizes, cv, groups, rng):
         seed = int(rng.integers(2**31))
-        for key, estimator in contenders:
-            counts = {"n_labeled": len(rows.labeled), "n_unlabeled": len(rows.unlabeled)}
-            keys.append({**key, "split": rows.split, **counts})
-            jobs.append((_prepared(estimator, seed), X, classes, given.order, codes, rows, scorers))
-    results = run_all(_fit_and_score, jobs, n_jobs, progressbar)
-    lines = [key | line for key, some in zip(keys, results, strict=True) for line in some]
+        counts = {"n_labeled": len(rows.labeled), "n_unlabeled": len(rows.unlabeled)}
+        for cells, estimator in contenders:
+            keys.append({**cells, "split": rows.split, **counts})
+            jobs.append((prepared(estimator, seed), X, labels, rows, scorers))
+    results = run_all(fit_and_score, jobs, n_jobs, progressbar)
+    lines = [key | line for key, of_fit in zip(keys, results, strict=True) for line in of_fit]
     table = pd.DataFrame(lines)
     failed = table["message"][table["score"].isna()]
     if len(failed):
@@ -200,83 +195,38 @@ def _curve(
     return table
 
 
-def _sizes(given: Any, name: str, least: int) -> list[int | None]:
+def _read_labels(X: Any, y: Any, estimators: list[BaseEstimator]) -> Labels:
+    """Our estimators say how to read y. Failing that, scikit-learn's semi-supervised ones do."""
+    ours = [each for each in estimators if isinstance(core_of(each), Classifier)]
+    semi_supervised = [each for each in estimators if reads_minus_one(each)]
+    reader = next(chain(ours, semi_supervised, estimators))
+    given = read_y(y)
+    classes, codes = encode_labels(given.plain_column(), unlabeled_rule(reader), given.declared)
+    given.check_goes_with(X)
+    return Labels(classes, codes, given.order)
+
+
+def _sizes(name: str, given: Any, least: int) -> list[int | None]:
     sizes = list(given) if isinstance(given, Iterable) else [given]
     if not sizes:
         raise ValueError(f"{name} is empty.")
     return [None if size is None else check_count(name, size, least) for size in sizes]
 
 
-def _scorers(scoring: Any) -> dict[str, Any]:
+def _scorers(scoring: Any) -> Scorers:
+    if not isinstance(scoring, Mapping | list | tuple):
+        scoring = [scoring] if scoring else ["neg_log_loss"]
     if not isinstance(scoring, Mapping):
-        several = isinstance(scoring, list | tuple)
-        items, scoring = scoring if several else [scoring or "neg_log_loss"], {}
-        for item in items:
-            name = metric_name(item)
-            names = chain([name], (f"{name}_{n}" for n in count(2)))
-            scoring[next(free for free in names if free not in scoring)] = item
-    return {name: labeled_scorer(item, None) for name, item in scoring.items()}
+        scoring = _by_name(scoring)
+    return {name: labeled_scorer(each, None) for name, each in scoring.items()}
 
 
-def _prepared(estimator: Any, seed: int) -> Any:
-    """A clone that is seeded and quiet, and takes None alone for an unlabeled row."""
-    estimator = clone(estimator)
-    settled = {"random_state": seed, "progressbar": False, "unlabeled_value": None}
-    for name, value in estimator.get_params().items():
-        if (own := name.split("__")[-1]) in settled and (own != "random_state" or value is None):
-            estimator.set_params(**{name: settled[own]})
-    return estimator
-
-
-def _training_set(
-    estimator: Any, classes: np.ndarray, codes: np.ndarray, rows: Split
-) -> tuple[np.ndarray, np.ndarray]:
-    """The positions that an estimator may see, and their labels in the form that it reads."""
-    shown = np.concatenate([rows.labeled, rows.unlabeled])
-    partial = np.concatenate([codes[rows.labeled], np.full(len(rows.unlabeled), -1)])
-    if reads_minus_one(estimator):
-        return shown, partial
-    if isinstance(core_of(estimator), Classifier):
-        return shown, np.array([*classes.tolist(), None], dtype=object)[partial]
-    return rows.labeled, classes[codes[rows.labeled]]
-
-
-def _fit_and_score(
-    estimator: Any,
-    X: Any,
-    classes: np.ndarray,
-    order: list[Any],
-    codes: np.ndarray,
-    rows: Split,
-    scorers: dict[str, Any],
-) -> list[dict[str, Any]]:
-    shown, labels = _training_set(estimator, classes, codes, rows)
-    if order and isinstance(core_of(estimator), Classifier):
-        labels = pd.Categorical(
-            labels, [name for name in order if name in classes.tolist()], ordered=True
-        )
-    truth = codes[rows.test] if reads_minus_one(estimator) else classes[codes[rows.test]]
-    scores, errors, fitted = dict.fromkeys(scorers, np.nan), [], False
-    with (
-        _ONE_AT_A_TIME,
-        serial_blas(),
-        threadpool_limits(1, user_api="openmp"),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.simplefilter("always")
-        start = time.perf_counter()
-        try:
-            estimator.fit(take_rows(X, shown), labels)
-            fitted = True
-        except Exception as error:
-            errors.append(error)
-        fit_time = time.perf_counter() - start
-        for metric in scorers if fitted else ():
-            try:
-                scores[metric] = scorers[metric](estimator, take_rows(X, rows.test), truth)
-            except Exception as error:
-                errors.append(error)
-    converged = fitted and not any(issubclass(w.category, ConvergenceWarning) for w in caught)
-    said = [f"{type(e).__name__}: {e}" for e in [*errors, *(w.message for w in caught)]]
-    rest = {"converged": converged, "fit_time": fit_time, "message": " ".join(dict.fromkeys(said))}
-    return [{"metric": metric, "score": score, **rest} for metric, score in scores.items()]
+def _by_name(scorings: Iterable[Any]) -> dict[str, Any]:
+    """Scorers of one name are numbered from the second on."""
+    named: dict[str, Any] = {}
+    for scoring in scorings:
+        name = metric_name(scoring)
+        candidates = chain([name], (f"{name}_{n}" for n in count(2)))
+        unused = next(candidate for candidate in candidates if candidate not in named)
+        named[unused] = scoring
+    return named

@@ -15,7 +15,7 @@ def run_all[T](
     progressbar: bool,
 ) -> list[T]:
     """Call `function` on each tuple of arguments, on whichever joblib backend is active."""
-    backend = get_active_backend()[0]
+    backend, _ = get_active_backend()
     if not backend.supports_return_generator:
         raise ValueError(
             f"joblib's {type(backend).__name__} cannot hand back fits as they finish. Use "

@@ -41,20 +41,23 @@ class _WithMoreClasses(ClassifierMixin, BaseEstimator):
     """A fitted classifier that gives no probability to some classes which it never saw."""
 
     def __init__(self, fitted: Any, classes_: np.ndarray) -> None:
-        self.fitted, self.classes_ = fitted, classes_
+        self.fitted = fitted
+        self.classes_ = classes_
 
     def predict(self, X: Any) -> np.ndarray:
         return self.fitted.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.fitted.predict_proba(X) @ (self.fitted.classes_[:, None] == self.classes_)
+        seen_to_all = self.fitted.classes_[:, None] == self.classes_
+        return self.fitted.predict_proba(X) @ seen_to_all
 
 
 class _Numbered(ClassifierMixin, BaseEstimator):
     """A fitted classifier whose classes are positions, since metrics refuse one such as 1.5."""
 
     def __init__(self, fitted: Any) -> None:
-        self.fitted, self.classes_ = fitted, np.arange(len(fitted.classes_))
+        self.fitted = fitted
+        self.classes_ = np.arange(len(fitted.classes_))
 
     def predict(self, X: Any) -> np.ndarray:
         return np.searchsorted(self.fitted.classes_, self.fitted.predict(X))
@@ -65,21 +68,27 @@ class _Numbered(ClassifierMixin, BaseEstimator):
 
 @dataclass(frozen=True)
 class _LabeledScorer:
-    scoring: Any
+    scoring: str | Callable[..., float]
     unlabeled_value: Any
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         rule = self.unlabeled_value
         rule = unlabeled_rule(estimator) if is_auto(rule) else rule
         X, labels, rows = labeled_rows(X, y, rule, estimator.classes_)
-        if len(every := np.union1d(estimator.classes_, labels)) > len(estimator.classes_):
-            estimator = _WithMoreClasses(estimator, every)
-        if has_fractions(every):
-            estimator, labels = _Numbered(estimator), np.searchsorted(every, labels)
+        classes = np.union1d(estimator.classes_, labels)
+        if len(classes) > len(estimator.classes_):
+            estimator = _WithMoreClasses(estimator, classes)
+        if has_fractions(classes):
+            estimator = _Numbered(estimator)
+            labels = np.searchsorted(classes, labels)
         scorer = get_scorer(self.scoring)
         if self.scoring == "neg_log_loss":  # the few labels of a fold may lack a class
-            how = {"greater_is_better": False, "response_method": "predict_proba"}
-            scorer = make_scorer(log_loss, labels=estimator.classes_, **how)
+            scorer = make_scorer(
+                log_loss,
+                greater_is_better=False,
+                response_method="predict_proba",
+                labels=estimator.classes_,
+            )
         if sample_weight is None:
             return float(scorer(estimator, X, labels))
         return float(scorer(estimator, X, labels, sample_weight=np.asarray(sample_weight)[rows]))
@@ -95,7 +104,9 @@ def metric_name(scoring: Any) -> str:
         return metric_name(scoring.scoring)
     if isinstance(scoring, str):
         return scoring
-    name = getattr(getattr(scoring, "_score_func", scoring), "__name__", "score")
+    # scikit-learn has no public way to ask a scorer for its metric or its sign.
+    metric = getattr(scoring, "_score_func", scoring)
+    name = getattr(metric, "__name__", "score")
     return f"neg_{name}" if getattr(scoring, "_sign", 1) < 0 else name
 
 

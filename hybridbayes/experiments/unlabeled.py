@@ -1,7 +1,8 @@
 """Whether the unlabeled rows helped."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,16 @@ from ..inference.policy import infer
 from ..labels.groups import read_units
 from ..model.joint import Joint
 from ..model.parameters import complete
+from ..model.priors import Prior
 from ..model.terms.features import Features
 from ..posterior.diagnosis import SamplingWarning
 from ..printing import Printable, Section
 from ..warn import warn
 from .running import run_all
 
-_ARMS = ("with unlabeled", "without unlabeled")
+_ARM_NAMES = ("with unlabeled", "without unlabeled")
 # A gain in log score for each label that is smaller than this could be Monte Carlo error.
-_NEGLIGIBLE = 0.005
+_NEGLIGIBLE_GAIN = 0.005
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,15 +63,36 @@ class Comparison(Printable):
         )
 
     def _sections(self) -> list[Section]:
-        rows = [
-            (
-                str(arm),
-                f"{line.elpd:.2f} ± {line.se:.2f}; {line.refitted} refitted, {line.flagged} flagged"
-                + ("" if line.converged else "; chains failed a check"),
-            )
-            for arm, line in self.table.iterrows()
-        ]
+        rows = []
+        for arm, line in self.table.iterrows():
+            score = f"{line.elpd:.2f} ± {line.se:.2f}"
+            said = f"{score}; {line.refitted} refitted, {line.flagged} flagged"
+            if not line.converged:
+                said += "; chains failed a check"
+            rows.append((str(arm), said))
         return [(f"LOO log score of {len(self.pointwise)} labels", rows)]
+
+
+@dataclass
+class _Arm:
+    """One of the two fits: each label's LOO log score, and which of those came from a refit."""
+
+    elpd: np.ndarray
+    left_out: LeftOut
+    refitted: np.ndarray
+    converged: bool
+
+    @property
+    def flagged(self) -> np.ndarray:
+        """The labels that needed a refit, and got none."""
+        return self.left_out.doubtful & ~self.refitted
+
+
+class _Refit(NamedTuple):
+    """The position of an arm, and the labeled rows to hide from it."""
+
+    arm: int
+    hidden: np.ndarray
 
 
 def compare_unlabeled(
@@ -110,91 +133,110 @@ def compare_unlabeled(
         raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
     if max_refits is not None:
         max_refits = check_count("max_refits", max_refits, 0)
-    full = build(X, y, estimator.recipe.model).joint
+    recipe = estimator.recipe
+    full = build(X, y, recipe.model).joint
     if hasattr(estimator, "model_"):
         refuse_additions(estimator.model_.joint)
     if full.rows.n_labeled == len(full.rows.raw):
         raise ValueError("y has no unlabeled rows, so there is nothing to compare.")
-    priors = estimator.recipe.model.priors or {}
-    priors = {name: prior for name, prior in priors.items() if name in full.spec.priors}
+    models = full, _without_unlabeled(full, recipe.model.priors)
+    progressbar = recipe.sampler.progressbar
+    seed = check_seed(recipe.sampler.random_state).integers(2**31)
+    options = replace(recipe.sampler, random_state=seed, progressbar=False)
+    units = units_to_leave_out(full, read_units(X, groups))
+
+    arms = run_all(_fit_arm, [(model, options, units) for model in models], n_jobs, progressbar)
+    refits = _plan_refits([arm.left_out for arm in arms], units, max_refits)
+    jobs = [(models[refit.arm], options, refit.hidden) for refit in refits]
+    results = run_all(refit_log_scores, jobs, n_jobs, progressbar)
+    for refit, (scores, converged) in zip(refits, results, strict=True):
+        arm = arms[refit.arm]
+        arm.elpd[refit.hidden] = scores
+        arm.refitted[refit.hidden] = True
+        arm.converged &= converged
+    _warn_of_doubts(arms)
+    return _compare(arms, units)
+
+
+def _without_unlabeled(full: Joint, given_priors: Mapping[str, Prior] | None) -> Joint:
+    """The same model, of the labeled rows alone."""
+    priors = {}
+    if given_priors is not None:
+        priors = {name: prior for name, prior in given_priors.items() if name in full.spec.priors}
     # Without unlabeled rows this default would be another, and could decide the verdict alone.
     priors |= {name: full.spec.priors[name] for name in Features(full.spec).separations}
     labeled = full.rows.labeled().with_refitted_rivals(full.spec.schema)
-    models = full, Joint(complete(replace(full.spec, n_unlabeled=0), labeled, priors), labeled)
-    options = estimator.recipe.sampler
-    progressbar, seed = options.progressbar, check_seed(options.random_state).integers(2**31)
-    options = replace(options, random_state=seed, progressbar=False)
+    spec = complete(replace(full.spec, n_unlabeled=0), labeled, priors)
+    return Joint(spec, labeled)
 
-    units = units_to_leave_out(full, read_units(X, groups))
-    fits = run_all(_loo, [(model, options, units) for model in models], n_jobs, progressbar)
-    elpd, converged = np.array([fit[0] for fit in fits]), np.array([fit[2] for fit in fits])
-    k, doubtful = (np.array([fit[1][part] for fit in fits]) for part in (1, 2))
-    folds = _folds([fit[1] for fit in fits], units, max_refits)
-    jobs, refitted = [(models[arm], options, rows) for arm, rows in folds], np.zeros_like(doubtful)
-    refits = run_all(refit_log_scores, jobs, n_jobs, progressbar)
-    for fold, (scores, ok) in zip(folds, refits, strict=True):
-        elpd[fold], refitted[fold] = scores, True
-        converged[fold[0]] &= ok
-    columns = {"elpd": elpd, "pareto_k": k, "refitted": refitted, "flagged": doubtful & ~refitted}
-    result = _summarize(columns, converged, units)
-    if not converged.all():
+
+def _fit_arm(joint: Joint, options: Options, units: np.ndarray | None) -> _Arm:
+    posterior, diagnosis = infer(joint, options)
+    elpd, left_out = log_scores(posterior, units)
+    return _Arm(elpd, left_out, refitted=np.zeros(len(elpd), bool), converged=diagnosis.ok)
+
+
+def _plan_refits(
+    arms: list[LeftOut], units: np.ndarray | None, max_refits: int | None
+) -> list[_Refit]:
+    """For the labels that reweighting could not hide, as far as `max_refits` goes."""
+    allowed = len(arms) * N_FOLDS if max_refits is None else max_refits
+    if units is not None:
+        return _as_refits([arm.folds(allowed // len(arms), units) for arm in arms])
+    doubtful = np.array([arm.doubtful for arm in arms])
+    if max_refits is None and doubtful.sum() > allowed:
+        # Both arms hide the same rows, or one would be scored on fewer labels than the other.
+        needy = np.flatnonzero(doubtful.any(axis=0))
+        shared = shared_folds(needy, np.arange(doubtful.shape[1]))
+        return _as_refits([shared] * len(arms))
+    refits = _as_refits([arm.folds(allowed, None) for arm in arms])  # of one row each
+    refits.sort(key=lambda refit: -arms[refit.arm].pareto_k[refit.hidden].item())
+    return refits[:allowed]
+
+
+def _as_refits(folds_by_arm: list[list[np.ndarray]]) -> list[_Refit]:
+    return [_Refit(arm, hidden) for arm, folds in enumerate(folds_by_arm) for hidden in folds]
+
+
+def _warn_of_doubts(arms: list[_Arm]) -> None:
+    if not all(arm.converged for arm in arms):
         message = "A fit behind this comparison failed a check of its chains. Try more draws."
         warn(SamplingWarning(message))
-    if columns["flagged"].any():
-        warn(
-            f"{columns['flagged'].sum()} LOO scores have a high Pareto k and may be too good. "
-            "Raise max_refits."
-        )
-    return result
+    if n_flagged := sum(arm.flagged.sum() for arm in arms):
+        warn(f"{n_flagged} LOO scores have a high Pareto k and may be too good. Raise max_refits.")
 
 
-def _folds(
-    arms: list[LeftOut], units: np.ndarray | None, max_refits: int | None
-) -> list[tuple[int, np.ndarray]]:
-    """Each refit's arm, and the rows that it hides."""
-    most = len(arms) * N_FOLDS if max_refits is None else max_refits
-    if units is not None:
-        return [(arm, rows) for arm in (0, 1) for rows in arms[arm].folds(most // 2, units)]
-    doubtful = np.array([arm.doubtful for arm in arms])
-    if max_refits is None and doubtful.sum() > most:
-        # Both arms hide the same rows, or one would be scored on fewer labels than the other.
-        shared = shared_folds(np.flatnonzero(doubtful.any(axis=0)), np.arange(doubtful.shape[1]))
-        return [(arm, rows) for arm in (0, 1) for rows in shared]
-    folds = [(arm, rows) for arm in (0, 1) for rows in arms[arm].folds(most, None)]
-    return sorted(folds, key=lambda fold: -arms[fold[0]].pareto_k[fold[1][0]])[:most]
-
-
-def _loo(
-    joint: Joint, options: Options, units: np.ndarray | None
-) -> tuple[np.ndarray, LeftOut, bool]:
-    posterior, diagnosis = infer(joint, options)
-    scores, left_out = log_scores(posterior, units)
-    return scores, left_out, diagnosis.ok
-
-
-def _summarize(
-    columns: dict[str, np.ndarray], converged: np.ndarray, units: np.ndarray | None
-) -> Comparison:
-    elpd = columns["elpd"]
-    if units is not None:  # a group's rows err together
-        elpd = np.array([np.bincount(units, scores) for scores in elpd])
-    n = elpd.shape[1]
-    gains = elpd[0] - elpd[1]
-    difference, se = float(gains.sum()), float(np.sqrt(n) * gains.std(ddof=1))
+def _compare(arms: list[_Arm], units: np.ndarray | None) -> Comparison:
+    # A group's rows err together, so standard errors count groups.
+    elpd = [arm.elpd if units is None else np.bincount(units, arm.elpd) for arm in arms]
+    with_unlabeled, without_unlabeled = elpd
+    gains = with_unlabeled - without_unlabeled
+    difference = float(gains.sum())
+    se = _se_of_sum(gains)
+    n_labels = len(arms[0].elpd)
     verdict = "cannot tell"
-    if abs(difference) > max(2 * se, _NEGLIGIBLE * columns["elpd"].shape[1]):
+    if abs(difference) > max(2 * se, _NEGLIGIBLE_GAIN * n_labels):
         verdict = "helped" if difference > 0 else "hurt"
     table = pd.DataFrame(
         {
-            "elpd": elpd.sum(axis=1),
-            "se": np.sqrt(n) * elpd.std(axis=1, ddof=1),
+            "elpd": [scores.sum() for scores in elpd],
+            "se": [_se_of_sum(scores) for scores in elpd],
             "elpd_diff": [difference, 0.0],
             "diff_se": [se, 0.0],
-            "refitted": columns["refitted"].sum(axis=1),
-            "flagged": columns["flagged"].sum(axis=1),
-            "converged": converged,
+            "refitted": [arm.refitted.sum() for arm in arms],
+            "flagged": [arm.flagged.sum() for arm in arms],
+            "converged": [arm.converged for arm in arms],
         },
-        index=list(_ARMS),
+        index=list(_ARM_NAMES),
     )
-    pointwise = {(arm, name): a[i] for i, arm in enumerate(_ARMS) for name, a in columns.items()}
+    pointwise = {}
+    for name, arm in zip(_ARM_NAMES, arms, strict=True):
+        pointwise[name, "elpd"] = arm.elpd
+        pointwise[name, "pareto_k"] = arm.left_out.pareto_k
+        pointwise[name, "refitted"] = arm.refitted
+        pointwise[name, "flagged"] = arm.flagged
     return Comparison(verdict, difference, se, table, pd.DataFrame(pointwise))
+
+
+def _se_of_sum(terms: np.ndarray) -> float:
+    return float(np.sqrt(len(terms)) * terms.std(ddof=1))

@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
+from hybridbayes.estimators.options import ModelOptions
 from hybridbayes.model.joint import Joint
 
 from ..benchmarks.tables import log_loss
@@ -86,7 +87,7 @@ def test_draws_match_a_posterior_on_a_grid():
 def test_leaving_a_label_out_is_making_its_row_unlabeled(seed):
     """So a harmonic mean over the draws is the prediction with that label hidden, as LOO needs."""
     full = hb.hybrid_model(TINY_X, TINY_Y, blocks=[hb.Gaussian()])
-    hidden = hb.Model(Joint(full._joint.spec, full._joint.rows.hiding(5)), None, {})
+    hidden = hb.Model(Joint(full.joint.spec, full.joint.rows.hiding(5)), None, ModelOptions())
     point = random_point(full, seed)
     reported = as_idata(full, point)["log_likelihood"]["label"][0, 0, 5].item()
     assert reported == pytest.approx(log_likelihood(full, point) - log_likelihood(hidden, point))
@@ -167,7 +168,7 @@ def test_the_map_is_penalised_logistic_regression():
     t = np.column_stack([np.full(120, 2), standardize(X) * width_factors(model)])
     t, sign = np.sqrt(2) * t, np.where(y == max(y), 1, -1)
 
-    nu = model._joint.spec.weight_nu
+    nu = model.joint.spec.weight_nu
 
     def loss(epsilon):
         prior = stats.norm.logpdf(epsilon[0]) + stats.t.logpdf(epsilon[1:], nu).sum()

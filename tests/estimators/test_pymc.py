@@ -138,7 +138,7 @@ def test_one_line_prepares_for_psense():
     model = hb.hybrid_model(X, Y, smooth=False)
     idata = sample(model, 300)
     pm.stats.compute_log_prior(idata, model=model.pymc, compile_kwargs={"mode": "FAST_COMPILE"})
-    rho = stats.beta(**{k[0]: v for k, v in model._joint.spec.coupling.params.items()})
+    rho = stats.beta(**{k[0]: v for k, v in model.joint.spec.coupling.params.items()})
     np.testing.assert_allclose(idata["log_prior"]["rho"], rho.logpdf(idata["posterior"]["rho"]))
     table = az.psense_summary(idata, var_names=["weights", "rho"])
     assert np.isfinite(table[["prior", "likelihood"]]).all(axis=None)

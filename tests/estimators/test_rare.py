@@ -63,7 +63,7 @@ def test_whitening_resists_gaps_and_far_off_rows():
         model = hb.hybrid_model(
             X, Y, blocks=[hb.Gaussian(list(X))], scaling="standardize", keep_outliers=True
         )
-        return np.linalg.eigvalsh(model._joint.spec.constants["gaussian"]["whitening"])
+        return np.linalg.eigvalsh(model.joint.spec.constants["gaussian"]["whitening"])
 
     far = X.copy()
     far.iloc[200] = 1000  # with it, the columns' plain correlation is 0.9996

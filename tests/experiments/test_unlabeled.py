@@ -24,8 +24,8 @@ def test_it_agrees_with_brute_force():
     full = hb.hybrid_model(X, y, coupling=1, priors=priors)
     exact = np.empty((2, 8))
     for row in range(8):
-        for arm, rows in enumerate([full._joint.rows, full._joint.rows.labeled()]):
-            model = hb.Model(Joint(full._joint.spec, rows.hiding(row)), None, full._options)
+        for arm, rows in enumerate([full.joint.rows, full.joint.rows.labeled()]):
+            model = hb.Model(Joint(full.joint.spec, rows.hiding(row)), None, full._options)
             idata = model.sample(1500, tune=150, chains=2, random_seed=1, progressbar=False)
             exact[arm, row] = np.log(model.predict_proba(idata, X.iloc[[row]])[0, row % 2])
     found = result.pointwise.xs("elpd", axis=1, level=1).T.to_numpy()

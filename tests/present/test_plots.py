@@ -3,9 +3,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.text import Text
+from scipy import stats
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
+from hybridbayes.present.plots.calibration import draw_calibration
 
 from ..helpers import blobs, quick_fit
 
@@ -45,6 +48,24 @@ def test_coupling(fitted, jodig, ax):
     assert "prior" in texts(ax)
     with pytest.raises(ValueError, match="fixed"):
         hb.plot_coupling(jodig)
+
+
+@pytest.mark.parametrize(
+    "plot", [hb.plot_boundary, hb.plot_coupling, hb.plot_effects, hb.plot_screening]
+)
+def test_an_unfitted_estimator_is_told_to_fit(plot):
+    with pytest.raises(NotFittedError):
+        plot(hb.JoDiGClassifier())
+
+
+def test_calibration_has_a_point_and_an_interval_for_each_bin(ax):
+    second = np.tile([0.9, 0.2], 12)
+    truth = np.ravel([[1] * 9 + [0] * 3, [1] * 2 + [0] * 10], order="F")
+    draw_calibration(np.column_stack([1 - second, second]), truth, np.array(["a", "b"]), ax)
+    points = [line.get_xydata()[0] for line in ax.lines[1:]]
+    np.testing.assert_allclose(points, [[0.2, 2 / 12], [0.9, 9 / 12]])
+    bounds = ax.collections[1].get_segments()[0][:, 1]
+    np.testing.assert_allclose(stats.beta.cdf(bounds, 9.5, 3.5), [0.055, 0.945])
 
 
 def test_effects(jodig, ax):
@@ -107,8 +128,9 @@ def test_boundary(jodig, ax):
     on_line = pd.DataFrame(ax.collections[1].get_paths()[0].vertices, columns=[ODD, "x1"])
     p = jodig.predict_proba(on_line.assign(x2=jodig.summary().reference["x2"]))
     np.testing.assert_allclose(p, 0.5, atol=0.01)
-    with pytest.raises(ValueError, match="columns must be two"):
-        hb.plot_boundary(jodig, columns=["x1", "x9"])
+    for columns in ["x1", "x9"], ["x1", "x1"], ["x1", "x1", "x2"]:
+        with pytest.raises(ValueError, match="columns must be two"):
+            hb.plot_boundary(jodig, columns=columns)
 
 
 def test_boundary_shows_vague_and_disputed_labels_as_unlabeled(fitted, table):
