@@ -32,7 +32,11 @@ _FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]?\s?[-−]?\d[\d.,'\s]*[%$�
 _WITH_UNIT = re.compile(r"[-+−]?(\d*[.,])?\d+\s*(?P<unit>(°|[^\W\d_])[^\s\d]{0,11}[23]?)")
 # A band of whole numbers: "3+", "3 or more", "<1", "2-4".
 _BAND = re.compile(r"([<>]=?|[≤≥])\s?\d+|\d+(\s?\+|( or )?(more|less)|\s?[-–]\s?\d+)|more")
-_MOST_BANDS = 12
+_MAX_BANDS = 12  # values in a scale that has such bands
+_MIN_CELLS_PER_BAND = 3  # on average; values that hardly repeat are measurements
+_MAX_UNITS = 5  # with more, the letters after the numbers are parts of codes
+_MAX_DATE_WORDS = 6  # a longer cell is a note
+_N_CHECKED_FOR_SEPARATOR = 100  # distinct cells
 SEPARATORS = (";", "\t", "|", ",")
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 
@@ -104,22 +108,12 @@ class Cells:
             raise _not_scalar(name) from None
         positions: dict[Any, int] = {}
         merged = []
-        for value in uniques:
-            if isinstance(value, _TIME_TYPES):
-                if not dates:
-                    raise _dates(name, value)
-                value = str(value).removesuffix(" 00:00:00")
-            value = str(value) if isinstance(value, pd.Interval) else plain(value)
-            if isinstance(value, complex):
-                raise ValueError(f"Complex data not supported, as in column {name!r}.")
-            if not isinstance(value, str | numbers.Number):
-                raise _not_scalar(name)
-            if isinstance(value, str):
-                check_length(name, value)
-                # An accent may be stored with its letter or after it.
-                value = unicodedata.normalize("NFC", value)
-            blank = value == "" or value == "nan" or value != value
-            merged.append(-1 if blank else positions.setdefault(value, len(positions)))
+        for unique in uniques:
+            value = _read_cell(name, unique, dates)
+            if value == "" or value == "nan" or value != value:
+                merged.append(-1)
+            else:
+                merged.append(positions.setdefault(value, len(positions)))
         return cls(name, list(positions), np.array([*merged, -1])[codes])
 
     def share(self, flags: list[bool]) -> float:
@@ -143,7 +137,8 @@ class Cells:
 
     def _are_bands(self) -> bool:
         """Whether it is a short scale like 0, 1, 2, "3+", rather than measurements with strays."""
-        if len(self.values) > min(_MOST_BANDS, (self.codes >= 0).sum() / 3):
+        n_cells = (self.codes >= 0).sum()
+        if len(self.values) > min(_MAX_BANDS, n_cells / _MIN_CELLS_PER_BAND):
             return False
         words = [str(value) for value in self.values if as_number(value) is None]
         whole = all(x.is_integer() for x in map(as_number, self.values) if x is not None)
@@ -157,7 +152,7 @@ class Cells:
         """Raise if the column holds numbers with their units."""
         found = [_WITH_UNIT.fullmatch(str(value)) for value in self.values]
         units = {match["unit"] for match in found if match}
-        if len(units) <= 5 and self.share([match is not None for match in found]) > 0.5:
+        if len(units) <= _MAX_UNITS and self.share([match is not None for match in found]) > 0.5:
             example = next(match[0] for match in found if match)
             raise ValueError(
                 f"Column {self.name!r} holds numbers with a unit, such as {example!r}. Remove the "
@@ -167,8 +162,9 @@ class Cells:
 
     def refuse_unsplit_rows(self) -> None:
         """Raise if each cell is a whole row of a file, with some numbers in it."""
+        checked = self.values[:_N_CHECKED_FOR_SEPARATOR]
         for separator in SEPARATORS:
-            rows = [str(value).split(separator) for value in self.values[:100]]
+            rows = [str(value).split(separator) for value in checked]
             alike = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
             if alike and all(any(as_number(part) is not None for part in row) for row in rows):
                 raise wrong_separator(self.name, separator)
@@ -188,11 +184,29 @@ class Cells:
         return np.array([*parsed, np.nan], dtype=float)[self.codes]
 
 
-def _is_meant_as_date(value: Any) -> bool:
+def _read_cell(name: Hashable, value: Any, dates: bool) -> str | numbers.Number:
+    """One cell as a string or a Python number."""
+    if isinstance(value, _TIME_TYPES):
+        if not dates:
+            raise _dates(name, value)
+        value = str(value).removesuffix(" 00:00:00")
+    value = str(value) if isinstance(value, pd.Interval) else plain(value)
+    if isinstance(value, complex):
+        raise ValueError(f"Complex data not supported, as in column {name!r}.")
+    if isinstance(value, numbers.Number):
+        return value
+    if not isinstance(value, str):
+        raise _not_scalar(name)
+    check_length(name, value)
+    return unicodedata.normalize("NFC", value)  # an accent may be stored in or after its letter
+
+
+def _is_meant_as_date(value: object) -> bool:
     """Whether a cell is a date or time, or a failed attempt at one."""
     if not isinstance(value, str) or not _DIGITS.search(value):
         return False
-    if len(value.split()) <= 6 and _DATE.fullmatch(value) and not _PROSE.search(value):
+    short = len(value.split()) <= _MAX_DATE_WORDS
+    if short and _DATE.fullmatch(value) and not _PROSE.search(value):
         return True
     return as_number(value) is None and is_date(value) and not _MERE_NUMBERS.fullmatch(value)
 
@@ -226,7 +240,7 @@ def wrong_separator(name: Hashable, separator: str) -> ValueError:
     )
 
 
-def _dates(name: Hashable, example: Any) -> ValueError:
+def _dates(name: Hashable, example: object) -> ValueError:
     return ValueError(
         f"Column {name!r} holds dates or times, such as {str(example)!r}. Read it as a date, with "
         f"columns={{{name!r}: 'date'}} and in no block."
@@ -241,10 +255,11 @@ def _not_scalar(name: Hashable) -> CellTypeError:
 
 
 def find(value: Any, known: Sequence[Any]) -> int:
-    """Its position, or −1. A file turns 1 into "1", so text that spells an entry means it."""
+    """A value's position in `known`, or −1. A file turns 1 into "1", so the two match."""
     if not pd.api.types.is_scalar(value) or pd.isna(value):
         return -1
-    value, texts = plain(value), list(map(str, known))
+    value = plain(value)
     if value in known:
         return list(known).index(value)
+    texts = list(map(str, known))
     return texts.index(str(value)) if str(value) in texts else -1

@@ -9,7 +9,8 @@ import numpy as np
 from .quality.limits import EVERYTHING, Interval
 from .scaling import Scaler
 
-FEW_CELLS = 30
+FEW_CELLS = 30  # too few to tell how a column goes with the others
+_MIN_CONTINUOUS_VALUES = 3  # a column with two is a flag
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Column:
         observed = x[~np.isnan(x)]
         distinct, counts = np.unique(observed, return_counts=True)
         whole = bool(np.all(distinct == np.round(distinct)))
-        scaler = Scaler.fit(observed, power=scaling == "power" and len(distinct) >= 3)
+        power = scaling == "power" and len(distinct) >= _MIN_CONTINUOUS_VALUES
+        scaler = Scaler.fit(observed, power=power)
         reference = float(np.round(scaler.mean)) if whole else scaler.mean
         tied = float(counts.max() / counts.sum())
         return cls(name, reference, len(distinct), tied, scaler, whole)
@@ -58,7 +60,7 @@ class Column:
     @property
     def continuous(self) -> bool:
         """Numeric, with three or more distinct values."""
-        return self.scaler is not None and self.n_distinct >= 3
+        return self.scaler is not None and self.n_distinct >= _MIN_CONTINUOUS_VALUES
 
     def scale(self, raw: np.ndarray) -> np.ndarray:
         """Numbers in the model's units; level codes as they are."""

@@ -6,7 +6,7 @@ for each row, which its copies share, and `originals.find_originals` makes those
 """
 
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,11 @@ _SMALL_TABLE = 30  # distinct rows; with fewer, no column can be spared
 # Whether something may be kept.
 
 
-def enough_rows(n_distinct: Any) -> Any:
+@overload
+def enough_rows(n_distinct: float) -> bool: ...
+@overload
+def enough_rows(n_distinct: np.ndarray) -> np.ndarray: ...
+def enough_rows(n_distinct: float | np.ndarray) -> bool | np.ndarray:
     """Whether so many distinct rows hide each other, for a number or for each of an array.
 
     A cluster's rows may count in part, so the number is rounded.
@@ -104,15 +108,22 @@ def blurred_quantiles(x: np.ndarray, originals: np.ndarray, shares: list[float])
 def blurred_range(x: np.ndarray, originals: np.ndarray) -> Interval:
     """A range that holds every value. It ends on one only where several distinct rows have it."""
     least, most = float(x.min()), float(x.max())
-    whole, n_values = bool((x % 1 == 0).all()), len(np.unique(x))
+    whole = bool((x % 1 == 0).all())
+    n_values = len(np.unique(x))
     if n_values == 2 or (whole and most - least < n_values <= _SHORT_SCALE):
         return least, most
     bottom, top = -_past_the_top(-x, originals), _past_the_top(x, originals)
     low, high = round_outwards(bottom, top)
     if whole:
         low, high = float(np.floor(low)), float(np.ceil(high))
-    low = least if bottom == least else max(low, 0.0 if least >= 0 else -np.inf)
-    high = most if top == most else min(high, 0.0 if most <= 0 else np.inf)
+    if bottom == least:
+        low = least
+    elif least >= 0:  # blurring must not cross 0
+        low = max(low, 0.0)
+    if top == most:
+        high = most
+    elif most <= 0:
+        high = min(high, 0.0)
     return low, high
 
 
@@ -121,5 +132,5 @@ def _past_the_top(x: np.ndarray, originals: np.ndarray) -> float:
     highest = pd.Series(x).groupby(originals).max().nlargest(FEWEST_DISTINCT).tolist()
     if len(highest) == FEWEST_DISTINCT and highest[0] == highest[-1]:
         return highest[0]
-    past = highest[0] + sum(value - highest[-1] for value in highest[1:]) / (FEWEST_DISTINCT - 1)
-    return math.nextafter(past, math.inf)
+    margin = sum(value - highest[-1] for value in highest[1:]) / (FEWEST_DISTINCT - 1)
+    return math.nextafter(highest[0] + margin, math.inf)

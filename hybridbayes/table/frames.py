@@ -1,5 +1,6 @@
 """Any table that a user passes, as a pandas frame."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +27,7 @@ def native(X: Any) -> Any:
 class SparseRow:
     """A cell that stands for a row of a sparse matrix, which is thus a table of one column."""
 
-    matrix: Any
+    matrix: sparse.csr_array
     position: int
 
 
@@ -39,15 +40,13 @@ def is_texts(X: Any) -> bool:
     """Whether X is a list or Series of strings, some of which may be missing."""
     if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
         return False
-    kinds = {
-        str
-        if isinstance(c, str)
-        else None
-        if c is None or c is pd.NA or (isinstance(c, float) and c != c)
-        else object
-        for c in X
-    }
-    return bool(kinds) and object not in kinds
+    return len(X) > 0 and all(map(_is_text_or_missing, X))
+
+
+def _is_text_or_missing(cell: object) -> bool:
+    if isinstance(cell, float):
+        return math.isnan(cell)
+    return isinstance(cell, str) or cell is None or cell is pd.NA
 
 
 def has_names(X: Any) -> bool:
@@ -62,19 +61,13 @@ def as_frame(X: Any) -> pd.DataFrame:
         matrix = sparse.csr_array(X)
         return pd.DataFrame({"counts": [SparseRow(matrix, i) for i in range(matrix.shape[0])]})
     if is_texts(X):
-        name = getattr(X, "name", None) or "text"
+        name = X.name if getattr(X, "name", None) else "text"
         index = X.index if isinstance(X, pd.Series) else None
         return pd.DataFrame({name: np.asarray(X, dtype=object)}, index)
     if hasattr(type(X), "collect"):
         raise TypeError(f"X is a {type(X).__name__}, which has no rows yet. Pass X.collect().")
     if not has_names(X):
-        X = unmask(X)
-        X = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asanyarray(X)
-        if X.ndim != 2:
-            raise ValueError(
-                f"X must be a table of rows and columns, not {X.ndim}-dimensional. Reshape your "
-                "data, and check that all rows have the same length."
-            )
+        X = _as_matrix(X)
     if not isinstance(X, Mapping) and X.shape[1] > MAX_COLUMNS:
         raise ValueError(
             f"X has {X.shape[1]} columns and the limit is {MAX_COLUMNS}. Select columns or "
@@ -84,6 +77,23 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pa.Table):
         X = X.to_pandas(types_mapper=_LONG_INTEGERS.get)
     frame = X.to_pandas() if hasattr(type(X), "to_pandas") else pd.DataFrame(X, copy=False)
+    _check_columns(frame)
+    return frame
+
+
+def _as_matrix(X: Any) -> np.ndarray:
+    X = unmask(X)
+    matrix = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asanyarray(X)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, not {matrix.ndim}-dimensional. Reshape your "
+            "data, and check that all rows have the same length."
+        )
+    return matrix
+
+
+def _check_columns(frame: pd.DataFrame) -> None:
+    """Raise if there are none, if two have one name, or if all were read as one."""
     if not frame.shape[1]:
         raise ValueError(
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
@@ -93,7 +103,6 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise ValueError(f"Column name {repeated[0]!r} is repeated. Rename or drop one of them.")
     if frame.shape[1] == 1 and len(frame):
         _refuse_joined_header(frame.columns[0], frame.iloc[0, 0])
-    return frame
 
 
 def unmask(values: Any) -> Any:
@@ -105,7 +114,7 @@ def unmask(values: Any) -> Any:
     return np.ma.filled(values if values.dtype.kind == "f" else values.astype(object), np.nan)
 
 
-def _refuse_joined_header(name: Hashable, cell: Any) -> None:
+def _refuse_joined_header(name: Hashable, cell: object) -> None:
     for separator in SEPARATORS:
         n = str(name).replace(", ", "").count(separator)
         if n > 1 or (n and isinstance(cell, str) and separator in cell):
@@ -123,7 +132,9 @@ def writable_index(index: pd.Index) -> pd.Index:
 
 def count_rows(X: Any) -> int:
     """The length of anything that some estimator might take as X."""
-    return X.shape[0] if hasattr(X, "shape") else len(X if isinstance(X, list) else as_frame(X))
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X if isinstance(X, list) else as_frame(X))
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:

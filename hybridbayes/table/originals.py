@@ -17,10 +17,11 @@ from scipy.sparse.csgraph import connected_components
 from .distinct import MANY_LEVELS, is_measurement
 from .nearness import MOST_VISITS, near_copies, standardized
 
-_BY_CHANCE = 0.02  # rows are copies if fewer strangers than this are expected to equal them
+_MAX_EQUAL_STRANGERS = 0.02  # rows are copies if fewer strangers are expected to equal them
 _WORD_CHANCE = 0.05  # that two strangers go on with the same word
-_PROSE = 3  # words in a cell
-_ALIKE = 0.2  # the share of a column's variance that is left among one person's rows
+_MIN_PROSE_WORDS = 3  # in a cell
+_MAX_COUNTED_WORDS = 20  # by then the chance is as good as 0
+_MAX_VARIANCE_WITHIN = 0.2  # one person's rows, as a share of a column's variance
 _PERSON = re.compile(
     r"(patient|person|subject|participant|respondent|client|customer|user|member|employee|student"
     r"|(full|last|sur)?[\s_.-]?name|mrn)[\s_.-]?(id|name|no|nr|number|code|key)?",
@@ -69,7 +70,7 @@ def find_originals(frame: pd.DataFrame, ignored: Collection[Hashable] = ()) -> n
         if column.names_people or (column.name not in ignored and _ties_like_rows(column, points)):
             present = column.codes < len(column.values)
             originals = _joined(originals, _sets(column.codes, present, MOST_VISITS))
-    first = np.unique(originals, return_index=True)[1]
+    _, first = np.unique(originals, return_index=True)
     return _joined(originals, near_copies(points[first])[originals])
 
 
@@ -79,9 +80,9 @@ def equal_by_chance(frame: pd.DataFrame) -> np.ndarray:
     if not columns:
         return np.ones(len(frame), dtype=bool)
     keys = functools.reduce(np.add, map(_hashes, columns))
-    first = np.unique(keys, return_index=True)[1]
+    _, first = np.unique(keys, return_index=True)
     chances = np.exp(sum(_log_chances(column, first) for column in columns))
-    return np.asarray(len(first) * chances > _BY_CHANCE)
+    return np.asarray(len(first) * chances > _MAX_EQUAL_STRANGERS)
 
 
 def _read(frame: pd.DataFrame) -> list[_Column]:
@@ -98,9 +99,8 @@ def _read(frame: pd.DataFrame) -> list[_Column]:
         if len(values) > 1:
             codes = np.where(codes < 0, len(values), codes)
             numbers = _as_numbers(values)
-            columns.append(
-                _Column(name, codes, values, None if numbers is None else numbers[codes])
-            )
+            of_rows = None if numbers is None else numbers[codes]
+            columns.append(_Column(name, codes, values, of_rows))
     return columns
 
 
@@ -118,19 +118,20 @@ def _as_numbers(values: pd.Series) -> np.ndarray | None:
 def _exact_copies(columns: list[_Column]) -> Iterator[np.ndarray]:
     """Codes for the rows that agree in so much that it cannot be chance, by several accounts."""
     repeating = [column for column in columns if len(column.values) < len(column.codes)]
-    facts = [column for column in repeating if not _is_free(column)]
+    facts = [column for column in repeating if not _changes_by_visit(column)]
     steady = [c for c in facts if c.measured and len(c.values) <= len(c.codes) / 2]
     n_measured = sum(column.measured for column in columns)
     n_unequal = n_measured - sum(column.measured for column in repeating)
     if n_unequal and n_unequal >= n_measured / 2:  # they outweigh the cells that agree
         return
-    yield from _agreeing(repeating, MOST_VISITS if n_unequal else np.inf)
-    yield from _agreeing(facts, MOST_VISITS if n_unequal else np.inf, all_but_one=True)
+    largest = MOST_VISITS if n_unequal else np.inf
+    yield from _agreeing(repeating, largest)
+    yield from _agreeing(facts, largest, all_but_one=True)
     if len(steady) > n_measured / 2:
         yield from _agreeing(steady, MOST_VISITS)
 
 
-def _is_free(column: _Column) -> bool:
+def _changes_by_visit(column: _Column) -> bool:
     """Whether it is a date, a note or the like, which each of a person's rows has anew."""
     if column.numbers is not None:
         return False
@@ -144,15 +145,18 @@ def _agreeing(
     if not columns:
         return
     keys = functools.reduce(np.add, map(_hashes, columns))
-    first = np.unique(keys, return_index=True)[1]
+    _, first = np.unique(keys, return_index=True)
     if len(first) == len(keys) and not all_but_one:
         return
     log_chances = sum(_log_chances(column, first) for column in columns)
-    limit = np.log(_BY_CHANCE / len(first))
+    limit = np.log(_MAX_EQUAL_STRANGERS / len(first))
     # Where many rows surely have copies, a copy is the likelier cause of other equal rows too.
     copied = (pd.Series(keys).duplicated().to_numpy() & (log_chances < limit)).mean()
-    yield _sets(keys, log_chances < max(limit, np.log(copied / len(first) + 1e-300)), largest)
-    for column in columns if all_but_one else ():
+    copy_limit = np.log(copied / len(first) + 1e-300)
+    yield _sets(keys, log_chances < max(limit, copy_limit), largest)
+    if not all_but_one:
+        return
+    for column in columns:
         others = keys - _hashes(column)
         if len(pd.unique(others)) < len(first):
             unlikely = log_chances - _log_chances(column, first) < limit - np.log(len(columns))
@@ -170,13 +174,14 @@ def _log_chances(column: _Column, first: np.ndarray) -> np.ndarray:
     n_values = len(column.values)
     counts = np.bincount(column.codes[first], minlength=n_values + 1)
     least = np.full(n_values + 1, 1 / n_values)
-    if column.measured:
-        values = np.unique(column.numbers[~np.isnan(column.numbers)])  # type: ignore[index, arg-type]
+    if column.numbers is not None and column.measured:
+        values = np.unique(column.numbers[~np.isnan(column.numbers)])
         if len(values) > 1:
             least[:-1] = np.diff(values).min() / np.ptp(np.quantile(values, [0.1, 0.9]))
     elif column.numbers is None and n_values > MANY_LEVELS and column.values.dtype.kind == "O":
         words = np.array([len(str(value).split()) for value in column.values])
-        least[:-1] = np.where(words >= _PROSE, _WORD_CHANCE ** words.clip(max=20), least[:-1])
+        as_prose = _WORD_CHANCE ** words.clip(max=_MAX_COUNTED_WORDS)
+        least[:-1] = np.where(words >= _MIN_PROSE_WORDS, as_prose, least[:-1])
     logs = np.log(np.maximum((counts - 1) / len(first), least).clip(1e-30, 1))
     logs[-1] = 0  # gaps come together
     # Answers on small scales go with each other, so each says less than it would alone.
@@ -195,7 +200,8 @@ def _ties_like_rows(column: _Column, points: np.ndarray) -> bool:
     levels = cells.groupby(column.codes[present])
     freedom = (levels.count() - 1).clip(lower=0)
     within = (levels.var() * freedom).sum() / freedom.sum()
-    return bool((within < _ALIKE * cells.var()).sum() >= max(2, points.shape[1] / 2))
+    n_steady = (within < _MAX_VARIANCE_WITHIN * cells.var()).sum()
+    return bool(n_steady >= max(2, points.shape[1] / 2))
 
 
 def _sets(keys: np.ndarray, eligible: np.ndarray, largest: float) -> np.ndarray:
@@ -209,4 +215,5 @@ def _joined(originals: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Codes from 0 on for the rows that either account ties together."""
     n = len(originals)
     links = sparse.coo_array((np.ones(n), (originals, n + codes)), shape=(3 * n, 3 * n))
-    return pd.factorize(connected_components(links, directed=False)[1][originals])[0]
+    _, components = connected_components(links, directed=False)
+    return pd.factorize(components[originals])[0]

@@ -218,7 +218,8 @@ def test_a_column_that_only_rounding_moves_is_constant(dtype):
         precise=1e8 + X.age,
         tiny=X.age * 1e-20,
     )
-    assert table.rate.nunique() > 1 < table.nothing.nunique()
+    assert table.rate.nunique() > 1
+    assert table.nothing.nunique() > 1
     assert learn(table).ignored == (("rate", "constant"), ("nothing", "constant"))
 
 

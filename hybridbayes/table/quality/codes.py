@@ -8,7 +8,7 @@ from .rounding import is_constant
 
 
 def _in_both_widths(codes: list[float]) -> np.ndarray:
-    """As 64 and 32 bits hold them. In 32, longer codes would turn into round numbers."""
+    """The codes as float64 and float32 hold them. Long ones would be round numbers in float32."""
     short = [code for code in codes if abs(code) < 10**6]
     return np.union1d(codes, np.array(short, dtype=np.float32))
 
@@ -45,7 +45,8 @@ def learn_code_limits(x: np.ndarray, originals: np.ndarray, real: np.ndarray) ->
     distinct, counts = np.unique(x[plain], return_counts=True)
     if not len(distinct) or is_constant(distinct, int(counts.sum())):
         return EVERYTHING
-    honest = plain & ~outside(x, inlier_range(distinct, counts, real))
+    wild = outside(x, inlier_range(distinct, counts, real))
+    honest = plain & ~wild
     low, high = blurred_range(x[honest], originals[honest])
     span = high - low
     ceiling = max(high + span, 2 * high)

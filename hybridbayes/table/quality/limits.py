@@ -12,9 +12,14 @@ EVERYTHING: Interval = (-np.inf, np.inf)
 # A cell is wild beyond this many times the range of the rest, or more if they have a long tail.
 _REACH = 6.0
 # With so many values their shape is known, and a short tail has a shorter reach.
-_MANY, _SHORT_REACH = 50, 3.0
-_NEAREST = 3  # labeled rows, which say what class a column's end has
-_CLUSTER_SHARE, _BY_CHANCE = 0.03, 0.06
+_MANY_VALUES = 50
+_SHORT_REACH = 3.0
+_N_NEAREST_LABELS = 3  # they say what class a column's end has
+# Far cells are an honest cluster if they are so many, and such a share of the column.
+_MIN_CLUSTER_CELLS = 5
+_MIN_CLUSTER_SHARE = 0.03
+_MIN_CLUSTER_VALUES = 3  # fewer may be codes
+_MAX_CHANCE_OF_ONE_CLASS = 0.06  # the p-value below which far cells' shared label is no accident
 
 
 def outside(x: np.ndarray, interval: Interval) -> np.ndarray:
@@ -27,16 +32,24 @@ def confirmed_by_labels(x: np.ndarray, labels: np.ndarray, limits: Interval) -> 
 
     One value that all such cells repeat may go with a class and yet be no measurement.
     """
-    real, labeled = [np.zeros(0)], labels >= 0
+    real = [np.zeros(0)]
+    labeled = labels >= 0
     for side in (x < limits[0], x > limits[1]):
-        if not (side & labeled).any() or np.ptp(x[side]) == 0:
+        far = x[side]
+        if not (side & labeled).any() or np.ptp(far) == 0:
             continue
         counts = np.bincount(labels[side & labeled])
-        k, sizes = counts.argmax(), (labeled.sum(), (labels == counts.argmax()).sum(), counts.sum())
+        commonest = counts.argmax()
+        of_class = labels == commonest
         # One label can only speak for cells that lie together.
-        together = counts[k] > 1 or (side.sum() >= 3 and np.ptp(x[side]) < np.abs(x[side]).min())
-        if together and stats.hypergeom.sf(counts[k] - 1, *sizes) < _BY_CHANCE:
-            real.append(x[side & (labels == k)])
+        together = len(far) >= _MIN_CLUSTER_VALUES and np.ptp(far) < np.abs(far).min()
+        if counts[commonest] == 1 and not together:
+            continue
+        chance = stats.hypergeom.sf(
+            counts[commonest] - 1, labeled.sum(), of_class.sum(), counts.sum()
+        )
+        if chance < _MAX_CHANCE_OF_ONE_CLASS:
+            real.append(x[side & of_class])
     return np.concatenate(real)
 
 
@@ -50,7 +63,7 @@ def contradicted_by_labels(x: np.ndarray, labels: np.ndarray, limits: Interval) 
     for sign, side in (-1, x < limits[0]), (1, x > limits[1]):
         if side.any() and kept.any():
             outwards = sign * x[kept]
-            nearest = labels[kept][outwards >= np.sort(outwards)[-_NEAREST:][0]]
+            nearest = labels[kept][outwards >= np.sort(outwards)[-_N_NEAREST_LABELS:][0]]
             shares = np.bincount(nearest, minlength=labels.max() + 1) / len(nearest)
             found |= side & (labels >= 0) & (shares[labels] <= 0.5)
     return found
@@ -62,12 +75,14 @@ def learn_limits(x: np.ndarray, real: np.ndarray) -> Interval:
     The `real` values are honest wherever they lie. Rounding hides the rows that set the limits.
     """
     distinct, counts = np.unique(x, return_counts=True)
-    return round_outwards(*_body(distinct, counts, real)[1])
+    _, limits = _body(distinct, counts, real)
+    return round_outwards(*limits)
 
 
 def inlier_range(distinct: np.ndarray, counts: np.ndarray, real: np.ndarray) -> Interval:
     """The least and the greatest of these sorted values that are not wild."""
-    return _body(distinct, counts, real)[0]
+    honest, _ = _body(distinct, counts, real)
+    return honest
 
 
 def _body(values: np.ndarray, counts: np.ndarray, real: np.ndarray) -> tuple[Interval, Interval]:
@@ -75,16 +90,8 @@ def _body(values: np.ndarray, counts: np.ndarray, real: np.ndarray) -> tuple[Int
 
     It grows from the middle half of the cells, for as long as anything lies within its reach.
     """
-    total, (start, stop) = np.cumsum(counts), _middle(counts)
-    # One value in very many cells may be a code, so it must not be the start for that alone.
-    first, end = _middle(np.minimum(counts, total[-1] / 10))
-    if max(start, first) < min(stop, end):
-        start, stop = max(start, first), min(stop, end)
-    while stop - start < len(values) and is_constant(values[start:stop], total[-1]):
-        below = float(values[start]) - float(values[start - 1]) if start else np.inf
-        above = float(values[stop]) - float(values[stop - 1]) if stop < len(values) else np.inf
-        downwards = stop == len(values) or below < above
-        start, stop = (start - 1, stop) if downwards else (start, stop + 1)
+    n_cells = counts.sum()
+    start, stop = _core(values, counts)
     while True:
         low, high = float(values[start]), float(values[stop - 1])
         reach = _reach(values[start:stop], counts[start:stop])
@@ -92,20 +99,46 @@ def _body(values: np.ndarray, counts: np.ndarray, real: np.ndarray) -> tuple[Int
         grown = int(values.searchsorted(limits[0])), int(values.searchsorted(limits[1], "right"))
         if grown != (start, stop):
             start, stop = grown
-        elif _is_cluster(values[stop:], counts[stop:], high, total[-1]):
+        elif _is_cluster(values[stop:], counts[stop:], high, n_cells):
             stop += 1
-        elif _is_cluster(values[:start][::-1], counts[:start][::-1], low, total[-1]):
+        elif _is_cluster(values[:start][::-1], counts[:start][::-1], low, n_cells):
             start -= 1
-        elif len(real):  # their side gets room of its own, since the gap is no tail
-            low, high = min(low, real.min()), max(high, real.max())
-            ends = (low - _SHORT_REACH * (high - low), high + _SHORT_REACH * (high - low))
-            lower, upper = np.where([low < limits[0], high > limits[1]], ends, limits).tolist()
-            return (float(low), float(high)), (lower, upper)
+        elif len(real):
+            return _extended_to(real, (low, high), limits)
         else:
             return (low, high), limits
 
 
+def _core(values: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
+    """The slice of the values that is surely honest: the middle half, widened until it varies."""
+    n_cells = counts.sum()
+    start, stop = _middle(counts)
+    # One value in very many cells may be a code, so it must not be the start for that alone.
+    first, end = _middle(np.minimum(counts, n_cells / 10))
+    if max(start, first) < min(stop, end):
+        start, stop = max(start, first), min(stop, end)
+    while stop - start < len(values) and is_constant(values[start:stop], n_cells):
+        below = float(values[start]) - float(values[start - 1]) if start else np.inf
+        above = float(values[stop]) - float(values[stop - 1]) if stop < len(values) else np.inf
+        if stop == len(values) or below < above:
+            start -= 1
+        else:
+            stop += 1
+    return start, stop
+
+
+def _extended_to(real: np.ndarray, honest: Interval, limits: Interval) -> tuple[Interval, Interval]:
+    """The range and limits with the `real` values. The gap is no tail, so their reach is short."""
+    low = min(honest[0], real.min())
+    high = max(honest[1], real.max())
+    reach = _SHORT_REACH * (high - low)
+    lower = low - reach if low < limits[0] else limits[0]
+    upper = high + reach if high > limits[1] else limits[1]
+    return (float(low), float(high)), (float(lower), float(upper))
+
+
 def _middle(counts: np.ndarray) -> tuple[int, int]:
+    """The slice of the values that holds the middle half of the cells."""
     total = np.cumsum(counts)
     start, last = np.searchsorted(total, [total[-1] / 4, total[-1] * 3 / 4])
     return int(start), int(last) + 1
@@ -113,12 +146,12 @@ def _middle(counts: np.ndarray) -> tuple[int, int]:
 
 def _reach(values: np.ndarray, counts: np.ndarray) -> float:
     """How far past these values the next may lie: farther if they are few or long-tailed."""
-    span, quarter = float(values[-1]) - float(values[0]), len(values) // 4
-    inner = float(values[-1 - quarter]) - float(values[quarter])
+    span = _trimmed_range(values, 0)
+    inner = _trimmed_range(values, len(values) // 4)
     tail = max(1.0, span / inner / 5)  # about 1 for normal values
     n_telling = max(int(counts.sum() - counts.max()), 1)
     reach = _REACH * span * tail
-    if len(values) >= _MANY:
+    if len(values) >= _MANY_VALUES:
         core, length = _tail(values)
         reach = min(reach, _SHORT_REACH * core * max(1.0, length) ** 2)
     return reach * (1 + 20 / n_telling)
@@ -130,8 +163,8 @@ def _is_cluster(beyond: np.ndarray, counts: np.ndarray, edge: float, n_cells: in
         return False
     with np.errstate(over="ignore"):
         near = np.abs(beyond - beyond[0]) <= abs(beyond[0] - edge)
-    enough = counts[near].sum() >= max(5, _CLUSTER_SHARE * n_cells)
-    return bool(enough and (near.sum() >= 3 or beyond[0] == 0))
+    enough = counts[near].sum() >= max(_MIN_CLUSTER_CELLS, _MIN_CLUSTER_SHARE * n_cells)
+    return bool(enough and (near.sum() >= _MIN_CLUSTER_VALUES or beyond[0] == 0))
 
 
 def beyond_gap(x: np.ndarray, least: float) -> np.ndarray:
@@ -140,13 +173,21 @@ def beyond_gap(x: np.ndarray, least: float) -> np.ndarray:
     Such cells are not wild, and yet a feature model may take them for a class.
     """
     ordered = np.sort(x[~np.isnan(x)])
-    ordered, first = ordered / (unit := np.abs(ordered).max(initial=1e-300)), len(ordered) * 3 // 4
-    if len(ordered) >= _MANY and len(np.unique(ordered)) >= _MANY:
-        rest = ordered[: first + np.diff(ordered[first:]).argmax() + 1]
-        wide = ordered[len(rest)] - rest[-1] > least * (rest[-1] - rest[0])
-        if wide and _tail(rest)[1] < 4 / 3 and ordered.var() > 1.2 * rest.var():
-            return x / unit > rest[-1]
-    return np.zeros(len(x), dtype=bool)
+    nothing = np.zeros(len(x), dtype=bool)
+    unit = np.abs(ordered).max(initial=1e-300)  # squares of extreme units would overflow
+    ordered = ordered / unit
+    if len(np.unique(ordered)) < _MANY_VALUES:
+        return nothing
+    top_quarter = len(ordered) * 3 // 4
+    n_below_gap = top_quarter + np.diff(ordered[top_quarter:]).argmax() + 1
+    rest = ordered[:n_below_gap]
+    gap = ordered[n_below_gap] - rest[-1]
+    if not gap > least * (rest[-1] - rest[0]):
+        return nothing
+    _, tail_length = _tail(rest)
+    short_tailed = tail_length < 4 / 3
+    adds_variance = ordered.var() > 1.2 * rest.var()
+    return x / unit > rest[-1] if short_tailed and adds_variance else nothing
 
 
 def _tail(values: np.ndarray) -> tuple[float, float]:
@@ -154,7 +195,11 @@ def _tail(values: np.ndarray) -> tuple[float, float]:
 
     Their last few are left out, since one outlier would otherwise make way for the next.
     """
-    core, inner = (
-        float(values[-1 - len(values) // n]) - float(values[len(values) // n]) for n in (_MANY, 4)
-    )
+    core = _trimmed_range(values, len(values) // _MANY_VALUES)
+    inner = _trimmed_range(values, len(values) // 4)
     return core, core / inner / 3 if inner else np.inf
+
+
+def _trimmed_range(values: np.ndarray, n_skipped: int) -> float:
+    """The range of sorted values, without so many at each end."""
+    return float(values[-1 - n_skipped]) - float(values[n_skipped])

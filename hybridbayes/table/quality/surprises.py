@@ -10,10 +10,13 @@ from ...warn import warn
 from ..column import Column
 from .limits import EVERYTHING, beyond_gap, outside
 
-_SHOWN = 3
+_N_NUMBERS_SHOWN = 3
+_N_CATEGORIES_SHOWN = 5
 # Fewer cells than this must lie far outside the training range to be worth a warning.
-_ENOUGH = 5
-_GAP, _GAP_IF_FRAGILE = 3.0, 0.5  # that does harm, over the range of the rest
+_MIN_STRAYS = 5
+# A gap that does harm, over the range of the rest. A fixed coupling is harmed by a smaller one.
+_HARMFUL_GAP = 3.0
+_HARMFUL_GAP_IF_FRAGILE = 0.5
 _FATES = {
     "code": "Codes far outside the rest of their column count as missing",
     "wild": "Cells far outside the rest of their column count as its highest or lowest value",
@@ -32,7 +35,7 @@ class Surprises:
     def note_unseen(self, name: Hashable, values: list[Any]) -> None:
         """Remember categories that fitting did not see."""
         if values:
-            self._unseen.setdefault(name, {}).update(dict.fromkeys(values[:5]))
+            self._unseen.setdefault(name, {}).update(dict.fromkeys(values[:_N_CATEGORIES_SHOWN]))
 
     def note_zone(self, name: Hashable) -> None:
         """Remember that a column's times name their zone, as those in fitting did not."""
@@ -40,10 +43,11 @@ class Surprises:
 
     def note_numbers(self, column: Column, x: np.ndarray, coded: np.ndarray) -> None:
         """Remember a numeric column's codes, its wild cells, and how far the rest have moved."""
-        wild, counts = outside(x, column.limits) & ~coded, self._counts[column]
+        wild = outside(x, column.limits) & ~coded
+        counts = self._counts[column]
         for fate, found in ("code", coded), ("wild", wild):
             if found.any():
-                examples = np.unique(x[found])[: _SHOWN + 1].tolist()
+                examples = np.unique(x[found])[: _N_NUMBERS_SHOWN + 1].tolist()
                 self._examples[fate].setdefault(column, {}).update(dict.fromkeys(examples))
                 counts[fate] += int(found.sum())
         counts.update(_count_strays(column, x[~(np.isnan(x) | coded | wild)]))
@@ -52,7 +56,7 @@ class Surprises:
         """Give one warning for all wild cells, and one for each other column that is amiss."""
         messages = [
             f"Column {name!r} has categories that were not seen in fitting, such as "
-            f"{', '.join(map(repr, list(values)[:5]))}. They count as missing."
+            f"{', '.join(map(repr, list(values)[:_N_CATEGORIES_SHOWN]))}. They count as missing."
             for name, values in self._unseen.items()
         ]
         messages += [
@@ -71,7 +75,7 @@ class Surprises:
                 "they are, fit with keep_outliers=True or a list of columns."
             )
         for column, counts in self._counts.items():
-            telling = counts["stray"] if counts["stray"] >= _ENOUGH else counts["far"]
+            telling = counts["stray"] if counts["stray"] >= _MIN_STRAYS else counts["far"]
             if column.extent and telling > counts["judged"] / 2:
                 messages.append(
                     f"Column {column.name!r} has most of its values outside the training range "
@@ -83,11 +87,12 @@ class Surprises:
             warn(message)
 
     def _describe(self, fate: str, column: Column) -> str:
-        counts, values = self._counts[column], list(self._examples[fate][column])
-        shown = ", ".join(f"{value:.12g}" for value in values[:_SHOWN])
-        shown += ", ..." if len(values) > _SHOWN else ""
+        counts = self._counts[column]
+        values = list(self._examples[fate][column])
+        shown = ", ".join(f"{value:.12g}" for value in values[:_N_NUMBERS_SHOWN])
+        shown += ", ..." if len(values) > _N_NUMBERS_SHOWN else ""
         text = f"{counts[fate]} in column {column.name!r} ({shown})"
-        if fate == "wild" and counts[fate] > counts["judged"] and len(values) > _SHOWN:
+        if fate == "wild" and counts[fate] > counts["judged"] and len(values) > _N_NUMBERS_SHOWN:
             text += ", which lies mostly outside the training range, so check its unit"
         return text
 
@@ -97,14 +102,18 @@ def _count_strays(column: Column, x: np.ndarray) -> dict[str, int]:
     if column.extent is None:
         return {"judged": len(x)}
     low, high = column.extent
-    if low <= 0 <= high:
+    spans_zero = low <= 0 <= high
+    if spans_zero:
         x = x[x != 0]  # 0 is the same in any unit
     span = high - low
-    margin = span * (0.05 + 2 / column.n_distinct)
-    stray = outside(x, (low - margin, high + margin)) | (np.abs(x) < column.small / 5)
-    far = outside(x, (low - margin - 2 * span, high + margin + 2 * span)) & (column.tied < 0.5)
-    if not low <= 0 <= high:
-        far |= (x != 0) & (np.abs(x) < min(abs(low), abs(high)) / 20)
+    margin = span * (0.05 + 2 / column.n_distinct)  # few values show less of their range
+    shrunken = np.abs(x) < column.small / 5
+    stray = outside(x, (low - margin, high + margin)) | shrunken
+    far = outside(x, (low - margin - 2 * span, high + margin + 2 * span))
+    far &= column.tied < 0.5  # a column that is mostly one value shows little of its range
+    if not spans_zero:
+        nearest_zero = min(abs(low), abs(high))
+        far |= (x != 0) & (np.abs(x) < nearest_zero / 20)
     return {"judged": len(x), "stray": int(stray.sum()), "far": int(far.sum())}
 
 
@@ -114,13 +123,12 @@ def warn_about_far_cells(
     """One warning for kept cells that lie apart. Columns under a fixed coupling are `fragile`."""
     found = []
     for column, x in zip(columns, raw.T, strict=True):
-        far = beyond_gap(x, _GAP) | beyond_gap(-x, _GAP)
+        far = _beyond_either_gap(x, _HARMFUL_GAP)
         if column.name in fragile:  # as the feature model sees it
-            scaled = column.scale(x)
-            far |= beyond_gap(scaled, _GAP_IF_FRAGILE) | beyond_gap(-scaled, _GAP_IF_FRAGILE)
+            far |= _beyond_either_gap(column.scale(x), _HARMFUL_GAP_IF_FRAGILE)
         if column.limits != EVERYTHING and far.any():
-            inside, rest = (set(classes[part]) - {-1} for part in (far, ~far))
-            if inside <= rest:  # or else the labels show that they are a class
+            of_far = set(classes[far]) - {-1}
+            if of_far <= set(classes[~far]):  # or else the labels show that they are a class
                 found.append(f"{far.sum()} in column {column.name!r} (such as {x[far][0]:.6g})")
     if found:
         warn(
@@ -129,3 +137,7 @@ def warn_about_far_cells(
             "correct them or make them NaN. If they are real, fit with keep_outliers=True or a "
             "list of columns, and prefer coupling='learn'."
         )
+
+
+def _beyond_either_gap(x: np.ndarray, gap: float) -> np.ndarray:
+    return beyond_gap(x, gap) | beyond_gap(-x, gap)
