@@ -12,7 +12,7 @@ from ..warn import warn
 from .given import distinct_cells
 
 MAX_CLASSES = 200
-_MOSTLY = 0.6
+_MARKER_SHARE = 0.6  # a class called -1 that has more of the rows may be the unlabeled ones
 
 # No class is called so.
 _NO_LABEL = re.compile(
@@ -116,23 +116,27 @@ def encode_labels(
             "into a class: fit the classifier outside them."
         )
     positions = {label: k for k, label in enumerate(classes.tolist())}
-    return classes, np.array([*(positions.get(value, -1) for value in values), -1])[codes]
+    of_values = [positions.get(value, -1) for value in values]
+    return classes, np.array([*of_values, -1])[codes]
 
 
 def warn_about_classes(
     classes: np.ndarray, codes: np.ndarray, declared: Collection[Any], marker: Any
 ) -> None:
     """Warn where a training y may mean other classes than it was read to have."""
-    marked = np.array([*map(is_minus_one, classes.tolist())])
-    share = marked[codes.clip(0, len(classes) - 1)].mean()
-    if is_auto(marker) and (codes >= 0).all() and share > _MOSTLY:
+    minus_ones = [k for k, label in enumerate(classes.tolist()) if is_minus_one(label)]
+    share = np.isin(codes, minus_ones).mean()
+    if is_auto(marker) and (codes >= 0).all() and share > _MARKER_SHARE:
         warn(
             f"The label -1 counts as a class, and {share:.0%} of the rows have it. If it marks "
             "unlabeled rows, pass unlabeled_value=-1 and label rows of a second class. If it is a "
             "class, unlabeled_value=None says so."
         )
-    known = [*classes.tolist(), "", *([] if pd.isna(marker) else [marker])]
-    if lacking := [name for name in declared if not any(_same(name, k) for k in known)]:
+    known = [*classes.tolist(), ""]
+    if not pd.isna(marker):
+        known.append(marker)
+    lacking = [name for name in declared if not any(_same(name, label) for label in known)]
+    if lacking:
         warn(
             f"y's dtype lists {', '.join(map(repr, lacking))}, which no row has as its label, so "
             "no row will be given it. Label some such rows, or drop the unused categories."

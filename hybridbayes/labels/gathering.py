@@ -11,6 +11,7 @@ from .rows import Rows
 from .training import Labels
 
 _SAMPLINGS = ("random", "by_class", "positives")
+_SHARES_TOLERANCE = 0.011  # so that three shares of 0.33 pass for summing to 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -136,7 +137,7 @@ def _read_class_prior(class_prior: Any, classes: np.ndarray) -> np.ndarray:
             f"{class_prior!r}."
         )
     shares = np.array([as_number(str(given[label])) for label in classes.tolist()], dtype=float)
-    if not ((shares > 0).all() and abs(shares.sum() - 1) < 0.011):
+    if not ((shares > 0).all() and abs(shares.sum() - 1) < _SHARES_TOLERANCE):
         raise ValueError(
             f"class_prior's shares must be positive and sum to 1, not {class_prior!r}."
         )

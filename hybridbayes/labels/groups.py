@@ -33,7 +33,9 @@ def read_units(X: Any, groups: Any) -> np.ndarray | None:
     return None if groups is None else read_groups(X, groups, "groups")[0]
 
 
-def of_training_rows(schema: Schema, rows: Rows, n_empty: int, given: Any, option: str) -> Any:
+def of_training_rows(
+    schema: Schema, rows: Rows, n_empty: int, given: Any, option: str
+) -> np.ndarray:
     """The values of a column, or of an array that goes with the table of a fit, for its rows."""
     if pd.api.types.is_scalar(given):
         if given in rows.unencoded:
@@ -55,9 +57,8 @@ def training_weights(schema: Schema, rows: Rows, n_empty: int, weights: Any) -> 
     """The survey weight of each of a fit's rows, or 1."""
     if weights is None:
         return np.ones(len(rows.raw))
-    return check_weights(
-        of_training_rows(schema, rows, n_empty, weights, "weights"), rows.index, "weights"
-    )
+    values = of_training_rows(schema, rows, n_empty, weights, "weights")
+    return check_weights(values, rows.index, "weights")
 
 
 def training_units(schema: Schema, rows: Rows, n_empty: int, groups: Any) -> np.ndarray | None:
@@ -74,19 +75,22 @@ def training_units(schema: Schema, rows: Rows, n_empty: int, groups: Any) -> np.
 def _keys(X: Any, frame: pd.DataFrame, by: Any, option: str) -> list[pd.Series]:
     if not pd.api.types.is_list_like(by):
         by = [by]
-    elif not isinstance(by, list | tuple) or (len(by) == len(frame) and not _names(frame, by)):
+    elif not isinstance(by, list | tuple) or (
+        len(by) == len(frame) and not _names_columns(frame, by)
+    ):
         check_lined_up(by, RowIndex.of(X), option, "It may name columns of X instead.")
         return [pd.Series(by, name=getattr(by, "name", None))]
-    absent = [name for name in by if not _names(frame, [name])]
+    absent = [name for name in by if not _names_columns(frame, [name])]
     if absent or not by:
+        fault = f"X has no column {absent[0]!r}" if absent else "it is empty"
         raise ValueError(
             f"{option} must name columns of X or give a value for each of its {len(frame)} rows, "
-            + (f"but X has no column {absent[0]!r}." if absent else "but it is empty.")
+            f"but {fault}."
         )
     return [frame[name] for name in by]
 
 
-def _names(frame: pd.DataFrame, by: Any) -> bool:
+def _names_columns(frame: pd.DataFrame, by: Any) -> bool:
     """Whether a list names columns. One that repeats an entry holds the rows' values."""
     known = all(pd.api.types.is_scalar(name) and name in frame.columns for name in by)
     return known and len(set(by)) == len(by)

@@ -9,6 +9,8 @@ import numpy as np
 
 from .given import GivenLabels, distinct_cells, is_set
 
+_MAX_RULE_CHANCE = 1e-3  # that a rater who is like the others names only one class so often
+
 
 class DistinctCells(NamedTuple):
     """The different cells of y, with its sets taken apart into the `labels` that they hold.
@@ -58,11 +60,13 @@ def plain_answers(n_classes: int, n_raters: int = 1) -> np.ndarray:
 def find_rules(allowed: np.ndarray) -> tuple[tuple[int, int], ...]:
     """The raters who name one class too often for chance, so that their silence is an answer."""
     counts = (allowed & ~allowed.all(axis=2, keepdims=True)).sum(axis=0)
-    single = (counts > 0).sum(axis=1) == 1
-    others = counts[~single].sum(axis=0)
-    shares = (others + 1) / (others.sum() + len(others))
-    chance = shares[counts.argmax(axis=1)] ** counts.max(axis=1) if others.any() else 0
-    found = np.flatnonzero(single & (chance < 1e-3))
+    is_rule = (counts > 0).sum(axis=1) == 1
+    others = counts[~is_rule].sum(axis=0)
+    if others.any():
+        shares = (others + 1) / (others.sum() + len(others))
+        chance = shares[counts.argmax(axis=1)] ** counts.max(axis=1)
+        is_rule &= chance < _MAX_RULE_CHANCE
+    found = np.flatnonzero(is_rule)
     return tuple((int(rater), int(counts[rater].argmax())) for rater in found)
 
 

@@ -17,7 +17,7 @@ from ..table.weights import check_label_weights, repeats
 from .raters import majority, votes
 from .training import Labels
 
-_A_GAP = 1e3  # outweighs any cell, so that the fullest of some copies stands for them
+_SIZE_OF_A_GAP = 1e3  # outweighs any cell, so that the fullest of some copies stands for them
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Rows:
     index: pd.Index
     positions: np.ndarray
     table: Table | None = None  # kept where the labels went into some columns
-    memo: dict[Any, Any] = field(default_factory=dict)  # work that other labels would not change
+    memo: dict[Hashable, Any] = field(default_factory=dict)  # work that no label would change
     counts: np.ndarray | None = None  # how many times each row counts, if not once
     # The user's columns that were left out, or whose rare levels were merged, as they came.
     unencoded: Mapping[Hashable, pd.Series] = field(default_factory=dict)
@@ -70,11 +70,15 @@ class Rows:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """Some of the rows, which must still have the labeled ones first."""
-        raw, labels, index = self.raw[rows], self.labels[rows], self.index[rows]
-        positions, counts = self.positions[rows], None if self.counts is None else self.counts[rows]
-        originals = None if self.originals is None else self.originals[rows]
-        some = replace(self, raw=raw, labels=labels, index=index, positions=positions)
-        return replace(some, counts=counts, originals=originals)
+        return replace(
+            self,
+            raw=self.raw[rows],
+            labels=self.labels[rows],
+            index=self.index[rows],
+            positions=self.positions[rows],
+            counts=None if self.counts is None else self.counts[rows],
+            originals=None if self.originals is None else self.originals[rows],
+        )
 
     @property
     def times(self) -> np.ndarray:
@@ -109,10 +113,10 @@ class Rows:
         size = np.zeros(len(self.raw))
         for column, x in zip(schema.columns, self.raw.T, strict=True):
             if not (column.own or column.grouping):
-                size += np.nan_to_num(np.abs(column.scale(x)), nan=_A_GAP)
+                size += np.nan_to_num(np.abs(column.scale(x)), nan=_SIZE_OF_A_GAP)
         order = np.lexsort([self.positions, size.round(9)])
-        chosen = order[np.unique(self.originals[order], return_index=True)[1]]
-        return replace(self.take(np.sort(chosen)), counts=None)
+        _, first = np.unique(self.originals[order], return_index=True)
+        return replace(self.take(np.sort(order[first])), counts=None)
 
     def for_moments(self, schema: Schema) -> np.ndarray:
         """The raw rows as often as they count, unless their means would then give one away."""
@@ -128,7 +132,9 @@ class Rows:
     def shortened(self, most: int, most_labeled: int | None = None) -> Self:
         """At most so many of the unlabeled rows, and all or so many of the others."""
         n = self.n_labeled
-        return self.take(np.r_[some_of(n, most_labeled or n), n + some_of(len(self.raw) - n, most)])
+        labeled = some_of(n, most_labeled) if most_labeled else np.arange(n)
+        unlabeled = n + some_of(len(self.raw) - n, most)
+        return self.take(np.r_[labeled, unlabeled])
 
     def with_refitted_rivals(self, schema: Schema) -> Self:
         """With the logits of texts' rival models worked out from these rows and labels alone."""
@@ -136,14 +142,13 @@ class Rows:
             return self
         raw = self.raw.copy()
         votes = np.pad(self.votes, [(0, len(self.raw) - self.n_labeled), (0, 0)])
+        supervision = Supervision(self.labels >= 0, votes, self.classes)
         for encoder, place in schema.places.items():
             if any(part.rival for part in encoder.parts):
-                raw[:, place] = self.table.outputs(
-                    encoder.name, Supervision(self.labels >= 0, votes, self.classes), self.positions
-                )
+                raw[:, place] = self.table.outputs(encoder.name, supervision, self.positions)
         return replace(self, raw=raw)
 
-    def hiding(self, rows: Any) -> Self:
+    def hiding(self, rows: np.ndarray | slice) -> Self:
         """The same rows, with these unlabeled too."""
         labels = self.labels.copy()
         labels[rows] = -1
@@ -156,11 +161,11 @@ def read_rows(
     """The schema, and all rows but those that count 0 times, or are empty and unlabeled."""
     counted = np.ones(len(labels.codes), dtype=bool) if counts is None else counts > 0
     labeled = (labels.codes >= 0) & counted
-    if len(set(labels.codes[labeled].tolist())) < 2 and counts is not None:
-        raise ValueError(
-            "The labeled rows with a sample_weight above zero are of one class or none."
-        )
     if counts is not None:
+        if len(np.unique(labels.codes[labeled])) < 2:
+            raise ValueError(
+                "The labeled rows with a sample_weight above zero are of one class or none."
+            )
         check_label_weights(counts[labeled])
     shares = votes(labels.answers)[labels.codes] * labeled[:, None]
     supervision = Supervision(labeled, shares, majority(shares), generative, counts)
@@ -171,11 +176,13 @@ def read_rows(
     order = np.r_[np.flatnonzero(labeled), np.flatnonzero(unlabeled)]
     merged = [e.name for e in schema.encoders if e.has_rare]
     unencoded = {name: table.frame[name] for name in [*dict(schema.ignored), *merged]}
-    rows = Rows(raw[order], labels.codes[order], labels.answers, table.frame.index[order], order)
-    kept = table if schema.has_rivals else None
-    return schema, replace(
-        rows,
-        table=kept,
+    return schema, Rows(
+        raw=raw[order],
+        labels=labels.codes[order],
+        answers=labels.answers,
+        index=table.frame.index[order],
+        positions=order,
+        table=table if schema.has_rivals else None,
         memo=table.memo,
         counts=None if counts is None else counts[order],
         unencoded=unencoded,
@@ -186,11 +193,12 @@ def read_rows(
 
 def row_keys(schema: Schema, raw: np.ndarray) -> np.ndarray:
     """A hash of each row's cells."""
-    cells = {
-        j: np.nan_to_num(raw[:, j].round(4) if column.own else raw[:, j], nan=np.inf) + 0.0
-        for j, column in enumerate(schema.columns)
-        if column.scaler or not column.own
-    }
+    cells = {}
+    for j, column in enumerate(schema.columns):
+        if column.own and column.scaler is None:  # it does not say which rows are alike
+            continue
+        x = raw[:, j].round(4) if column.own else raw[:, j]
+        cells[j] = np.nan_to_num(x, nan=np.inf) + 0.0  # the sum turns -0.0 into 0.0
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
 
 

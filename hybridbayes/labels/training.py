@@ -13,7 +13,7 @@ from .given import GivenLabels, read_y
 from .raters import DistinctCells, find_rules, plain_answers
 from .wrappers import refuse_wrappers, warn_about_wrappers
 
-_MOST_SILENT = 600  # with positives only, the rows without a label that stand for all of them
+_MAX_SILENT_ROWS = 600  # with positives only, so many unlabeled rows stand for all of them
 
 
 class Labels(NamedTuple):
@@ -76,7 +76,7 @@ def _of_sets_or_raters(given: GivenLabels, unlabeled_value: Any) -> Labels:
     numbers = pd.factorize(np.array([answer.tobytes() for answer in answers], dtype=object))[0]
     codes = np.full(len(labeled), numbers[-1] if rules else -1)
     codes[labeled] = numbers[len(usual) : len(usual) + len(of_rows)]
-    first_of_each = np.unique(numbers, return_index=True)[1]
+    _, first_of_each = np.unique(numbers, return_index=True)
     return Labels(classes, codes, answers[first_of_each], given.raters, rules)
 
 
@@ -86,11 +86,9 @@ def _of_positives(given: GivenLabels, unlabeled_value: Any) -> Labels:
     known = pd.notna(labels)
     others = set(labels[known]) - {1}
     if others or known.all() or not known.any():
-        found = (
-            f"holds {others.pop()!r}"
-            if others
-            else f"has a label on {known.sum()} of {len(known)} rows"
-        )
+        found = f"has a label on {known.sum()} of {len(known)} rows"
+        if others:
+            found = f"holds {others.pop()!r}"
         raise ValueError(
             "With label_sampling='positives', y must be 1 or True on the known positives and "
             f"missing on all other rows, as y.where(y == 1) is. But it {found}."
@@ -99,7 +97,7 @@ def _of_positives(given: GivenLabels, unlabeled_value: Any) -> Labels:
     answers = np.r_[plain_answers(2), np.ones((1, 1, 2), bool)]
     positive, silent = 1, 2  # their codes among those answers
     codes = np.where(known, positive, -1)
-    codes[some_rows(np.flatnonzero(~known), _MOST_SILENT)] = silent
+    codes[some_rows(np.flatnonzero(~known), _MAX_SILENT_ROWS)] = silent
     return Labels(classes, codes, answers, rules=((0, positive),))
 
 

@@ -25,12 +25,14 @@ _REMEDY = (
 
 def refuse_wrappers(codes: np.ndarray, unlabeled_value: Any) -> None:
     """Raise if a wrapper is fitting us, and has made a class of the unlabeled rows."""
-    names, theirs = _wrappers()
+    names, their_classes = _wrappers()
     if not names:
         return
     # cross_val_predict hands y over as it is only when it has no use for the classes.
     handed_over = (codes < 0).any() and names[0] != "cross_val_predict"
-    recoded = len(theirs) > 2 and any(_marks_no_label(c, unlabeled_value) for c in theirs)
+    recoded = len(their_classes) > 2 and any(
+        _marks_no_label(c, unlabeled_value) for c in their_classes
+    )
     if handed_over or recoded:
         raise ValueError(
             f"{names[0]} from scikit-learn has made a class of the unlabeled rows, so its results "
@@ -50,11 +52,11 @@ def _marks_no_label(label: Any, unlabeled_value: Any) -> bool:
 
 def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
     """Warn if a wrapper is fitting us, and one of its classes may be the unlabeled rows."""
-    names, theirs = _wrappers()
+    names, their_classes = _wrappers()
     if not names:
         return
-    if theirs:
-        suspect = len(theirs) > 2 and any(map(is_marker, theirs))
+    if their_classes:
+        suspect = len(their_classes) > 2 and any(map(is_marker, their_classes))
     else:
         # In a worker the wrapper is out of sight. Recoded as 0, 1, 2, ..., a missing label sorts
         # last, and most rows have it.
@@ -70,13 +72,15 @@ def warn_about_wrappers(classes: np.ndarray, codes: np.ndarray) -> None:
 
 def _wrappers() -> tuple[list[str], list[Any]]:
     """The wrappers on the stack, and the classes that they found before they recoded y."""
-    names, classes = [], list[Any]()
+    names = []
+    classes: list[Any] = []
     for frame, _ in traceback.walk_stack(None):
         caller = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
         names += [name for key, name in _WRAPPERS.items() if caller.startswith(key)]
-        for name, value in frame.f_locals.items() if caller.startswith("sklearn.") else ():
-            if isinstance(
-                value, LabelEncoder | ClassifierMixin if name == "self" else LabelEncoder
-            ):
+        if not caller.startswith("sklearn."):
+            continue
+        for name, value in frame.f_locals.items():
+            is_the_wrapper = name == "self" and isinstance(value, ClassifierMixin)
+            if is_the_wrapper or isinstance(value, LabelEncoder):
                 classes += [c for c in getattr(value, "classes_", ()) if c not in classes]
     return names, classes
