@@ -11,8 +11,9 @@ from ..model.families.contrasts import contrasts
 from ..posterior.posterior import Posterior, evenly
 from .expansion import Expansion
 
-N_CHECKED, _N_DIRECTIONS = 200, 8
-_GRID = np.linspace(-3.5, 3.5, 9)
+N_CHECKED = 200  # draws
+_N_CHECKED_DIRECTIONS = 8
+_GRID = np.linspace(-3.5, 3.5, 9)  # along each, in the draws' sds
 
 
 def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarray) -> float:
@@ -20,8 +21,10 @@ def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarra
 
     One is that the logits are linear in θ′, and the other that θ′ is Gaussian.
     """
-    few, raw = posterior.thin(N_CHECKED), posterior.rows.labeled().raw
-    slopes, basis = expansion.slopes @ expansion.directions.T, contrasts(len(few.spec.classes))
+    few = posterior.thin(N_CHECKED)
+    raw = posterior.rows.labeled().raw
+    slopes = expansion.slopes @ expansion.directions.T
+    basis = contrasts(len(few.spec.classes))
     tie = few.factor("features")[:, None, None]
     rest = few.logits(raw, "sample") - tie * few.logits(raw, "features")
 
@@ -31,16 +34,24 @@ def approximation_error(posterior: Posterior, expansion: Expansion, z: np.ndarra
         return special.softmax(logits, axis=1).mean(axis=0)
 
     sampled = predicted(z)
-    others = [few.mean(raw, "sample").T, predicted(_retilted(expansion, z))]
-    if not expansion.concave:  # then nothing is known of θ′'s spread
+    without_linearity = few.mean(raw, "sample").T
+    without_normality = predicted(_retilted(expansion, z))
+    others = [without_linearity, without_normality]
+    if not expansion.concave:  # then nothing is known of θ′'s spread, so try three times as much
         others.append(predicted(3 * z - 2 * z.mean(axis=0)))
-    return float(sum(np.abs(other - sampled).sum(axis=0).mean() / 2 for other in others))
+    return float(sum(mean_change(other, sampled) for other in others))
+
+
+def mean_change(p: np.ndarray, q: np.ndarray) -> float:
+    """The total variation between two sets of (class, row) probabilities, averaged over rows."""
+    return float(np.abs(p - q).sum(axis=0).mean() / 2)
 
 
 def _retilted(expansion: Expansion, z: np.ndarray) -> np.ndarray:
     """The draws with the mean and sd that the true density gives along each leading direction."""
-    mean, sd, result = z.mean(axis=0), z.std(axis=0), z.copy()
-    for j in range(min(_N_DIRECTIONS, z.shape[1])):
+    mean, sd = z.mean(axis=0), z.std(axis=0)
+    result = z.copy()
+    for j in range(min(_N_CHECKED_DIRECTIONS, z.shape[1])):
         line = np.tile(mean, (len(_GRID), 1))
         line[:, j] += sd[j] * _GRID
         points = expansion.points(line @ expansion.directions)

@@ -1,7 +1,6 @@
 """NUTS for what the labels touch, over a Gaussian approximation of the feature model."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -16,6 +15,7 @@ from ..labels.rows import Rows
 from ..model.equations import log_label_probability
 from ..model.evidence import label_weights
 from ..model.families.contrasts import contrasts
+from ..model.families.family import Arrays
 from ..model.joint import Declared, Joint, declare_labels, declare_logits
 from ..model.spec import Spec
 from ..model.terms import terms_of
@@ -29,19 +29,22 @@ from .options import Options, Problem
 from .starts import first_guess
 
 
-def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]) -> Any:
+def _sum_over_modes(
+    spec: Spec, declared: Declared, rows: Rows, others: list[Alternative]
+) -> pt.TensorVariable:
     """Add the labels' likelihood, summed over the modes. Return the log probability of each.
 
     It stands in for `declare_labels`, whose other factors rule out any `alternatives`.
     """
     params, logits, evidence = declared
-    evidence, times = evidence[:, constant(rows.labels)], constant(label_weights(spec, rows))
-    first, tie = params.declared[Linearised.name]["level"], params.tie.generative
+    evidence = evidence[:, constant(rows.labels)]
+    times = constant(label_weights(spec, rows))
+    first = params.declared[Linearised.name]["level"]
+    tie = params.tie.generative
     rest = logits - constant(contrasts(len(spec.classes))) @ (tie * first)
     theirs = np.array([other.logits for other in others])
-    total = partial(
-        shifted_logsumexp, factor=tie, shifts=constant(np.hstack(list(theirs))), times=times
-    )
+    shifts = constant(np.hstack(list(theirs)))
+    total = partial(shifted_logsumexp, factor=tie, shifts=shifts, times=times)
     sure = spec.gathering.labels_are_sure(rows)
     if sure:  # the labeled classes' logits then enter as they are
         votes = (evidence >= 0) * times
@@ -51,7 +54,8 @@ def _sum_over_modes(spec: Spec, declared: Declared, rows: Rows, others: list[Alt
     of_others = given - total(rest) + constant([other.weight for other in others])
     of_first = (log_label_probability(logits, evidence, sure) * times).sum()
     each = pt.concatenate([of_first[None], of_others])
-    return each - pm.Potential("modes", logsumexp(each[:, None]).sum())
+    summed = pm.Potential("modes", logsumexp(each[:, None]).sum())
+    return each - summed
 
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
@@ -62,33 +66,52 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         raise ValueError(f"{cause}, which needs inference='nuts' or 'auto', not 'fast'.")
     if not spec.modelled:  # there is nothing to approximate
         return nuts.pose(joint, options, modes)
-    linearisation, others = Linearisation(joint, modes), alternatives(joint, modes)
+    linearisation = Linearisation(joint, modes)
+    others = alternatives(joint, modes)
     terms = [*(term for term in terms_of(spec) if not term.of_features), linearisation.term]
     # No user has added to this model, so its transforms keep every parameter in its range.
     with building(), pm.Model(model=None, check_bounds=False) as model:
         labeled = joint.rows.labeled()
         declared = declare_logits(spec, terms, labeled)
-        chances = [_sum_over_modes(spec, declared, labeled, others)] if others else []
-        if not others:
+        extras = []
+        if others:
+            extras.append(_sum_over_modes(spec, declared, labeled, others))
+        else:
             declare_labels(spec, declared, labeled)
-    target = Target(model, extras=chances, rough=True)
+    target = Target(model, extras=extras, rough=True)
 
     def finish(points: np.ndarray, stats: xr.Dataset) -> Posterior:
-        free, rng = target.unflatten(points), np.random.default_rng(options.random_state)
+        free = target.unflatten(points)
+        rng = np.random.default_rng(options.random_state)
         z = free.pop(DIRECTIONS)
         features = linearisation.complete(free, z, stats, rng)
         if others:
             log_p = target.density.extras_at(points)[0]
             picks = (log_p + rng.gumbel(size=log_p.shape)).argmax(axis=1)
-            for pick, other in enumerate(others, 1):
-                drawn = other.point or {name: v[picks == pick] for name, v in features.items()}
-                for name, values in modes.renamed(drawn, other.naming).items():
-                    features[name][picks == pick] = values
-            like = stats["diverging"]
-            numbers = np.array([0, *(other.mode for other in others)])
-            stats["mode"] = like.dims, numbers[picks].reshape(like.shape)
-            stats["first_naming"] = like.dims, (picks == 0).reshape(like.shape)
+            _move_to_modes(features, picks, others, modes)
+            _record_modes(stats, picks, others)
         return from_draws(joint, free | features, options.chains, stats)
 
     origin = target.flatten(first_guess(spec))
     return Problem(target.density, lambda _: origin, finish, low_rank=not spec.smooth)
+
+
+def _move_to_modes(
+    features: Arrays, picks: np.ndarray, others: list[Alternative], modes: Modes
+) -> None:
+    """Give each draw the θ′ of its pick, in place. 0 is the first mode, and `others` follow."""
+    for pick, other in enumerate(others, 1):
+        picked = picks == pick
+        drawn = other.point
+        if drawn is None:  # the first mode under another naming
+            drawn = {name: values[picked] for name, values in features.items()}
+        for name, values in modes.renamed(drawn, other.naming).items():
+            features[name][picked] = values
+
+
+def _record_modes(stats: xr.Dataset, picks: np.ndarray, others: list[Alternative]) -> None:
+    like = stats["diverging"]
+    picks = picks.reshape(like.shape)
+    numbers = np.array([0, *(other.mode for other in others)])
+    stats["mode"] = like.dims, numbers[picks]
+    stats["first_naming"] = like.dims, picks == 0

@@ -25,14 +25,16 @@ from ..model.parameters import declare_terms
 from ..model.spec import Spec
 from ..model.terms import terms_of
 from ..model.terms.features import Features
-from .starts import Starts
+from .starts import Mode, Starts
 
-N_RIVALS, STEPS = 5, 150
+N_RIVALS = 5  # climbs from random starts
+STEPS = 150  # the most in one climb of the search
+_MAX_FINAL_STEPS = 1000  # from the chosen mode to the mode on all rows
 # About the most log probability that labels gain from a feature model which agrees with them,
 # since θ's own weights can take its place.
 MARGIN = 10.0
 SEARCHED_ROWS = 3000  # enough to choose a mode
-_RATER_ERROR = 0.2
+_SEARCH_LABEL_ERROR = 0.2  # supposed during the search, where labels may be wrong
 
 
 def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
@@ -46,7 +48,7 @@ def features_target(spec: Spec, rows: Rows, tie: float = 0.0) -> Target:
         declared, _ = declare_terms(spec, terms)
         level = sum(term.observe(declared[term.name], rows) for term in terms if term.in_sample)
         if tie:
-            confusion = np.eye(k) + _RATER_ERROR / k if spec.gathering.may_be_wrong else None
+            confusion = np.eye(k) + _SEARCH_LABEL_ERROR / k if spec.gathering.may_be_wrong else None
             allowed = constant(rows.answers[rows.labeled().labels].transpose(1, 2, 0))
             evidence = log_evidence(None if confusion is None else constant(confusion), allowed)
             each = log_label_probability(constant(tie * contrasts(k)) @ level, evidence)
@@ -68,10 +70,12 @@ def naming(logits: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 
 class Modes:
-    """θ′ by itself, the point at which it is expanded or chains start, and that point's rivals."""
+    """The search for θ′'s mode, at which it is expanded or chains start, and for rival modes."""
 
     def __init__(self, spec: Spec, rows: Rows) -> None:
-        self.spec, self.rows, self.tie = spec, rows, fixed_tie(spec)
+        self.spec = spec
+        self.rows = rows
+        self.tie = fixed_tie(spec)
         self.scales = Features(spec).separations  # the variables that have a spurious mode at 0
 
     @cached_property
@@ -88,8 +92,8 @@ class Modes:
         return Starts(self.spec, rows, target)
 
     @cached_property
-    def rivals(self) -> list[tuple[np.ndarray, float]]:
-        """The modes above random splits of the rows, with their heights."""
+    def rivals(self) -> list[Mode]:
+        """The modes above random splits of the rows."""
         spec, memo = self.spec, self.rows.memo
         if self.tie or spec.gathering.by_class or not spec.gathering.picked_by_campaign:
             return _search(self.starts)
@@ -102,45 +106,53 @@ class Modes:
         return [self.starts.climb(point, STEPS // 10) for point, _ in memo[key]]
 
     @cached_property
-    def chosen(self) -> tuple[np.ndarray, float]:
-        """The mode that the labels propose, or a far higher one, and its height."""
-        starts, rows, n = self.starts, self.rows.shortened(SEARCHED_ROWS), self.rows.n_labeled
+    def chosen(self) -> Mode:
+        """The mode that the labels propose, or a far higher one."""
+        starts = self.starts
+        rows = self.rows.shortened(SEARCHED_ROWS)
+        n_labeled = self.rows.n_labeled
         # With few rows for the columns, a cluster bends towards its own members. Climbing without
         # the labeled rows first keeps them from holding their places for that reason alone.
         point = starts.from_labels()
-        if len(rows.raw) > 2 * n and not self.tie:
-            unlabeled = features_target(self.spec, rows.take(slice(n, None)))
-            point = unlabeled.climb(point, starts.held, STEPS)[0]
+        if len(rows.raw) > 2 * n_labeled and not self.tie:
+            unlabeled = features_target(self.spec, rows.take(slice(n_labeled, None)))
+            point, _ = unlabeled.climb(point, starts.held, STEPS)
         proposed = starts.climb(point, STEPS)
-        best, height = proposed if self.tie else max(self.rivals, key=lambda rival: rival[1])
-        if not height > proposed[1] + MARGIN:
+        if self.tie:
             return proposed
-        named = starts.climb(self._renamed(best, naming(self.logits(best), rows.votes)), STEPS)
-        return named if named[1] > proposed[1] + MARGIN else proposed
+        to_beat = proposed.height + MARGIN
+        best = max(self.rivals, key=lambda rival: rival.height)
+        if not best.height > to_beat:
+            return proposed
+        order = naming(self.logits(best.point), rows.votes)
+        named = starts.climb(self._renamed(best.point, order), STEPS)
+        return named if named.height > to_beat else proposed
 
     @cached_property
     def point(self) -> np.ndarray:
         """The mode on all rows. Hierarchical scales may rise from their start, but not collapse."""
         target = features_target(self.spec, self.rows, self.tie) if self.tie else self.target
-        return target.climb(self.chosen[0], max_steps=1000, at_least=self.scales)[0]
+        return target.climb(self.chosen.point, max_steps=_MAX_FINAL_STEPS, at_least=self.scales)[0]
 
     @property
     def symmetric(self) -> bool:
         """Whether `renamed` gives the same clusters under other names."""
-        order, (point, height) = np.roll(np.arange(len(self.spec.classes)), 1), self.chosen
+        point, height = self.chosen
+        order = np.roll(np.arange(len(self.spec.classes)), 1)
         other = self._renamed(point, order)
         same = np.allclose(self.logits(other), self.logits(point)[order], atol=1e-6)
         return same and abs(self.starts.target.density(other)[0] - height) < 1e-3
 
     def logits(self, point: np.ndarray) -> np.ndarray:
-        """The labeled rows', as (cluster, row)."""
+        """The labeled rows' generative logits at a point, as (cluster, row)."""
         self.starts.target.density(point)
         return contrasts(len(self.spec.classes)) @ self.starts.target.density.extras()[0]
 
     def renamed(self, draws: Arrays, order: np.ndarray) -> Arrays:
         """Draws of θ′ in which class k has the cluster that class `order[k]` had."""
-        basis, result = contrasts(len(order)), {}
+        basis = contrasts(len(order))
         maps = {"class_": np.eye(len(order))[order], "contrast": basis.T @ basis[order]}
+        result = {}
         for name, values in draws.items():
             for axis, dim in enumerate(self.starts.target.dims(name), 1):
                 if dim in maps:
@@ -153,7 +165,7 @@ class Modes:
         return self.starts.target.flatten({name: values[0] for name, values in draws.items()})
 
 
-def _search(starts: Starts) -> list[tuple[np.ndarray, float]]:
+def _search(starts: Starts) -> list[Mode]:
     rng = np.random.default_rng(0)
     points = [starts.at_random(rng) for _ in range(N_RIVALS)]
     with ThreadPoolExecutor(n_threads(N_RIVALS)) as pool:

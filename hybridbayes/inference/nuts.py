@@ -11,6 +11,8 @@ from .modes import Modes
 from .options import Options, Problem
 from .starts import Starts, first_guess
 
+_MAX_MAP_STEPS = 5000  # more than for a start, since this mode is the result
+
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     """Start the chains together at a mode, or apart."""
@@ -19,10 +21,11 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     if options.init == "dispersed":
         point = None
     elif joint.spec.modelled and not modes.tie:
-        features = {name: v[0] for name, v in modes.target.unflatten(modes.point[None]).items()}
+        as_draws = modes.target.unflatten(modes.point[None])
+        features = {name: values[0] for name, values in as_draws.items()}
         point = target.flatten(features | first_guess(joint.spec))
     else:
-        point = starts.climb(starts.from_labels())[0]
+        point = starts.climb(starts.from_labels()).point
 
     def start(rng: np.random.Generator) -> np.ndarray:
         return starts.at_random(rng) if point is None else point
@@ -37,5 +40,5 @@ def find_map(joint: Joint) -> Posterior:
     """The mode that the labels lead to, as one draw."""
     target = Target(joint.pymc, joint.added)
     starts = Starts(joint.spec, joint.rows, target)
-    point, _ = starts.climb(starts.from_labels(), max_steps=5000)
+    point, _ = starts.climb(starts.from_labels(), max_steps=_MAX_MAP_STEPS)
     return with_rows(from_draws(joint, target.unflatten(point[None]), 1))

@@ -13,9 +13,13 @@ from ..backend.density import Density
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 
-DRAWS, TUNE, CHAINS, TARGET_ACCEPT = 1000, 200, 4, 0.9
+DRAWS = 1000
+TUNE = 200
+CHAINS = 4
+TARGET_ACCEPT = 0.9
 
 _INITS = ("mode", "dispersed")
+_JITTER = 0.02  # the sd of the noise on each chain's start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,11 +71,18 @@ class Problem(NamedTuple):
 
         def jittered(seed: int) -> np.ndarray:
             rng = np.random.default_rng(seed)
-            return rng.normal(self.start(rng), 0.02)
+            return rng.normal(self.start(rng), _JITTER)
 
-        names = "draws", "tune", "chains", "target_accept", "progressbar"
-        given = {name: getattr(options, name) for name in names} | {"seed": options.random_state}
-        given["target_accept"] = self.target_accept or options.target_accept
+        target_accept = options.target_accept if self.target_accept is None else self.target_accept
         return Chains(
-            self.density, jittered, longest_stride=longest_stride, low_rank=self.low_rank, **given
+            self.density,
+            jittered,
+            draws=options.draws,
+            tune=options.tune,
+            chains=options.chains,
+            target_accept=target_accept,
+            seed=options.random_state,
+            progressbar=options.progressbar,
+            longest_stride=longest_stride,
+            low_rank=self.low_rank,
         )

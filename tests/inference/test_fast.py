@@ -78,7 +78,7 @@ def test_a_seed_gives_one_result(table):
 def test_parameters_past_the_dense_limit_keep_their_spread(monkeypatch):
     X, y, _ = blobs(600, 4, 40, gap=4)
     dense = quick_fit(X, y, inference="fast", draws=400)
-    monkeypatch.setattr(expansion, "_WIDEST", 9)
+    monkeypatch.setattr(expansion, "_MAX_CORRELATED", 9)
     sparse = quick_fit(X, y, inference="fast", draws=400)
     assert np.abs(sparse.predict_proba(X) - dense.predict_proba(X)).mean() < 0.01
     spreads = [

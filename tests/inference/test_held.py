@@ -16,10 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(R-hat|ESS|effective)")
 
 def blobs(n, seed=0, apart=2.5):
     """Overlapping classes: a table, its classes, and each row's true probabilities."""
-    centres, rng = (
-        np.random.default_rng(0).normal(0, apart, (K, 4)),
-        np.random.default_rng(seed + 1),
-    )
+    centres = np.random.default_rng(0).normal(0, apart, (K, 4))
+    rng = np.random.default_rng(seed + 1)
     truth = np.arange(n) % K
     X = centres[truth] + rng.normal(size=(n, 4))
     p = special.softmax(-((X[:, None] - centres) ** 2).sum(axis=2) / 2, axis=1)
@@ -159,5 +157,6 @@ def test_a_campaign_picks_doubtful_rows_while_new_classes_turn_up(text):
         asked += list(rows)
     assert len(set(asked)) == 60
     assert len(set(truth[asked])) == K
-    # The notes tell the class, so with them the numbers' doubt says nothing.
-    assert text or p[asked].max(axis=1).mean() < p.max(axis=1).mean()
+    if not text:  # notes tell the class, so with them the numbers' doubt says nothing
+        certainty = p.max(axis=1)
+        assert certainty[asked].mean() < certainty.mean()

@@ -41,7 +41,8 @@ def test_both_namings_count_as_the_exact_posterior_says():
         for sign in (1, -1)
     ]
     first = clf.idata_["sample_stats"]["first_naming"].mean().item()
-    assert 0.05 < 1 - first == pytest.approx(mass[1] / sum(mass), abs=0.025)
+    assert 1 - first > 0.05
+    assert 1 - first == pytest.approx(mass[1] / sum(mass), abs=0.025)
 
 
 def test_a_curve_finds_the_one_column_with_a_step_in_it():

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-_NEGLIGIBLE = 0.01  # the labels' precision in a direction, where the prior's is 1
-_WORTH_STRETCHING = 0.5  # likewise
-_MOST_STRETCHED = 200  # directions of a class
+# These two are the labels' precision in a direction, where the prior's is 1.
+_NEGLIGIBLE_PRECISION = 0.01
+_MIN_STRETCHED_PRECISION = 0.5
+_MAX_STRETCHED = 200  # directions of a class
 
 
 class Curvature:
@@ -16,7 +17,8 @@ class Curvature:
 
     def __init__(self, design: np.ndarray, curvature: np.ndarray) -> None:
         axes, sizes, _ = np.linalg.svd(design * np.sqrt(curvature.max(axis=0)), full_matrices=False)
-        self.axes = np.ascontiguousarray(axes[:, : max((sizes**2 > _NEGLIGIBLE).sum(), 1)])
+        n_axes = max((sizes**2 > _NEGLIGIBLE_PRECISION).sum(), 1)
+        self.axes = np.ascontiguousarray(axes[:, :n_axes])
         self._along = self.axes.T @ design
         self._identity = np.eye(len(self._along), dtype=np.float32)
         weighted = (self._along * np.sqrt(of_class) for of_class in curvature)
@@ -28,14 +30,14 @@ class Curvature:
         return self._apply(self._covariance, slopes)
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """So many departures from the mean."""
+        """`count` draws of the weights, less their mean."""
         symmetric = (self._covariance + self._covariance.mT).astype(float) / 2
         root = np.linalg.cholesky(symmetric + 1e-7 * self._identity).astype(np.float32)
         noise = rng.standard_normal((count, len(root), len(self.axes)), np.float32)
         return self._apply(root, noise)
 
     def logit_variances(self) -> np.ndarray:
-        """As (class, row)."""
+        """The variance of each (class, row) logit."""
         along = self._along
         return np.array([((cov @ along) * along).sum(axis=0) for cov in self._covariance]).clip(0)
 
@@ -48,7 +50,8 @@ class Curvature:
     def stretches(self) -> tuple[np.ndarray, np.ndarray]:
         """The (class, direction, entry) directions in which weights are narrow, and their sds."""
         values, vectors = np.linalg.eigh(self.information.astype(float))
-        count = int(np.clip((values > _WORTH_STRETCHING).sum(axis=1).mean(), 1, _MOST_STRETCHED))
+        n_narrow = (values > _MIN_STRETCHED_PRECISION).sum(axis=1)
+        count = int(np.clip(n_narrow.mean(), 1, _MAX_STRETCHED))
         directions = vectors[:, :, -count:].mT @ self.axes.T
         return directions, (1 + values[:, -count:].clip(0)) ** -0.5
 

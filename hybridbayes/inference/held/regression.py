@@ -18,10 +18,10 @@ from ...model.terms.encoded import rival_logits
 from ...shapes.softmax import softmax_in_place
 
 _LOG_GRID = np.linspace(-9, 4, 1301)  # of amplitudes
-_USUAL_COUPLING = 0.3
-_RATER_ERROR = 0.1  # supposed while the amplitudes are found, where labels may be wrong
-_LEAST_LEFT = 0.2  # of θ's own part, since ρ's draws fall short of its peak at 1
-_IMPOSSIBLE = -1e4
+_USUAL_COUPLING = 0.3  # about how large a learned ρ is
+_SUPPOSED_LABEL_ERROR = 0.1  # while the amplitudes are found, where labels may be wrong
+_MIN_OWN_FACTOR = 0.2  # on θ's own part, since ρ's draws fall short of its peak at 1
+_RULED_OUT = -1e4  # the log likelihood of a class that a label excludes
 
 
 class Factor(NamedTuple):
@@ -48,12 +48,14 @@ class Regression:
         self.ends = np.cumsum([0, *map(len, designs)])
         self.design = np.vstack(designs).astype(np.float32)
         self.pools: list[Pool] = []
-        fixed_own = 1.0 if is_learned(spec.coupling) else np.sqrt(1 - np.square(spec.coupling))  # type: ignore[arg-type]
+        # The tie's factor on θ's own part, unless it is learned.
+        self.fixed_own = 1.0
+        if isinstance(spec.coupling, float):
+            self.fixed_own = np.sqrt(1 - np.square(spec.coupling))
         for term, start in zip(self.terms, self.ends, strict=False):
-            side = fixed_own if term.side == "own" else 1.0
+            side = self.fixed_own if term.side == "own" else 1.0
             for pool in term.pools():
                 self.pools.append(pool._replace(entries=start + pool.entries, sds=side * pool.sds))
-        self.fixed_own = fixed_own
         self._own = [term.side == "own" for term in self.terms for _ in term.pools()]
 
         self.factors = [Factor(*rival, np.inf) for rival in rival_logits(spec, rows.raw)]
@@ -69,9 +71,9 @@ class Regression:
         self.votes = rows.votes.T.astype(np.float32)
         self.sure = spec.gathering.labels_are_sure(rows)
         if spec.gathering.may_be_wrong:
-            self.evidence = np.log(self.votes + _RATER_ERROR / len(self.votes))
+            self.evidence = np.log(self.votes + _SUPPOSED_LABEL_ERROR / len(self.votes))
         else:
-            self.evidence = _IMPOSSIBLE * (self.votes == 0).astype(np.float32)
+            self.evidence = _RULED_OUT * (self.votes == 0).astype(np.float32)
 
     def sds(self, amplitudes: np.ndarray) -> np.ndarray:
         """Each entry's prior sd."""
@@ -106,11 +108,12 @@ class Regression:
         It is as if so many weights had been seen exactly, with this sum of squares in units of
         their present sd. A ρ among the `factors` shrinks the priors of θ's own part.
         """
-        found, left = amplitudes.copy(), 1.0
+        found = amplitudes.copy()
+        own_factor = 1.0
         if factors is not None and self.factors and self.factors[-1].name == "rho":
-            left = np.sqrt(max(1 - factors[-1] ** 2, _LEAST_LEFT**2))
+            own_factor = np.sqrt(max(1 - factors[-1] ** 2, _MIN_OWN_FACTOR**2))
         for j, pool in enumerate(self.pools):
-            found[j] = left if self._own[j] else 1.0
+            found[j] = own_factor if self._own[j] else 1.0
             if pool.prior is not None:
                 grid = _LOG_GRID + np.log(found[j])
                 change = grid - np.log(amplitudes[j])
@@ -119,7 +122,7 @@ class Regression:
         return found
 
     def first_amplitudes(self) -> np.ndarray:
-        """By the priors alone."""
+        """The amplitudes that the priors alone give."""
         nothing = np.zeros(len(self.pools))
         return self.best_amplitudes(nothing + 1, nothing, nothing)
 
@@ -131,6 +134,7 @@ class Regression:
 
 @cache
 def _log_prior(prior: Prior) -> np.ndarray:
+    """The log density of a log amplitude, on the grid."""
     with building():
         (density,) = evaluate([pm.logp(distribution(prior), constant(np.exp(_LOG_GRID)))], {})
     return np.asarray(np.nan_to_num(density, nan=-np.inf, neginf=-np.inf) + _LOG_GRID)

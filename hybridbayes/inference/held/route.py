@@ -5,7 +5,7 @@ would take hundreds of draws to cross its posterior. But so many weights also de
 little is lost by holding it. Many labels do the same.
 """
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pymc as pm
@@ -34,12 +34,13 @@ from .amplitudes import Estimate, Local, closely_following, fit_gaussian, refine
 from .regression import Regression
 
 _MANY_LABELS = 400  # so many pin the logits, which leaves thin ridges among a smooth model's parts
-_VERY_MANY = 5000  # weights
+_VERY_MANY_WEIGHTS = 5000  # their posterior is then nearly Gaussian
 _WEIGHTS = "stretched"
 _RIVALS = "rival_amplitude"
+_LAST_ROUGH_FIT = "rough fit"  # its key in the rows' memo
 _WARM_ROUNDS = 10  # of a rough fit that starts from the last one
-_AT_ONCE = 200  # draws, while their weights are worked out
-_INSIDE = 1e-3  # how far from its bounds a factor starts
+_DRAWS_AT_ONCE = 200  # while their weights are worked out
+_START_MARGIN = 1e-3  # how far from its bounds a factor starts
 
 
 def obstacle(joint: Joint, options: Options) -> str | None:
@@ -68,13 +69,16 @@ def suits(joint: Joint, options: Options) -> bool:
 
 def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     """Find the amplitudes, and give NUTS the rest in coordinates that make it about round."""
-    if cause := obstacle(joint, options):
+    cause = obstacle(joint, options)
+    if cause:
         raise ValueError(f"inference='held' does not go with {cause}. Use 'auto' or 'nuts'.")
-    spec, rng = joint.spec, np.random.default_rng(options.random_state)
+    spec = joint.spec
+    rng = np.random.default_rng(options.random_state)
     features = Linearisation(joint, modes) if spec.modelled else None
     generative = contrasts(len(spec.classes)) @ features.expansion.level if features else None
     problem = Regression(joint, generative)
-    estimate = refine(problem, fit_gaussian(problem, Estimate.at_first(problem), rng), rng)
+    variational = fit_gaussian(problem, Estimate.at_first(problem), rng)
+    estimate = refine(problem, variational, rng)
     coordinates = _Coordinates(Local(problem, estimate), rng)
     with building(), pm.Model(model=None, check_bounds=False) as model:
         _declare(joint, coordinates, features)
@@ -84,8 +88,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
         free = target.unflatten(points)
         factors = _factors_of(problem, free)
         weights = coordinates.weights(free.pop(_WEIGHTS), factors)
-        restored = _restored(joint, problem, estimate.amplitudes, weights, free)
-        free |= restored
+        free |= _term_variables(joint, problem, estimate.amplitudes, weights, free)
         if features:
             rng = np.random.default_rng(options.random_state)
             z = free.pop(DIRECTIONS)
@@ -95,7 +98,7 @@ def pose(joint: Joint, options: Options, modes: Modes) -> Problem:
     origin = target.flatten(_free_factors(problem, estimate.factors) | first_guess(spec))
     # The posterior is log-concave and has no funnel, so longer steps are safe. With very many
     # weights it is so nearly Gaussian that they can be longer still.
-    accepted = options.target_accept ** (2 if len(origin) < _VERY_MANY else 4)
+    accepted = options.target_accept ** (2 if len(origin) < _VERY_MANY_WEIGHTS else 4)
     return Problem(target.density, lambda _: origin, finish, target_accept=accepted)
 
 
@@ -104,31 +107,33 @@ def roughly(joint: Joint, options: Options) -> Posterior:
 
     It starts from the last such fit to the same table.
     """
-    spec, rng, count = joint.spec, np.random.default_rng(options.random_state), options.draws
+    spec = joint.spec
+    rng = np.random.default_rng(options.random_state)
     point = {name: np.zeros((1, *shape)) for name, shape in joint.predictor.shapes.items()}
     generative = None
     if spec.modelled:
         modes = Modes(spec, joint.rows)
-        point |= modes.starts.target.unflatten(modes.chosen[0][None])
-        generative = modes.logits(modes.chosen[0])
+        point |= modes.starts.target.unflatten(modes.chosen.point[None])
+        generative = modes.logits(modes.chosen.point)
     problem = Regression(joint, generative)
-    if (last := joint.rows.memo.get("rough fit")) and (
-        start := _carried_over(joint, problem, *last)
-    ):
-        estimate = fit_gaussian(problem, start, rng, _WARM_ROUNDS)
-    else:
+    last = joint.rows.memo.get(_LAST_ROUGH_FIT)
+    start = _carried_over(joint, problem, *last) if last else None
+    if start is None:
         estimate = fit_gaussian(problem, Estimate.at_first(problem), rng)
-    joint.rows.memo["rough fit"] = spec.classes.tolist(), estimate
+    else:
+        estimate = fit_gaussian(problem, start, rng, _WARM_ROUNDS)
+    joint.rows.memo[_LAST_ROUGH_FIT] = spec.classes.tolist(), estimate
     local = Local(problem, estimate)
-    weights = contrasts(len(spec.classes)).T @ (local.mean + local.curvature.draw(rng, count))
+    by_class = local.mean + local.curvature.draw(rng, options.draws)
+    weights = contrasts(len(spec.classes)).T @ by_class
     point |= {name: value[None] for name, value in _free_factors(problem, estimate.factors).items()}
-    free = {name: np.repeat(value, count, axis=0) for name, value in point.items()}
-    free |= _restored(joint, problem, estimate.amplitudes, weights * local.sds, free)
+    free = {name: np.repeat(value, options.draws, axis=0) for name, value in point.items()}
+    free |= _term_variables(joint, problem, estimate.amplitudes, weights * local.sds, free)
     return from_draws(joint, free, 1)
 
 
 def _carried_over(
-    joint: Joint, problem: Regression, classes: list[Any], last: Estimate
+    joint: Joint, problem: Regression, classes: list[Hashable], last: Estimate
 ) -> Estimate | None:
     """The last fit's amplitudes and factors, and its weights if the design is as it was."""
     first = Estimate.at_first(problem)
@@ -139,7 +144,7 @@ def _carried_over(
         for k, name in enumerate(joint.spec.classes.tolist()):
             if name in classes:
                 weights[k] = last.weights[classes.index(name)]
-    p = problem.residuals(weights @ problem.design + problem.base(last.factors))[1]
+    _, p = problem.residuals(weights @ problem.design + problem.base(last.factors))
     return Estimate(last.amplitudes, last.factors, weights, p, p * (1 - p))
 
 
@@ -152,30 +157,32 @@ class _Coordinates:
         self._directions, self._sds = local.curvature.stretches()
         self._level = local.mean.ravel() - local.estimate.factors @ self._following
 
-    def declare(self, factors: Any) -> Any:
+    def declare(self, factors: pt.TensorVariable | None) -> pt.TensorVariable:
         """Add the variable and the weights' prior to the current model, and return the weights."""
-        local, shape = self.local, self.local.mean.shape
-        pm.modelcontext(None).add_coord("entry", range(shape[1]))
+        local = self.local
+        n_classes, n_entries = local.mean.shape
+        pm.modelcontext(None).add_coord("entry", range(n_entries))
         free = pm.Flat(_WEIGHTS, dims=("class_", "entry"))
         mean = constant(self._level)
-        if len(self._following):
+        if factors is not None:
             mean += factors @ constant(self._following)
-        lines = constant(self._directions.reshape(-1, shape[1]))
+        lines = constant(self._directions.reshape(-1, n_entries))
         weights = mean.reshape(free.shape) + Stretch()(lines, constant(self._sds - 1), free)
         # The logits ignore the weights' sum over the classes. It is kept as narrow as the rest,
         # or it would be slow to cross, and is dropped from the draws.
         values, vectors = np.linalg.eigh(local.curvature.information.mean(axis=0, dtype=float))
-        narrowing = local.curvature.axes @ vectors * np.sqrt(values.clip(0) / shape[0])
+        narrowing = local.curvature.axes @ vectors * np.sqrt(values.clip(0) / n_classes)
         total = weights.sum(axis=0) @ constant(narrowing)
         pm.Potential("weights' prior", -((weights**2).sum() + (total**2).sum()) / 2)
         return weights
 
     def weights(self, free: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """The (draw, contrast, entry) weights, in logits."""
-        basis, sds = contrasts(free.shape[1]), self.local.sds
+        basis = contrasts(free.shape[1])
+        sds = self.local.sds
         found = np.empty((len(free), basis.shape[1], len(sds)))
-        for start in range(0, len(free), _AT_ONCE):
-            some = slice(start, start + _AT_ONCE)
+        for start in range(0, len(free), _DRAWS_AT_ONCE):
+            some = slice(start, start + _DRAWS_AT_ONCE)
             by_class = free[some].swapaxes(0, 1)
             along = by_class @ self._directions.mT * (self._sds - 1)[:, None]
             stretched = (by_class + along @ self._directions).swapaxes(0, 1)
@@ -186,7 +193,9 @@ class _Coordinates:
 
 def _declare(joint: Joint, coordinates: _Coordinates, features: Linearisation | None) -> None:
     """The model's own terms and labels, but for the pooled terms, which `coordinates` stand for."""
-    spec, rows, problem = joint.spec, joint.rows.labeled(), coordinates.local.problem
+    spec = joint.spec
+    rows = joint.rows.labeled()
+    problem = coordinates.local.problem
     others = [term for term in terms_of(spec) if not (term.pools() or isinstance(term, Rivals))]
     if features:
         others = [*(term for term in others if not term.of_features), features.term]
@@ -194,17 +203,23 @@ def _declare(joint: Joint, coordinates: _Coordinates, features: Linearisation | 
     rivals, factors = _declare_factors(joint, problem, params)
     logits = coordinates.declare(factors) @ constant(coordinates.local.design)
     if rivals is not None:
-        fixed = problem.fixed[: len(_rivals(problem))].reshape(len(_rivals(problem)), -1)
+        n_rivals = len(_rival_sizes(problem))
+        fixed = problem.fixed[:n_rivals].reshape(n_rivals, -1)
         logits += (rivals @ constant(fixed)).reshape(logits.shape)
-    if in_sample := [term for term in others if term.in_sample]:
+    in_sample = [term for term in others if term.in_sample]
+    if in_sample:
         level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
         logits += in_sample[0].basis @ level
     declare_labels(spec, Declared(params, logits, evidence_of(spec, params.confusion, rows)), rows)
 
 
-def _declare_factors(joint: Joint, problem: Regression, params: Parameters) -> tuple[Any, Any]:
-    """Those of the texts' rival models, and all of the problem's."""
-    sizes, rivals, factors = _rivals(problem), None, []
+def _declare_factors(
+    joint: Joint, problem: Regression, params: Parameters
+) -> tuple[pt.TensorVariable | None, pt.TensorVariable | None]:
+    """The factors of the texts' rival models, and all factors, with ρ last. None if none."""
+    sizes = _rival_sizes(problem)
+    rivals = None
+    factors = []
     if len(sizes):
         pm.modelcontext(None).add_coord("rival", range(len(sizes)))
         prior = joint.spec.priors["part_amplitude"]
@@ -215,23 +230,24 @@ def _declare_factors(joint: Joint, problem: Regression, params: Parameters) -> t
     return rivals, pt.concatenate(factors) if factors else None
 
 
-def _rivals(problem: Regression) -> np.ndarray:
-    """Their usual sizes."""
+def _rival_sizes(problem: Regression) -> np.ndarray:
+    """The usual size of each rival model's factor."""
     return np.array([factor.size for factor in problem.factors if factor.name != "rho"])
 
 
 def _free_factors(problem: Regression, factors: np.ndarray) -> Arrays:
     """The variables that give these factors."""
-    sizes = _rivals(problem)
-    found = {_RIVALS: (factors[: len(sizes)] / sizes).clip(_INSIDE)} if len(sizes) else {}
+    sizes = _rival_sizes(problem)
+    found = {_RIVALS: (factors[: len(sizes)] / sizes).clip(_START_MARGIN)} if len(sizes) else {}
     if len(factors) > len(sizes):
-        found["rho"] = factors[-1:].clip(_INSIDE, 1 - _INSIDE).reshape(())
+        found["rho"] = factors[-1:].clip(_START_MARGIN, 1 - _START_MARGIN).reshape(())
     return found
 
 
 def _factors_of(problem: Regression, free: Arrays) -> np.ndarray:
-    """The inverse, as (draw, factor)."""
-    sizes, parts = _rivals(problem), [np.zeros((len(free[_WEIGHTS]), 0))]
+    """The (draw, factor) factors that these variables give."""
+    sizes = _rival_sizes(problem)
+    parts = [np.zeros((len(free[_WEIGHTS]), 0))]
     if len(sizes):
         parts.append(free[_RIVALS] * sizes)
     if len(problem.factors) > len(sizes):
@@ -239,10 +255,12 @@ def _factors_of(problem: Regression, free: Arrays) -> np.ndarray:
     return np.hstack(parts)
 
 
-def _restored(
+def _term_variables(
     joint: Joint, problem: Regression, amplitudes: np.ndarray, weights: np.ndarray, free: Arrays
 ) -> Arrays:
-    """The pooled terms' own variables, from (draw, contrast, entry) weights, which are spent.
+    """The pooled terms' own variables, from (draw, contrast, entry) weights.
+
+    It overwrites the weights, and takes the rivals' factors out of `free`.
 
     What was held is an amplitude times the tie's factor, so the amplitude itself moves with ρ.
     """
@@ -252,9 +270,8 @@ def _restored(
     found: Arrays = {}
     rivals = free.pop(_RIVALS, None)
     parts = np.split(weights, problem.ends[1:-1], axis=2)
-    for term, held, part in zip(
-        problem.terms, problem.split(amplitudes.tolist()), parts, strict=True
-    ):
+    by_term = problem.split(amplitudes.tolist())
+    for term, held, part in zip(problem.terms, by_term, parts, strict=True):
         sizes = np.tile(held, (len(weights), 1))
         if term.side == "own":
             sizes *= problem.fixed_own / own[:, None]
