@@ -40,7 +40,7 @@ def is_texts(X: Any) -> bool:
     """Whether X is a list or Series of strings, some of which may be missing."""
     if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
         return False
-    return len(X) > 0 and all(map(_is_text_or_missing, X))
+    return all(map(_is_text_or_missing, X)) and len(X) > 0
 
 
 def _is_text_or_missing(cell: object) -> bool:
