@@ -78,7 +78,7 @@ def infer_quickly(joint: Joint, options: Options) -> Fit:
 
 
 def _choose(runs: "_Runs") -> Fit:
-    """The policy, which docs/inference.md gives as a table."""
+    """The policy, which docs/methods.md gives as a table."""
     joint, options = runs.joint, runs.options
     nuts_cost = run_cost(joint, "nuts", Options())
     affordable = nuts_cost <= BUDGET
