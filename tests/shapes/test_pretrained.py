@@ -345,7 +345,7 @@ def test_telemetry_is_off_before_onnx_runtime_is_imported(tmp_path):
     (tmp_path / "onnxruntime.py").write_text(stand_in)
     program = (
         f"import sys; sys.path.insert(0, {str(tmp_path)!r}); "
-        "from hybridbayes.data.encoders.sentences.loading import load; load('.')"
+        "from hybridbayes.shapes.text.sentences.loading import load; load('.')"
     )
     env = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", program], env=env).strip() == b"1"
