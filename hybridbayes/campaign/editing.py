@@ -14,25 +14,29 @@ from .sheets.classes import check_classes, read_classes
 
 
 def erasure(rows: Any, record: Record) -> list[Event]:
-    """Of the rows that have a reading or are pending."""
+    """The event that erases these rows, or none if none of them has a reading or is pending."""
     names = _read_names(rows, record)
     found = find_rows(record.places.index, names)
     if (found < 0).any():
         raise ValueError(
             f"Row {names[found < 0].tolist()[0]!r} is not in X, so nothing was erased."
         )
-    found = np.array([r for r in pd.unique(found) if r in record.readings or r in record.pending])
-    return [Event.now(Kind.ERASED, **record.places.address(found))] if len(found) else []
+    in_use = [row for row in pd.unique(found) if row in record.readings or row in record.pending]
+    if not in_use:
+        return []
+    return [Event.now(Kind.ERASED, **record.places.address(np.array(in_use)))]
 
 
 def renaming(names: Any, record: Record) -> list[Event]:
-    """Of the classes that do not have their new names yet."""
+    """The event that renames classes, or none if they have their new names already."""
     if not isinstance(names, Mapping | pd.Series):
         raise ValueError(f"rename takes a dict such as {{'old': 'new'}}, not {names!r}.")
-    known = [*record.classes, *(k for audit in record.audits.values() for k in audit.classes)]
+    audited = [name for audit in record.audits.values() for name in audit.classes]
+    known = [*record.classes, *audited]
     pairs = {}
     for old, new in names.items():
-        old, (new,) = plain(old), read_classes([new])
+        old = plain(old)
+        (new,) = read_classes([new])
         if old not in known and record.old_names.get(old) != new:
             raise ValueError(f"{old!r} is not one of the classes {record.classes}.")
         if old in known and old != new:
@@ -49,19 +53,20 @@ def renaming(names: Any, record: Record) -> list[Event]:
 
 
 def addition(name: Any, record: Record) -> list[Event]:
-    """Of a class, unless it is known."""
+    """The event that declares a class, or none if it is declared already."""
     (name,) = read_classes([name])
     check_classes(list(dict.fromkeys([*record.classes, name])))
     return [] if name in record.declared else [Event.now(Kind.CLASSES, names=[name])]
 
 
 def undoing(own: Sequence[str], record: Record) -> list[Event]:
-    """Of the last of these changes that stands or, if there were none, of anybody's last."""
-    standing = set(record.changes)
-    candidates = [change for change in own if change in standing] or record.changes
-    if not candidates:
+    """The event that undoes the last of one's `own` changes that stands, or else anybody's last."""
+    if not record.changes:
         raise ValueError("There is nothing to undo: no tell, erase or rename stands.")
-    return [Event.now(Kind.UNDONE, event=candidates[-1])]
+    standing = set(record.changes)
+    own_standing = [change for change in own if change in standing]
+    last = own_standing[-1] if own_standing else record.changes[-1]
+    return [Event.now(Kind.UNDONE, event=last)]
 
 
 def _read_names(rows: Any, record: Record) -> pd.Index:
@@ -80,7 +85,8 @@ def _read_names(rows: Any, record: Record) -> pd.Index:
 
 def _names_in_series(rows: pd.Series, record: Record) -> pd.Index:
     """It may be a mask, a column of names, or some rows' labels or texts."""
-    index, values = record.places.index, pd.Index(rows.tolist())
+    index = record.places.index
+    values = pd.Index(rows.tolist())
     are_labels = set(values.dropna()) <= set(record.classes)
     if rows.dtype.kind == "b":
         is_mask = len(rows) == len(index) or not are_labels

@@ -1,6 +1,6 @@
 """A finished table that comes back, in which only what somebody has changed is an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,19 +9,21 @@ from .progress import COPY, GIVEN, MODEL, SOURCES, Progress
 from .record import Record
 from .sheets.telling import Told
 
-_SOURCES = "hybridbayes_sources"  # among the attrs of a finished table, and so of its columns
+type FindClass = Callable[[object], Hashable]
+
+_SOURCES_ATTR = "hybridbayes_sources"  # a finished table's columns inherit its attrs
 _FEWEST_GUESSES = 20  # a person may well have read fewer rows unasked, and agreed on all
 
 
 def mark(table: pd.DataFrame, record: Record) -> None:
     """Note its sources, so that its labels are known for what they are without that column."""
     codes = pd.Index(SOURCES).get_indexer(table["source"])
-    table.attrs[_SOURCES] = record.places.current.id, "".join(map(str, codes))
+    table.attrs[_SOURCES_ATTR] = record.places.current.id, "".join(map(str, codes))
 
 
 def with_marked_sources(lines: list[Told], told: Any, progress: Progress) -> list[Told]:
     """Lines that lack a source get the one that they had in the table that `told` was cut from."""
-    marked = getattr(told, "attrs", {}).get(_SOURCES)
+    marked = getattr(told, "attrs", {}).get(_SOURCES_ATTR)
     if not marked or any(line.source for line in lines):
         return lines
     table, codes = marked
@@ -35,9 +37,9 @@ def with_marked_sources(lines: list[Told], told: Any, progress: Progress) -> lis
 
 
 def without_pasted_guesses(
-    lines: list[Told], progress: Progress, find_class: Callable[[Any], Any]
+    lines: list[Told], progress: Progress, find_class: FindClass
 ) -> list[Told]:
-    """Lines with no sources that have every label of the model's, unasked, were pasted from it."""
+    """Drop the model's guesses if all came back unasked and unchanged: they were pasted in."""
     unasked = [line for line in lines if line.row not in progress.record.pending]
     if len(unasked) < _FEWEST_GUESSES or not progress.record.spent:
         return lines
@@ -51,16 +53,16 @@ def without_pasted_guesses(
     return [line for line in lines if line.row not in guesses]
 
 
-def changed_lines(
-    lines: Sequence[Told], progress: Progress, find_class: Callable[[Any], Any]
-) -> list[Told]:
-    """Those that somebody has filled in or changed."""
-    record, originals = progress.record, progress.today.originals
+def changed_lines(lines: Sequence[Told], progress: Progress, find_class: FindClass) -> list[Told]:
+    """The lines of a finished table that somebody has filled in or changed."""
+    record = progress.record
+    originals = progress.today.originals
     guesses = _all_guesses(record)
-    ever_told = record.ever_told | {(row, record.present_name(k)) for row, k in record.ever_told}
+    renamed = {(row, record.present_name(label)) for row, label in record.ever_told}
+    ever_told = record.ever_told | renamed
     ever_copied = {(originals[row], label) for row, label in ever_told if row >= 0}
 
-    def is_ours(line: Told) -> bool:
+    def is_as_handed_out(line: Told) -> bool:
         label = find_class(line.label)
         if line.label is None:
             return True
@@ -74,12 +76,12 @@ def changed_lines(
         return line.source == GIVEN and unchanged
 
     _refuse_other_rows(lines, {row for row, _ in guesses})
-    return [line for line in lines if not is_ours(line)]
+    return [line for line in lines if not is_as_handed_out(line)]
 
 
-def _all_guesses(record: Record) -> set[tuple[int, Any]]:
+def _all_guesses(record: Record) -> set[tuple[int, Hashable]]:
     """Each row with the label that any audit's fit gave it."""
-    guesses = set[tuple[int, Any]]()
+    guesses = set[tuple[int, Hashable]]()
     for audit in record.audits.values():
         rows = record.places.of[audit.table][audit.pool]
         guesses.update(zip(rows.tolist(), audit.guesses, strict=True))

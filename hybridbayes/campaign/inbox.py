@@ -24,7 +24,8 @@ class Inbox:
     """It reads answers against how things stand, and changes nothing. `marker` means no label."""
 
     def __init__(self, frame: pd.DataFrame, progress: Progress, marker: Any) -> None:
-        self._frame, self._progress = frame, progress
+        self._frame = frame
+        self._progress = progress
         record = progress.record
         self._spelling = Spelling(record.classes, record.old_names, record.fixed, marker)
 
@@ -44,11 +45,13 @@ class Inbox:
         sheet, unicode = read_sheet(path)
         lines = read_told(sheet, self._frame, self._progress.record, from_file=True)
         lines = [line for line in lines if line.label is not None]
-        for line, heading, cell, is_note in stray_answers(sheet, self._frame):
-            if self._spelling.find(cell) is not None or not (lines or is_note):
+        for stray in stray_answers(sheet, self._frame):
+            is_a_class = self._spelling.find(stray.cell) is not None
+            if is_a_class or not (lines or stray.is_note):
                 raise ValueError(
-                    f"Line {line} of {path.name} has no label, but has {cell!r} under {heading!r}, "
-                    "so no label was taken. Move answers to the column 'label', or clear that cell."
+                    f"Line {stray.line} of {path.name} has no label, but has {stray.cell!r} under "
+                    f"{stray.heading!r}, so no label was taken. Move answers to the column "
+                    "'label', or clear that cell."
                 )
         if not unicode:
             self._refuse_garbled(lines, path)
@@ -59,30 +62,36 @@ class Inbox:
         record = self._progress.record
         classes = self._spelling.read(labels.tolist(), lenient=True)
         told = {(row, record.present_name(label)) for row, label in record.ever_told}
-        new = [
-            (row, k)
-            for row, k in zip(labels.index.tolist(), classes, strict=True)
-            if k is not None and (row, k) not in told
+        lines = [
+            Told(row, label)
+            for row, label in zip(labels.index.tolist(), classes, strict=True)
+            if label is not None and (row, label) not in told
         ]
-        lines = [Told(row, label, None, None, None) for row, label in new]
-        return as_events(lines, [label for _, label in new], self._progress, lambda *_: None)
+        new_labels = [line.label for line in lines]
+        return as_events(lines, new_labels, self._progress, author=lambda *_: None)
 
     def refuse_to_replace(self, path: Path) -> None:
         """Raise if the file holds work that the ledger lacks, or is no sheet."""
         if not path.exists() or not path.stat().st_size:
             return
         try:
-            work = self.from_sheet(path, None) or stray_answers(read_sheet(path)[0], self._frame)
+            has_work = self._holds_work(path)
         except ValueError as error:
             raise ValueError(
                 f"{path} is there already, and cannot be read as one of this campaign's sheets, so "
                 f"it was not replaced. Choose another path. Reading it says: {error}"
             ) from None
-        if work:
+        if has_work:
             raise ValueError(
                 f"{path} holds answers or notes that the campaign lacks, so it was not replaced. "
                 "Tell it first, or choose another path."
             )
+
+    def _holds_work(self, path: Path) -> bool:
+        if self.from_sheet(path, by=None):
+            return True
+        sheet, _ = read_sheet(path)
+        return bool(stray_answers(sheet, self._frame))
 
     def _events(self, lines: list[Told], by: str | None, from_file: bool) -> list[Event]:
         if any(line.source for line in lines):
@@ -98,7 +107,8 @@ class Inbox:
         at_risk = [name for name in self._spelling.known if name in _READ_AS_GAPS]
         spelled = {line.label for line in lines if isinstance(line.label, str)}
         gaps = any(line.label is None and not line.source for line in lines)
-        if gaps and (lost := [name for name in at_risk if name not in spelled]):
+        lost = [name for name in at_risk if name not in spelled]
+        if gaps and lost:
             raise ValueError(
                 f"The frame has missing labels, and pd.read_csv makes the class {lost[0]!r} one, "
                 "so no label was taken. Tell the file's path, or read it with "

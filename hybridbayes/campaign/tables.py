@@ -1,7 +1,7 @@
 """What a campaign hands to the user, on the index of X."""
 
+from collections.abc import Collection, Hashable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,15 @@ from .record import Record
 _FIRST_REAL_TIME = 10**6  # microseconds; format 1 kept no times
 
 
-def as_labels(labels: Any, index: pd.Index) -> pd.Series:
-    """Whole numbers and booleans stay so beside gaps."""
+def as_labels(labels: Collection[Hashable], index: pd.Index) -> pd.Series:
+    """The labels as a Series. Whole numbers and booleans stay so beside gaps."""
     series = pd.Series(np.asarray(labels, dtype=object), index, name="label").infer_objects()
     texts = any(isinstance(label, str) for label in set(labels))
     return series.convert_dtypes() if series.hasnans and not texts else series
 
 
 def answers(record: Record) -> pd.DataFrame:
-    """One line for each, in the order in which they came."""
+    """One line for each answer, in the order in which they came."""
     found = pd.DataFrame(
         record.answers, columns=["row", "label", "by", "time", "note"], dtype=object
     )
@@ -47,6 +47,7 @@ def read_labels(path: Path) -> pd.Series:
         raise not_a_campaign(path, "it is empty")
     places = Places(events, None)
     labels = Record(events, places).labels
+    # Today's rows in their order, and then those that have left.
     rows = np.array(sorted(labels, key=lambda row: (row < 0, abs(row))), dtype=int)
     names = places.names(rows.tolist())
     reused = (rows < 0) & (names.isin(places.index) | names.duplicated())

@@ -2,25 +2,28 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...table.cells import as_number, has_number_dtype
 from ...table.frames import is_sparse
+from .names import MIDNIGHT
 
-_N_SIGNS = 8  # bytes in a text's signature
+# Saved campaigns hold digests and signatures, so a change to any of these needs a new format.
+_SIGNATURE_BYTES = 8
 _WORDS_SIGNED = 40  # from a text's start
-_ALIKE = 4  # of those bytes, which unrelated texts hardly ever share
-_STIR = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # the usual multiplier for mixing hashes
+
+_FEWEST_SHARED_BYTES = 4  # of two signatures: unrelated texts hardly ever share so many
 
 
 def combined(parts: Iterable[np.ndarray]) -> np.ndarray:
     """One 64-bit digest of several, in their order."""
-    total: Any = np.zeros(1, np.uint64)
+    total: np.ndarray = np.zeros(1, np.uint64)
     for part in parts:
-        total = pd.util.hash_array(total * _STIR + part.astype(np.uint64))
+        total = pd.util.hash_array(total * _GOLDEN_RATIO + part.astype(np.uint64))
     return total
 
 
@@ -34,7 +37,8 @@ def of_cells(cells: pd.Series) -> np.ndarray:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists, in a column that the fit ignores
         codes, values = pd.factorize(cells.astype(str))
-    texts = [*(str(value).strip().removesuffix(" 00:00:00") for value in values), ""]
+    texts = [str(value).strip().removesuffix(MIDNIGHT) for value in values]
+    texts.append("")  # for missing cells, whose code is −1
     numbers = np.array([as_number(text) for text in texts], dtype=float)
     encoded = np.array([text.encode(errors="replace") for text in texts], dtype=object)
     is_number = ~np.isnan(numbers) | (encoded == b"")
@@ -43,31 +47,38 @@ def of_cells(cells: pd.Series) -> np.ndarray:
 
 def signatures(texts: pd.Series) -> np.ndarray:
     """(row, byte) MinHash signatures, of which a text keeps most when a word is corrected."""
-    words = [
-        str(text).lower().split(maxsplit=_WORDS_SIGNED)[:_WORDS_SIGNED] or [""] for text in texts
-    ]
+    words = [_first_words(str(text)) for text in texts]
     starts = np.cumsum([0, *map(len, words)])[:-1]
-    hashes = np.array([zlib.crc32(w.encode(errors="replace")) for row in words for w in row], "u8")
-    signs = np.empty((len(texts), _N_SIGNS), np.uint8)
-    for j in range(_N_SIGNS):
-        shuffled = pd.util.hash_array(hashes + np.uint64(j << 32))
-        signs[:, j] = np.minimum.reduceat(shuffled, starts) % 256
-    return signs
+    encoded = [word.encode(errors="replace") for row in words for word in row]
+    hashes = np.array([zlib.crc32(word) for word in encoded], np.uint64)
+    found = np.empty((len(texts), _SIGNATURE_BYTES), np.uint8)
+    for byte in range(_SIGNATURE_BYTES):
+        salt = np.uint64(byte << 32)
+        smallest = np.minimum.reduceat(pd.util.hash_array(hashes + salt), starts)
+        found[:, byte] = smallest % 256
+    return found
 
 
 def alike(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """Which pairs of signatures are those of nearly the same text."""
-    return np.asarray((these == those).sum(axis=1) >= _ALIKE)
+    return np.asarray((these == those).sum(axis=1) >= _FEWEST_SHARED_BYTES)
+
+
+def _first_words(text: str) -> list[str]:
+    """An empty text has one empty word, so that it too gets a signature."""
+    words = text.lower().split(maxsplit=_WORDS_SIGNED)[:_WORDS_SIGNED]
+    return words if words else [""]
 
 
 def _of_numbers(x: np.ndarray) -> np.ndarray:
     """Fractions count to seven digits, since reading a CSV file can change the last of sixteen."""
     with np.errstate(over="ignore"):
-        rounded = np.where(x == x.round(), x, x.astype("f4"))
+        rounded = np.where(x == x.round(), x, x.astype(np.float32))
+    # A hash sees the bits, so all NaNs become one, and adding 0 turns −0 into 0.
     return pd.util.hash_array(np.where(np.isnan(x), np.nan, rounded + 0.0))
 
 
-def _of_sparse_rows(matrix: Any) -> np.ndarray:
+def _of_sparse_rows(matrix: sparse.csr_array) -> np.ndarray:
     entries = combined([matrix.indices, _of_numbers(matrix.data.astype(float))])
     totals = np.r_[np.zeros(1, np.uint64), np.cumsum(entries)]
     return np.diff(totals[matrix.indptr])

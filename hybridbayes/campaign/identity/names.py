@@ -1,9 +1,12 @@
 """Rows by the labels of an index, which files respell."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+MIDNIGHT = " 00:00:00"  # which a date gains or loses on its way through a file
 
 
 def find_rows(index: pd.Index, names: pd.Index) -> np.ndarray:
@@ -41,12 +44,13 @@ def index_from_json(levels: list[dict[str, Any]]) -> pd.Index:
     return built[0] if len(built) == 1 else pd.MultiIndex.from_arrays(built)
 
 
-def as_text(name: Any) -> str:
+def as_text(name: Hashable) -> str:
     """A row's name as a sheet shows it."""
     levels = name if isinstance(name, tuple) else [name]
-    return ", ".join(str(level).removesuffix(" 00:00:00") for level in levels)
+    return ", ".join(str(level).removesuffix(MIDNIGHT) for level in levels)
 
 
-def _spelling(name: Any) -> str:
+def _spelling(name: Hashable) -> str:
+    """What is left of a name whether or not a file has made a number of it."""
     levels = [level.strip().removesuffix(".0") for level in as_text(name).split(", ")]
     return ", ".join(level.lstrip("0") if level.isdecimal() else level for level in levels)

@@ -1,6 +1,6 @@
 """One number for each row that a ledger has ever known, whichever table an event speaks of."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ import pandas as pd
 from ..ledger.events import Event, Kind
 from .matching import GONE, OtherTableError, find_corrected, match
 from .snapshot import Snapshot, Today
+
+_FIRST_GONE = GONE - 1  # rows that have left are numbered downwards from here
 
 
 class Changes(NamedTuple):
@@ -27,23 +29,22 @@ class Places:
     """A row's number is its position in today's table, or below `GONE` if it has left that.
 
     Without `today`, the table that was last written of stands for it. `links` are events that
-    keep what matching has found, so that it need not be done again, nor need a table.
+    keep what matching has found, so that it need not be done again, nor need a table. `of` has
+    the numbers of each table's rows, by the table's id.
     """
 
     def __init__(self, events: Sequence[Event], today: Today | None) -> None:
         tables = {event.id: event for event in events if event.kind == Kind.TABLE}
-        mentions = [
-            e.id if e.kind == Kind.TABLE else e.data.get("today", e.data.get("table"))
-            for e in reversed(events)
-        ]
+        mentions = map(_latest_table_in, reversed(events))
         newest_first = [name for name in dict.fromkeys(mentions) if name in tables]
         self._snapshots = {name: Snapshot.from_event(tables[name]) for name in newest_first}
-        self._today, self._known_links = today, [e for e in events if e.kind == Kind.SAME_ROWS]
+        self._today = today
+        self._known_links = [event for event in events if event.kind == Kind.SAME_ROWS]
         self.current = today.snapshot if today else self._snapshots[newest_first[0]]
         self.index = self.current.index
         self.of = {self.current.id: np.arange(len(self.index))}
         self.links: list[Event] = []
-        self._names_of_gone: list[Any] = []
+        self._names_of_gone: list[Hashable] = []
         self._corrected = {self.current.id: np.zeros(len(self.index), dtype=bool)}
         self._failure: OtherTableError | None = None
         for snapshot in self._snapshots.values():
@@ -67,7 +68,8 @@ class Places:
         if (rows >= 0).all():
             return {"table": self.current.id, "rows": rows.tolist()}
         for table, numbers in self.of.items():
-            if ((found := pd.Index(numbers).get_indexer(rows)) >= 0).all():
+            found = pd.Index(numbers).get_indexer(rows)
+            if (found >= 0).all():
                 return {"table": table, "rows": found.tolist(), "today": self.current.id}
         raise ValueError("These rows were never in one table together. Tell each sheet by itself.")
 
@@ -76,7 +78,7 @@ class Places:
         if min(rows, default=0) >= 0:
             return self.index[np.asarray(rows, dtype=int)]
         here = self.index.tolist()
-        names = [here[row] if row >= 0 else self._names_of_gone[GONE - 1 - row] for row in rows]
+        names = [here[row] if row >= 0 else self._names_of_gone[_FIRST_GONE - row] for row in rows]
         return pd.Index(names).set_names(self.index.names)
 
     def corrected(self, table: str) -> np.ndarray:
@@ -93,7 +95,8 @@ class Places:
         old = next((s for s in self._snapshots.values() if s.id != self.current.id), None)
         if old is None:
             return Changes()
-        n_kept, columns = int((self.of[old.id] >= 0).sum()), self.current.columns
+        n_kept = int((self.of[old.id] >= 0).sum())
+        columns = self.current.columns
         return Changes(
             new=len(self.index) - n_kept,
             gone=len(old.index) - n_kept,
@@ -108,23 +111,25 @@ class Places:
         if self._today and not settled and (numbers < 0).any():
             self._add_matches(snapshot, numbers, linked)
         gone = np.flatnonzero(numbers == GONE)
-        numbers[gone] = GONE - 1 - len(self._names_of_gone) - np.arange(len(gone))
+        numbers[gone] = _FIRST_GONE - len(self._names_of_gone) - np.arange(len(gone))
         self._names_of_gone += snapshot.index[gone].tolist()
         return numbers
 
     def _by_links(self, snapshot: Snapshot) -> tuple[np.ndarray, bool]:
         """What earlier matching says of its rows, and whether there was any."""
-        numbers, linked = np.full(len(snapshot.index), GONE), False
+        numbers = np.full(len(snapshot.index), GONE)
+        linked = False
         for link in self._known_links:
-            pairs = link.arrays["pairs"]
-            for ends, (ours, theirs) in (
-                (link.data["tables"], pairs),
-                (link.data["tables"][::-1], pairs[::-1]),
-            ):
-                if ends[0] == snapshot.id and ends[1] in self.of:
-                    found, linked = self.of[ends[1]][theirs], True
-                    better = (numbers[ours] == GONE) | ((numbers[ours] < 0) & (found >= 0))
-                    numbers[ours[better]] = found[better]
+            table, other = link.data["tables"]
+            ours, theirs = link.arrays["pairs"]
+            if other == snapshot.id:  # a link holds in both directions
+                table, other = other, table
+                ours, theirs = theirs, ours
+            if table == snapshot.id and other in self.of:
+                linked = True
+                found = self.of[other][theirs]
+                better = (numbers[ours] == GONE) | ((numbers[ours] < 0) & (found >= 0))
+                numbers[ours[better]] = found[better]
         return numbers, linked
 
     def _add_matches(self, snapshot: Snapshot, numbers: np.ndarray, linked: bool) -> None:
@@ -137,10 +142,19 @@ class Places:
         try:
             found = match(snapshot, self._today)
         except OtherTableError as failure:
-            self._failure = self._failure or failure
+            if self._failure is None:
+                self._failure = failure
             return
         new = np.flatnonzero((numbers < 0) & np.isin(found, free))
         if len(new):
-            numbers[new], tables = found[new], [snapshot.id, self.current.id]
+            numbers[new] = found[new]
+            tables = [snapshot.id, self.current.id]
             link = Event.now(Kind.SAME_ROWS, {"pairs": np.array([new, found[new]])}, tables=tables)
             self.links.append(replace(link, id="".join(tables)))
+
+
+def _latest_table_in(event: Event) -> str | None:
+    """The id of the table that was open when the event was made, if the event says."""
+    if event.kind == Kind.TABLE:
+        return event.id
+    return event.data.get("today", event.data.get("table"))

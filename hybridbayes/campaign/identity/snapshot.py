@@ -1,8 +1,6 @@
 """A table as a ledger knows it: its index, and digests in place of its cells."""
 
-import hashlib
 import json
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,15 +10,18 @@ import pandas as pd
 
 from ...table.frames import is_sparse
 from ...table.originals import equal_by_chance
-from ..ledger.events import Event, Kind
+from ..ledger.events import Event, Kind, content_id, microseconds_now
 from . import digests
 from .names import index_as_json, index_from_json
 
 type Group = tuple[str, ...]
 
 _MOST_GROUPS = 32  # a wider table's neighbouring columns share a digest
-_NARROW = 3  # with so few columns, the others cannot show that a corrected text is the same row's
-_SENTENCE = 8  # sparse rows with fewer words are equal by chance
+# With so few columns, the others cannot show that a corrected text is the same row's.
+_MOST_COLUMNS_FOR_SIGNATURES = 3
+_FEWEST_TELLING_WORDS = 8  # sparse rows with fewer may be equal by chance
+_ROWS_SEARCHED_FOR_TEXT = 1000
+_SPACES_IN_A_TEXT = 2  # a column whose cells average more holds texts, and not names or codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +44,19 @@ class Snapshot:
         """It has the same id whoever makes it."""
         data = {"index": index_as_json(self.index), "groups": self.groups, "text": self.text}
         arrays = {"digests": self.digests, "signatures": self.signatures}
-        return Event(self.id, time.time_ns() // 1000, Kind.TABLE, data, arrays)
+        return Event(self.id, microseconds_now(), Kind.TABLE, data, arrays)
 
     @classmethod
     def from_event(cls, event: Event) -> Self:
         """The inverse of `as_event`."""
-        index, groups = index_from_json(event.data["index"]), map(tuple, event.data["groups"])
-        found, signatures = event.arrays["digests"], event.arrays["signatures"]
-        return cls(event.id, index, tuple(groups), found, event.data["text"], signatures)
+        return cls(
+            id=event.id,
+            index=index_from_json(event.data["index"]),
+            groups=tuple(map(tuple, event.data["groups"])),
+            digests=event.arrays["digests"],
+            text=event.data["text"],
+            signatures=event.arrays["signatures"],
+        )
 
 
 class Today:
@@ -71,19 +77,21 @@ class Today:
     @cached_property
     def snapshot(self) -> Snapshot:
         """Its id is a digest of all that it holds."""
-        names, index = self.frame.columns.to_numpy(object), self.frame.index
+        names = self.frame.columns.to_numpy(object)
+        index = self.frame.index
         groups = [tuple(part) for part in np.array_split(names, min(len(names), _MOST_GROUPS))]
-        found, text = self.digests(groups), self._longest_text()
+        found = self.digests(groups)
+        text = self._longest_text()
         signatures = digests.signatures(self.frame[text]) if text else np.zeros(0, np.uint8)
         content = json.dumps([index_as_json(index), groups]).encode() + found.tobytes()
-        name = hashlib.sha256(content).hexdigest()[:32]
-        return Snapshot(name, index, tuple(groups), found, text, signatures)
+        return Snapshot(content_id(content), index, tuple(groups), found, text, signatures)
 
     @cached_property
     def by_chance(self) -> np.ndarray:
-        """For each row, whether a stranger may well have all the same cells."""
+        """For each row, whether an unrelated row may well have all the same cells."""
         if is_sparse(self.frame):
-            return np.asarray(np.diff(self.frame.iloc[0, 0].matrix.indptr) < _SENTENCE)
+            n_words = np.diff(self.frame.iloc[0, 0].matrix.indptr)
+            return np.asarray(n_words < _FEWEST_TELLING_WORDS)
         return equal_by_chance(self.frame)
 
     @cached_property
@@ -100,11 +108,12 @@ class Today:
         return np.where(self.by_chance, rows, firsts)
 
     def _longest_text(self) -> str | None:
-        if self.frame.shape[1] > _NARROW:
+        if self.frame.shape[1] > _MOST_COLUMNS_FOR_SIGNATURES:
             return None
+        head = self.frame[:_ROWS_SEARCHED_FOR_TEXT]
         spaces = {
             str(name): sum(cell.count(" ") for cell in cells if isinstance(cell, str))
-            for name, cells in self.frame[:1000].items()
+            for name, cells in head.items()
         }
         longest = max(spaces, key=spaces.__getitem__)
-        return longest if spaces[longest] > 2 * min(len(self.frame), 1000) else None
+        return longest if spaces[longest] > _SPACES_IN_A_TEXT * len(head) else None

@@ -12,9 +12,9 @@ import numpy as np
 from .events import Event
 
 CAMPAIGN_FORMAT = 2
-_APPLICATION = int.from_bytes(b"hbcp")
-_PATIENCE = 120  # seconds to wait for another writer
-_TABLE = """
+SECONDS_TO_WAIT = 120  # for another writer
+_APPLICATION_ID = int.from_bytes(b"hbcp")  # by which SQLite marks the file as a campaign
+_CREATE_TABLE = """
     CREATE TABLE events (
         number INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, time INTEGER NOT NULL,
         kind TEXT NOT NULL, data TEXT NOT NULL, arrays BLOB
@@ -26,7 +26,8 @@ class Database:
     """An open transaction. Events are numbered from 1, in the order in which they were added."""
 
     def __init__(self, connection: sqlite3.Connection, blank: bool) -> None:
-        self._connection, self._blank = connection, blank
+        self._connection = connection
+        self._blank = blank
 
     def last(self) -> tuple[int, str] | None:
         """The last event's number and id."""
@@ -35,10 +36,10 @@ class Database:
 
     def has(self, number: int, event_id: str) -> bool:
         """Whether that event still has that number."""
+        if self._blank:
+            return False
         query = "SELECT 1 FROM events WHERE number = ? AND id = ?"
-        return not self._blank and bool(
-            self._connection.execute(query, (number, event_id)).fetchone()
-        )
+        return self._connection.execute(query, (number, event_id)).fetchone() is not None
 
     def after(self, number: int) -> list[Event]:
         """The events that were added later than this one."""
@@ -54,7 +55,7 @@ class Database:
         self._connection.execute("DELETE FROM events")
 
     def add(self, events: Iterable[Event]) -> None:
-        """Those that it lacks."""
+        """Add those of the events that the file lacks."""
         self._connection.executemany(
             "INSERT OR IGNORE INTO events (id, time, kind, data, arrays) VALUES (?, ?, ?, ?, ?)",
             ((e.id, e.time, e.kind, json.dumps(e.data), _pack(e)) for e in events),
@@ -67,16 +68,17 @@ def transaction(path: Path, *, write: bool) -> Iterator[Database]:
     # Even a reader may have to roll back what a killed writer began, so it asks to write if it can.
     address = f"{path.as_uri()}?mode={'rwc' if write else 'rw'}"
     try:
-        with closing(sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)) as opened:
+        opened = sqlite3.connect(address, SECONDS_TO_WAIT, isolation_level=None, uri=True)
+        with closing(opened):
             opened.execute("PRAGMA trusted_schema = OFF")
             opened.execute("PRAGMA synchronous = EXTRA")
             opened.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             blank = _is_blank(opened, path)
             if blank and write:
-                opened.execute(f"PRAGMA application_id = {_APPLICATION}")
+                opened.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 opened.execute(f"PRAGMA user_version = {CAMPAIGN_FORMAT}")
-                opened.execute(_TABLE)
-            yield Database(opened, blank and not write)
+                opened.execute(_CREATE_TABLE)
+            yield Database(opened, blank=blank and not write)
             opened.execute("COMMIT")
     except sqlite3.OperationalError as error:
         raise OSError(
@@ -103,7 +105,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
     """Whether it is yet to be set up. Raise if it is something else than a campaign."""
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if application == _APPLICATION:
+    if application == _APPLICATION_ID:
         if version > CAMPAIGN_FORMAT:
             raise too_new(path, version)
         return False

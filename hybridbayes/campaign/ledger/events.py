@@ -1,5 +1,6 @@
 """What can happen to a campaign. Each kind's fields are its format, as in docs/saving.md."""
 
+import hashlib
 import re
 import time
 import uuid
@@ -38,8 +39,19 @@ class How(StrEnum):
 
 
 PICKS = (How.SPREAD, How.TELLING, How.RANDOM)
-KEY_PATTERN = re.compile(r"k(?P<batch>[0-9a-f]{10})x(?P<place>[0-9]{1,9})x")
 CHANGES = (Kind.ANSWERED, Kind.ERASED, Kind.RENAMED)  # which can be undone
+KEY_PATTERN = re.compile(r"k(?P<batch>[0-9a-f]{10})x(?P<place>[0-9]{1,9})x")  # of `sheet_key`
+_ID_DIGITS = 32  # as many as a UUID has
+
+
+def microseconds_now() -> int:
+    """The time as an event holds it."""
+    return time.time_ns() // 1000
+
+
+def content_id(content: bytes) -> str:
+    """The id of an event that is the same one whoever makes it."""
+    return hashlib.sha256(content).hexdigest()[:_ID_DIGITS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +69,10 @@ class Event:
 
     @classmethod
     def now(cls, kind: Kind, arrays: Mapping[str, np.ndarray] | None = None, **data: Any) -> Self:
-        """One that has not happened before."""
-        return cls(uuid.uuid4().hex, time.time_ns() // 1000, kind, data, arrays or {})
+        """A new event, with a random id and the present time."""
+        return cls(
+            uuid.uuid4().hex, microseconds_now(), kind, data, {} if arrays is None else arrays
+        )
 
     @property
     def order(self) -> tuple[int, str]:

@@ -17,13 +17,14 @@ import pandas as pd
 from ...io.schema import decode
 from ...table.cells import has_number_dtype
 from ...table.frames import is_sparse
+from ..identity.names import MIDNIGHT
 from ..identity.snapshot import Snapshot
 from .database import CAMPAIGN_FORMAT, not_a_campaign, too_new
-from .events import Event, How, Kind
+from .events import Event, How, Kind, content_id
 
 _STATE = "campaign.json"
 _FIT = "fit.nc"
-_HOW = (None, How.SPREAD, How.TELLING, How.RANDOM, How.AUDIT)
+_HOW_BY_CODE = {0: None, 1: How.SPREAD, 2: How.TELLING, 3: How.RANDOM, 4: How.AUDIT}
 
 
 def is_format_1(path: Path) -> bool:
@@ -37,7 +38,8 @@ def is_format_1(path: Path) -> bool:
 
 def read_labels(path: Path) -> pd.Series:
     """By position, since the file has no index."""
-    rows, labels = _read(path)[0]["labels"]
+    state, _ = _read(path)
+    rows, labels = state["labels"]
     return pd.Series(labels, pd.Index(rows, name="position"), name="label")
 
 
@@ -50,7 +52,9 @@ def read_events(path: Path, frame: pd.DataFrame, snapshot: Snapshot) -> list[Eve
             "order differ. An earlier release wrote the file, which knows its rows by position "
             "alone. Open it with the table as it was, and save it. It then follows a changed one."
         )
-    (rows, labels), (asked, hows), table = state["labels"], state["asked"], snapshot.id
+    rows, labels = state["labels"]
+    asked, codes = state["asked"]
+    table = snapshot.id
     nobody = [None] * len(rows)
     events = [
         Event.now(Kind.SETTINGS, seed=state["seed"], estimator=state["estimator"]),
@@ -59,29 +63,45 @@ def read_events(path: Path, frame: pd.DataFrame, snapshot: Snapshot) -> list[Eve
             Kind.ASKED,
             table=table,
             rows=asked.tolist(),
-            how=[_HOW[how] for how in hows],
+            how=[_HOW_BY_CODE[code] for code in codes],
             by=None,
             opinions=list(state["history"].items()),
         ),
         Event.now(Kind.ANSWERED, table=table, rows=rows.tolist(), labels=labels, by=nobody),
     ]
-    if audit := state["audit"]:
-        arrays = {name: audit[name] for name in ("pool", "p", "drawn")}
-        if fit:
-            arrays["fit"] = np.frombuffer(fit, np.uint8)
-        earlier, told = audit["earlier"], np.isin(audit["pool"][audit["drawn"]], rows).any()
-        details = {"classes": audit["classes"], "earlier": earlier, "told": bool(told)}
-        details |= {"error": 0.05, "prob": 0.95, "whole": True, "frozen": bool(fit)}
-        events.append(Event.now(Kind.AUDIT, arrays, table=table, **details))
-    named = [replace(event, id=_name(event), time=turn) for turn, event in enumerate(events, 1)]
+    if state["audit"]:
+        events.append(_audit_event(state["audit"], fit, rows, table))
+    named = [replace(event, id=_id_of(event), time=turn) for turn, event in enumerate(events, 1)]
     return [replace(snapshot.as_event(), time=0), *named]
 
 
-def _name(event: Event) -> str:
+def _audit_event(
+    audit: dict[str, Any], fit: bytes | None, labeled: np.ndarray, table: str
+) -> Event:
+    """Format 1 kept no goal with an audit, so it gets the default one."""
+    arrays = {name: audit[name] for name in ("pool", "p", "drawn")}
+    if fit:
+        arrays["fit"] = np.frombuffer(fit, np.uint8)
+    drawn = audit["pool"][audit["drawn"]]
+    return Event.now(
+        Kind.AUDIT,
+        arrays,
+        table=table,
+        classes=audit["classes"],
+        earlier=audit["earlier"],
+        told=bool(np.isin(drawn, labeled).any()),
+        error=0.05,
+        prob=0.95,
+        whole=True,
+        frozen=bool(fit),
+    )
+
+
+def _id_of(event: Event) -> str:
     content = json.dumps([event.kind, event.data]).encode()
     for name in "pool", "drawn":
         content += event.arrays.get(name, np.zeros(0)).tobytes()
-    return hashlib.sha256(content).hexdigest()[:32]
+    return content_id(content)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], bytes | None]:
@@ -93,8 +113,10 @@ def _read(path: Path) -> tuple[dict[str, Any], bytes | None]:
                 raise too_new(path, saved["format"])
             parts = dict(saved["state"]["value"])
             estimator = parts.pop("estimator")
-            state = {name: decode(part) for name, part in parts.items()} | {"estimator": estimator}
-            return state, archive.read(_FIT) if _FIT in archive.namelist() else None
+            state = {name: decode(part) for name, part in parts.items()}
+            state["estimator"] = estimator
+            fit = archive.read(_FIT) if _FIT in archive.namelist() else None
+            return state, fit
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, json.JSONDecodeError) as error:
         raise not_a_campaign(path, error) from error
 
@@ -103,16 +125,18 @@ def _fingerprint(frame: pd.DataFrame) -> str:
     """A digest of a table's index and cells, which outlasts the rounding of a CSV file."""
     digest = hashlib.sha256()
     for cells in [frame.index.to_flat_index().to_series(), *(frame[name] for name in frame)]:
-        if is_sparse(cells.to_frame()):
-            rows = cells.iloc[0].matrix.sorted_indices()
-            digest.update(np.r_[rows.indptr, rows.indices, rows.data].astype("<f8").tobytes())
-        elif has_number_dtype(cells):
-            x = np.nan_to_num(cells.to_numpy(float, na_value=np.nan), nan=np.inf)
-            with np.errstate(over="ignore"):
-                digest.update(np.where(x == x.round(), x, x.astype("f4")).astype("<f8").tobytes())
-        else:
-            texts = [
-                "" if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)
-            ]
-            digest.update(json.dumps([text.removesuffix(" 00:00:00") for text in texts]).encode())
+        digest.update(_as_bytes(cells))
     return digest.hexdigest()
+
+
+def _as_bytes(cells: pd.Series) -> bytes:
+    if is_sparse(cells.to_frame()):
+        rows = cells.iloc[0].matrix.sorted_indices()
+        return np.r_[rows.indptr, rows.indices, rows.data].astype("<f8").tobytes()
+    if has_number_dtype(cells):
+        x = np.nan_to_num(cells.to_numpy(float, na_value=np.nan), nan=np.inf)
+        with np.errstate(over="ignore"):
+            rounded = np.where(x == x.round(), x, x.astype(np.float32))
+        return rounded.astype("<f8").tobytes()
+    texts = ["" if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
+    return json.dumps([text.removesuffix(MIDNIGHT) for text in texts]).encode()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...io.netcdf import write_whole
-from .database import Database, transaction
+from .database import SECONDS_TO_WAIT, Database, transaction
 from .events import Event
 from .format_1 import is_format_1, read_labels
 
@@ -22,7 +22,8 @@ class Ledger:
     """
 
     def __init__(self, path: Path | None, read_old: Callable[[Path], list[Event]]) -> None:
-        self.path, self._read_old = path, read_old
+        self.path = path
+        self._read_old = read_old
         self.events: list[Event] = []
         self.n_reorderings = 0
         self._ids: set[str] = set()
@@ -73,7 +74,8 @@ class Ledger:
             database.add([*self._unsaved, *added])
             last = database.last()
         self._merge(added)
-        self._unsaved, self._last_read = [], last
+        self._unsaved = []
+        self._last_read = last
 
     def overwrite(self, path: Path) -> None:
         """Write these events in place of another campaign's."""
@@ -101,13 +103,15 @@ class Ledger:
         return self._last_read is None and is_format_1(path)
 
     def _in_turn(self, added: list[Event]) -> list[Event]:
+        """These events, timed so that they follow all others, and each other in this order."""
         start = max((self.latest(event).time for event in added), default=0)
         return [replace(event, time=start + turn) for turn, event in enumerate(added)]
 
     def _merge(self, events: Iterable[Event]) -> list[Event]:
         """Add those that are new, and return them."""
-        new = sorted({e.id: e for e in events if e.id not in self._ids}.values(), key=_order)
-        at_the_end = not (new and self.events) or new[0].order > self.events[-1].order
+        unseen = {event.id: event for event in events if event.id not in self._ids}
+        new = sorted(unseen.values(), key=_order)
+        at_the_end = not new or not self.events or new[0].order > self.events[-1].order
         self.events += new
         self._ids.update(event.id for event in new)
         if not at_the_end:
@@ -117,7 +121,8 @@ class Ledger:
 
     def _catch_up(self, database: Database) -> None:
         if self._last_read and database.has(*self._last_read):
-            self._merge(database.after(self._last_read[0]))
+            number, _ = self._last_read
+            self._merge(database.after(number))
         else:  # it is new to us, or was replaced, so it may lack anything that we have
             theirs = database.after(0)
             self._merge(theirs)
@@ -128,7 +133,7 @@ class Ledger:
     def _convert(self, path: Path) -> None:
         """Rewrite a file of format 1, and keep it as it was under another name."""
         lock = path.with_name(f".{path.name}.lock")  # or two could each replace the other's
-        with closing(sqlite3.connect(lock, timeout=120, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(lock, SECONDS_TO_WAIT, isolation_level=None)) as connection:
             connection.execute("BEGIN EXCLUSIVE")
             if is_format_1(path):
                 self.hold(self._read_old(path))
@@ -138,7 +143,7 @@ class Ledger:
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
-    """One that stays right when the working folder changes."""
+    """An absolute path, which stays right when the working folder changes."""
     return Path(path).expanduser().resolve()
 
 
@@ -147,7 +152,8 @@ def _order(event: Event) -> tuple[int, str]:
 
 
 def _keep_copy(path: Path) -> None:
-    content, copy = path.read_bytes(), path.with_name(f"{path.name}.format1")
+    content = path.read_bytes()
+    copy = path.with_name(f"{path.name}.format1")
     while copy.exists() and copy.read_bytes() != content:
         copy = copy.with_name(f"{copy.name}.new")
     write_whole(copy, memoryview(content))

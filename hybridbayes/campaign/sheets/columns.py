@@ -10,7 +10,7 @@ from .layout import KEY, LABEL, Layout, folded
 
 NOTES = re.compile(r"notes?|comments?|remarks?|your note")
 _LOST_INDEX = ("unnamed: 0", "index")  # what pandas calls an index that became a column
-_MOSTLY = 0.9  # of a column's cells are sources, if it is the sources under another heading
+_LEAST_SHARE_OF_SOURCES = 0.9  # among a column's cells, if it is `source` under another heading
 
 
 class Columns:
@@ -20,7 +20,8 @@ class Columns:
     """
 
     def __init__(self, lines: pd.DataFrame, frame: pd.DataFrame, from_file: bool) -> None:
-        self._lines, self._free = lines, list(lines.columns)
+        self._lines = lines
+        self._free = list(lines.columns)  # the headings that have no meaning yet
         layout = Layout.of(frame)
         self.key = self._take([KEY])
         self.source = self._find_source(frame)
@@ -39,7 +40,7 @@ class Columns:
         self.label = self._only_spare() if label is None else label
 
     def _take(self, wishes: Iterable[Hashable]) -> Hashable | None:
-        """The first of these that a free column has as its heading, at best in the same case."""
+        """Claim a free column by the first heading that one has, in the same case if possible."""
         for wish in wishes:
             alike = [name for name in self._free if folded(name) == folded(wish)]
             if alike:
@@ -49,7 +50,7 @@ class Columns:
         return None
 
     def _take_shared(self, layout: Layout) -> dict[Hashable, Hashable]:
-        """Only in a sheet of ours does the table's own `label` have another heading."""
+        """Claim the columns of X. In a sheet of ours, its own `label` has another heading."""
         exact = set(map(str, self._free))
         shared = {}
         for name in sorted(layout.columns, key=lambda name: str(name) not in exact):
@@ -60,7 +61,7 @@ class Columns:
         return shared
 
     def _take_names(self, index: pd.Index, layout: Layout) -> list[Hashable]:
-        """One column, or one for each level of the index, or none."""
+        """Claim the rows' names: one column, or one for each level of the index, or none."""
         if index.nlevels > 1:
             free = list(self._free)
             levels = [
@@ -75,18 +76,18 @@ class Columns:
         return [] if heading is None else [heading]
 
     def _find_source(self, frame: pd.DataFrame) -> Hashable | None:
-        """It is known by its cells, since the table may have a `source` of its own."""
+        """A finished table's `source`, known by its cells since X may have one too."""
         headings = set(map(folded, self._free))
         if LABEL not in headings:
             return None
         for name in self._free:
-            theirs = name in frame.columns and _are_sources(frame[name]).any()
-            if folded(name) == LABEL or (theirs and "probability" not in headings):
+            is_in_table = name in frame.columns and _are_sources(frame[name]).any()
+            if folded(name) == LABEL or (is_in_table and "probability" not in headings):
                 continue
             found = _are_sources(self._lines[name])
             if "source" in folded(name) and found.any():
                 return name
-            if not theirs and found.mean() >= _MOSTLY:
+            if not is_in_table and found.mean() >= _LEAST_SHARE_OF_SOURCES:
                 return name
         return None
 

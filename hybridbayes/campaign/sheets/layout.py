@@ -25,7 +25,8 @@ class Layout(NamedTuple):
         }
         taken = {LABEL, KEY, *map(folded, columns.values())}
         note = _unused(["note", "your note"], taken)
-        row = _unused([str(frame.index.name or "row"), "row"], taken | {note})
+        index_names = [str(frame.index.name)] if frame.index.name else []
+        row = _unused([*index_names, "row"], taken | {note})
         return cls(row, note, columns)
 
     @property
@@ -40,6 +41,8 @@ def folded(heading: object) -> str:
 
 
 def _unused(wishes: list[str], taken: set[str]) -> str:
-    while folded(wishes[-1]) in taken:
-        wishes.append(f"{wishes[-1]}_")
-    return next(wish for wish in wishes if folded(wish) not in taken)
+    """The first heading that is not taken, or else the last with underscores added."""
+    for wish in wishes:
+        if folded(wish) not in taken:
+            return wish
+    return _unused([f"{wishes[-1]}_"], taken)

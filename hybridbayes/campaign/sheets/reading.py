@@ -3,10 +3,9 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -20,7 +19,7 @@ _MOST_TITLE_LINES = 30  # above the headings
 
 
 def read_sheet(path: Path) -> tuple[pd.DataFrame, bool]:
-    """Its lines below the headings, by their numbers, and whether it could hold any character."""
+    """Its lines below the headings, by their numbers, and whether it is surely in Unicode."""
     unicode = True
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         pages = _read_workbook(path)
@@ -32,13 +31,14 @@ def read_sheet(path: Path) -> tuple[pd.DataFrame, bool]:
         unicode = text.bom or (text.encoding != "cp1252" and not str(text).isascii())
     else:
         raise ValueError(f"{path.name} is no .xlsx or .csv file. Save the sheet as one of those.")
-    frames = [frame for lines in pages if (frame := _below_headings(lines, path)) is not None]
+    by_page = [_below_headings(lines, path) for lines in pages]
+    frames = [frame for frame in by_page if frame is not None]
     if not frames:
         raise ValueError(f"{path.name} has no column headed {LABEL!r}, so no label was taken.")
     return pd.concat(frames), unicode
 
 
-def _read_workbook(path: Path) -> list[list[Sequence[Any]]]:
+def _read_workbook(path: Path) -> list[list[Sequence[object]]]:
     try:
         book = load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
@@ -46,15 +46,16 @@ def _read_workbook(path: Path) -> list[list[Sequence[Any]]]:
     return [list(sheet.values) for sheet in book.worksheets if sheet.max_column > 1]
 
 
-def _split_lines(text: str, path: Path) -> list[Sequence[Any]]:
-    def split(separator: str, strict: bool) -> Any:
+def _split_lines(text: str, path: Path) -> list[Sequence[object]]:
+    def split(separator: str, *, strict: bool) -> Iterator[list[str]]:
         lines = io.StringIO(text, newline="")
         return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
     try:
         for separator in SEPARATORS:
-            if _find_headings(islice(split(separator, False), _MOST_TITLE_LINES)) is not None:
-                return list(split(separator, True))
+            top = islice(split(separator, strict=False), _MOST_TITLE_LINES)
+            if _find_headings(top) is not None:
+                return list(split(separator, strict=True))
     except csv.Error as error:
         raise ValueError(
             f"{path.name} has a stray quotation mark, or was cut short: {error}."
@@ -62,14 +63,15 @@ def _split_lines(text: str, path: Path) -> list[Sequence[Any]]:
     return []
 
 
-def _find_headings(lines: Iterable[Sequence[Any]]) -> int | None:
-    """The first line that heads the labels and something else, and the keys too if any does."""
+def _find_headings(lines: Iterable[Sequence[object]]) -> int | None:
+    """The first line with "label" among several cells. One that heads the keys too goes first."""
     headings = [{folded(cell) for cell in line} for line in lines]
-    found = [i for i, names in enumerate(headings) if LABEL in names and len(names) > 1]
-    return next((i for i in found if KEY in headings[i]), next(iter(found), None))
+    with_label = [i for i, names in enumerate(headings) if LABEL in names and len(names) > 1]
+    with_key = [i for i in with_label if KEY in headings[i]]
+    return min(with_key if with_key else with_label, default=None)
 
 
-def _below_headings(lines: list[Sequence[Any]], path: Path) -> pd.DataFrame | None:
+def _below_headings(lines: list[Sequence[object]], path: Path) -> pd.DataFrame | None:
     start = _find_headings(lines[:_MOST_TITLE_LINES])
     if start is None:
         return None
@@ -81,7 +83,8 @@ def _below_headings(lines: list[Sequence[Any]], path: Path) -> pd.DataFrame | No
     plain_names = list(map(folded, names))
     if plain_names.count(LABEL) > 1:
         raise ValueError(f"{path.name} has two columns headed {LABEL!r}. Remove or rename one.")
-    label, body = plain_names.index(LABEL), frame.iloc[1:]
+    label = plain_names.index(LABEL)
+    body = frame.iloc[1:]
     # Sheets that were pasted together repeat their headings.
     n_headings = body.isin(headings.dropna().tolist()).sum(axis=1)
     repeated = body[label].eq(headings[label]) & (n_headings > 1)
@@ -89,5 +92,9 @@ def _below_headings(lines: list[Sequence[Any]], path: Path) -> pd.DataFrame | No
     return body.loc[:, ~body.columns.duplicated()]
 
 
-def _stripped(cell: Any) -> Any:
-    return (cell.strip().strip("\u200b\ufeff") or None) if isinstance(cell, str) else cell
+def _stripped(cell: object) -> object:
+    """A text without the spaces around it, invisible ones too, or None if nothing is left."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell.strip().strip("\u200b\ufeff")
+    return text if text else None

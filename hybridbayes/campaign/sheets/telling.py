@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...table.frames import native
 from ..identity.names import find_rows
-from ..ledger.events import KEY_PATTERN
+from ..ledger.events import KEY_PATTERN, Event
 from ..record import Record
 from .cells import first_difference
 from .classes import CANNOT_SAY
@@ -17,8 +17,9 @@ from .columns import NOTES, Columns
 from .layout import KEY, LABEL, Layout, folded
 
 _FEWEST_RENUMBERED = 4  # fewer labels for rows 0, 1, ... may well be meant for those
-_NOT_IN_X = -(2**62)
-_ALONE = "the labels"  # heads a Series
+_NOT_IN_X = -(2**62)  # no row's number, though those of rows that have left are negative too
+_SERIES_HEADING = "the labels"
+_LONGEST_QUOTE = 40  # characters of a cell, in a message
 
 
 class Told(NamedTuple):
@@ -26,9 +27,30 @@ class Told(NamedTuple):
 
     row: int
     label: Any
-    note: str | None
-    key: str | None
-    source: str | None  # in a finished table that is handed back
+    note: str | None = None
+    key: str | None = None
+    source: str | None = None  # in a finished table that is handed back
+
+
+class Stray(NamedTuple):
+    """A cell in a spare column of a file's line that has no label."""
+
+    line: int
+    heading: str
+    cell: object
+
+    @property
+    def is_note(self) -> bool:
+        """Whether its column is one for notes."""
+        return NOTES.fullmatch(folded(self.heading)) is not None
+
+
+class _Key(NamedTuple):
+    """A line's key as text, with the batch and the place in it that it stands for."""
+
+    text: str
+    batch: Event
+    place: int
 
 
 def read_told(told: Any, frame: pd.DataFrame, record: Record, from_file: bool) -> list[Told]:
@@ -37,29 +59,29 @@ def read_told(told: Any, frame: pd.DataFrame, record: Record, from_file: bool) -
     labels = sheet.lines[sheet.columns.label]
     blank = labels.isna() | labels.astype(str).str.strip().eq("")
     labels = labels.astype(object).where(~blank, None).tolist()
-    rows, keys = sheet.find_rows(~blank.to_numpy())
-    sheet.check_cells(np.where(blank & from_file, _NOT_IN_X, rows), keys)
+    rows = sheet.find_rows(answered=~blank.to_numpy())
+    unanswered_in_file = blank & from_file
+    sheet.check_cells(np.where(unanswered_in_file, _NOT_IN_X, rows))
+    keys = [key.text if key else None for key in sheet.keys]
     notes = [_as_text(cell) for cell in sheet.cells(sheet.columns.note)]
     sources = [_as_text(cell) for cell in sheet.cells(sheet.columns.source)]
     found = map(Told, rows.tolist(), labels, notes, keys, sources)
     return [line for line in found if line.row != _NOT_IN_X]
 
 
-def stray_answers(sheet: pd.DataFrame, frame: pd.DataFrame) -> list[tuple[int, str, Any, bool]]:
-    """What a file has in spare columns beside a blank label: line, heading, cell, and if a note."""
+def stray_answers(sheet: pd.DataFrame, frame: pd.DataFrame) -> list[Stray]:
+    """What a file has beside a blank label, which may be an answer in the wrong column."""
     layout = Layout.of(frame)
     ours = {folded(heading) for heading in layout.headings if heading != layout.note}
+    ours |= {"source", "probability"}  # of a finished table
     label = next(name for name in sheet.columns if folded(name) == LABEL)
+    key = next((name for name in sheet.columns if folded(name) == KEY), None)
     blank = sheet[sheet[label].isna()]
-    if KEY in map(folded, sheet.columns):  # other lines are remarks and totals
-        blank = blank[blank[next(name for name in sheet if folded(name) == KEY)].notna()]
-    spare = [
-        name for name in sheet.columns[1:] if folded(name) not in {*ours, "source", "probability"}
-    ]
+    if key is not None:  # other lines are remarks and totals
+        blank = blank[blank[key].notna()]
+    spare = [name for name in sheet.columns[1:] if folded(name) not in ours]
     return [
-        (line, name, cell, bool(NOTES.fullmatch(folded(name))))
-        for name in spare
-        for line, cell in blank[name].dropna().items()
+        Stray(line, name, cell) for name in spare for line, cell in blank[name].dropna().items()
     ]
 
 
@@ -72,7 +94,7 @@ def _as_frame(told: Any, frame: pd.DataFrame) -> pd.DataFrame:
             f"tell takes a Series on the rows' index, a DataFrame or a sheet's path, not a "
             f"{type(told).__name__}. Pass pd.Series(labels, index=batch.index)."
         )
-    lines = pd.Series(told, dtype=object).to_frame(_ALONE)
+    lines = pd.Series(told, dtype=object).to_frame(_SERIES_HEADING)
     lines.attrs = {"nameless": isinstance(told, pd.Series) and told.name in (None, LABEL)}
     return lines
 
@@ -83,39 +105,41 @@ class _Sheet:
     def __init__(
         self, lines: pd.DataFrame, frame: pd.DataFrame, record: Record, from_file: bool
     ) -> None:
-        self.lines, self._frame, self._record, self._from_file = lines, frame, record, from_file
+        self.lines = lines
+        self._frame = frame
+        self._record = record
+        self._from_file = from_file
         self.columns = Columns(lines, frame, from_file)
+        self.keys = [self._read_key(cell) for cell in self.cells(self.columns.key)]
 
     def cells(self, name: Hashable | None) -> list[Any]:
         """A column's, or None for each if there is no such column."""
         return [None] * len(self.lines) if name is None else self.lines[name].tolist()
 
-    def find_rows(self, answered: np.ndarray) -> tuple[np.ndarray, list[str | None]]:
-        """Each line's row, by its key or else by its name, and the keys that are known."""
+    def find_rows(self, answered: np.ndarray) -> np.ndarray:
+        """Each line's row, by its key or else by its name."""
         names = self._row_names()
         rows = find_rows(self._frame.index, names)
         rows[rows < 0] = _NOT_IN_X
-        keys: list[str | None] = [None] * len(rows)
-        asked: dict[str, list[int]] = {}
-        for i, cell in enumerate(self.cells(self.columns.key)):
-            key = KEY_PATTERN.fullmatch(str(cell).strip().lower())
-            if key and (batch := self._record.batches.get(key["batch"])):
-                if batch.id not in asked:
-                    asked[batch.id] = self._record.rows_of(batch)
-                if int(key["place"]) < len(asked[batch.id]):
-                    rows[i], keys[i] = asked[batch.id][int(key["place"])], key[0]
+        batches = {key.batch for key in self.keys if key}
+        asked = {batch: self._record.rows_of(batch) for batch in batches}
+        for i, key in enumerate(self.keys):
+            if key:
+                rows[i] = asked[key.batch][key.place]
         named = np.zeros(len(rows), bool) if self._from_file else ~pd.isna(names.to_flat_index())
         lost = (rows == _NOT_IN_X) & (answered | named)
         if lost.any():
             raise self._lost(int(lost.argmax()), names)
-        return rows, keys
+        return rows
 
-    def check_cells(self, rows: np.ndarray, keys: list[str | None]) -> None:
+    def check_cells(self, rows: np.ndarray) -> None:
         """Raise if a line has another row's cells, unless the table was corrected since."""
-        checked = np.flatnonzero((rows >= 0) & ~self._corrected_since(keys))
+        checked = np.flatnonzero((rows >= 0) & ~self._corrected_since_asked())
         for name, heading in self.columns.shared.items():
-            ours, theirs = self._frame[name].iloc[rows[checked]], self.lines[heading].iloc[checked]
-            if (place := first_difference(ours, theirs)) is not None:
+            ours = self._frame[name].iloc[rows[checked]]
+            theirs = self.lines[heading].iloc[checked]
+            place = first_difference(ours, theirs)
+            if place is not None:
                 raise ValueError(
                     f"{self._line(int(checked[place]))} has {_short(theirs.iloc[place])} in column "
                     f"{name!r}, but row {ours.index.tolist()[place]!r} of X has "
@@ -124,12 +148,20 @@ class _Sheet:
                     "sorted. If the cell was merely edited, remove that column and tell it again."
                 )
 
-    def _corrected_since(self, keys: list[str | None]) -> np.ndarray:
-        found = np.zeros(len(keys), dtype=bool)
-        for i, key in enumerate(keys):
-            if key and (parts := KEY_PATTERN.fullmatch(key)):
-                batch = self._record.batches[parts["batch"]].data
-                position = batch["rows"][int(parts["place"])]
+    def _read_key(self, cell: object) -> _Key | None:
+        """None unless the cell is the key of a row that this campaign asked for."""
+        parts = KEY_PATTERN.fullmatch(str(cell).strip().lower())
+        if parts is None or parts["batch"] not in self._record.batches:
+            return None
+        key = _Key(parts.group(), self._record.batches[parts["batch"]], int(parts["place"]))
+        return key if key.place < len(key.batch.data["rows"]) else None
+
+    def _corrected_since_asked(self) -> np.ndarray:
+        found = np.zeros(len(self.keys), dtype=bool)
+        for i, key in enumerate(self.keys):
+            if key:
+                batch = key.batch.data
+                position = batch["rows"][key.place]
                 found[i] = self._record.places.corrected(batch["table"])[position]
         return found
 
@@ -149,7 +181,8 @@ class _Sheet:
         return lines.index
 
     def _refuse_a_batch_without_its_index(self) -> None:
-        n, record = len(self.lines), self._record
+        n = len(self.lines)
+        record = self._record
         meant = find_rows(self._frame.index, self.lines.index).tolist()
         if n < _FEWEST_RENUMBERED or n == len(self._frame) or set(meant) <= set(record.pending):
             return
@@ -190,22 +223,23 @@ def _sizes_of_open_batches(record: Record) -> set[int]:
     return sizes
 
 
-def _or_none(label: Any) -> Any:
+def _or_none(label: object) -> object:
     return None if pd.isna(label) or label == CANNOT_SAY else label
 
 
-def _as_text(cell: Any) -> str | None:
-    return None if pd.isna(cell) else str(cell).strip() or None
+def _as_text(cell: object) -> str | None:
+    text = "" if pd.isna(cell) else str(cell).strip()
+    return text if text else None
 
 
-def _as_tuple(levels: list[Any]) -> tuple[Any, ...] | None:
+def _as_tuple(levels: list[Hashable]) -> tuple[Hashable, ...] | None:
     return None if all(map(pd.isna, levels)) else tuple(levels)
 
 
-def _unquoted(cell: Any) -> Any:
+def _unquoted(cell: object) -> object:
     return cell.removeprefix("'") if isinstance(cell, str) else cell
 
 
-def _short(cell: Any) -> str:
+def _short(cell: object) -> str:
     text = " ".join(str(cell).split())
-    return repr(text if len(text) <= 40 else f"{text[:40]}...")
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
