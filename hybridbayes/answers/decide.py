@@ -1,5 +1,6 @@
 """What to do with each row."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,25 @@ def decide(posterior: Posterior, X: Any, costs: Any) -> pd.Series:
     return pd.Series(actions, as_frame(X).index, name="action")
 
 
-def _read_costs(costs: Any, classes: list[Any]) -> np.ndarray:
+def _read_costs(costs: Any, classes: list[Hashable]) -> np.ndarray:
     """As (action, class), in the order of the classes."""
     wanted = f"a row for each action and a column for each of the classes {classes}"
     if not isinstance(costs, pd.DataFrame):
         raise ValueError(f"costs must be a DataFrame with {wanted}, not a {type(costs).__name__}.")
     places = [find(name, classes) for name in costs.columns]
-    if sorted(places) != list(range(len(classes))) or not len(costs):
-        turned = sorted(find(name, classes) for name in costs.index) == list(range(len(classes)))
+    every_class = list(range(len(classes)))
+    if sorted(places) != every_class or not len(costs):
+        transposed = sorted(find(name, classes) for name in costs.index) == every_class
         raise ValueError(
             f"costs must have {wanted}, but it has {len(costs)} rows and the columns "
-            f"{costs.columns.tolist()}.{' Try costs.T.' if turned else ''}"
+            f"{costs.columns.tolist()}.{' Try costs.T.' if transposed else ''}"
         )
     if costs.index.has_duplicates:
         repeated = costs.index[costs.index.duplicated()].tolist()[0]
         raise ValueError(f"costs has the action {repeated!r} twice. Give each action one row.")
     matrix = costs.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
-    for row, j in np.argwhere(~np.isfinite(matrix))[:1]:
+    if not np.isfinite(matrix).all():
+        row, j = np.argwhere(~np.isfinite(matrix))[0]
         raise ValueError(
             f"costs must hold finite numbers, but that of {costs.index.tolist()[row]!r} for class "
             f"{classes[places[j]]!r} is {costs.iloc[row, j]}. To rule an action out, make it large."

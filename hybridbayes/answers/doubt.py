@@ -4,7 +4,9 @@ import numpy as np
 
 
 class Doubt:
-    """It takes (draw, class, row) deviations of probabilities from their mean.
+    """Scores candidates by their covariance with the targets, given the labels promised so far.
+
+    Rows come as (draw, class, row) deviations of their probabilities from the mean.
 
     A promised label shrinks all rows' deviations along a few directions among the draws. So one
     (draw, draw) matrix holds all the shrinking, and the rows' own deviations are never rewritten.
@@ -35,9 +37,8 @@ class Doubt:
         along = directions.T @ self._shrinking
         of_targets = sizes[:, None] * along @ self._targets
         pulled = of_targets @ self._targets.T @ self._shrinking.T @ self._shrinking
-        of_candidates, overlaps = np.split(
-            np.vstack([sizes[:, None] * along, pulled]) @ self._candidates, 2
-        )
+        both = np.vstack([sizes[:, None] * along, pulled])  # for one pass over the candidates
+        of_candidates, overlaps = np.split(both @ self._candidates, 2)
         lost = 2 * overlaps - of_targets @ of_targets.T @ of_candidates
         self._squares -= (of_candidates * lost).sum(axis=0)
         self._shrinking -= directions * (1 - np.sqrt(1 - sizes**2)) @ along

@@ -12,7 +12,8 @@ from ..table.subsets import some_of, some_rows
 from ..table.weights import read_weights
 
 MEASURES = ["odds_ratio", "risk_difference"]
-_MOST_ROWS = 5000
+_MOST_ROWS_AVERAGED = 5000  # each is predicted under every value and draw
+_LEAST_PROBABILITY = 1e-150  # so that a ratio of odds is still a float
 
 
 def effect(
@@ -24,16 +25,18 @@ def effect(
         raise ValueError(f"values must list a baseline and one or more others, not {values!r}.")
     p = averaged(posterior, name, values, X, weights=weights)[:, :, posterior.spec.display_order]
     rest = p @ (1 - np.eye(p.shape[2]))  # 1 − p would round to 0
-    log_odds = np.log(np.maximum(p, 1e-150)) - np.log(np.maximum(rest, 1e-150))
-    ratio, difference = log_odds[:, 1:] - log_odds[:, :1], p[:, 1:] - p[:, :1]
+    log_odds = np.log(p.clip(_LEAST_PROBABILITY)) - np.log(rest.clip(_LEAST_PROBABILITY))
+    log_ratio = log_odds[:, 1:] - log_odds[:, :1]
+    difference = p[:, 1:] - p[:, :1]
     # Summarised in logs, since a few huge ratios would make up all of a plain mean.
-    ratios = np.exp(interval_around(ratio.mean(axis=0), ratio, prob))
-    table = np.stack([ratios, interval_around(difference.mean(axis=0), difference, prob)], axis=2)
+    ratios = np.exp(interval_around(log_ratio.mean(axis=0), log_ratio, prob))
+    differences = interval_around(difference.mean(axis=0), difference, prob)
+    table = np.stack([ratios, differences], axis=2)
     index = pd.MultiIndex.from_product(
         [values[1:], posterior.spec.classes[posterior.spec.display_order], MEASURES],
         names=["value", "class", "measure"],
     )
-    return pd.DataFrame(table.reshape(-1, 3), index, INTERVAL)
+    return pd.DataFrame(table.reshape(-1, len(INTERVAL)), index, INTERVAL)
 
 
 def as_values(values: Any) -> list[Any]:
@@ -51,12 +54,13 @@ def averaged(
     name: Hashable,
     values: list[Any],
     X: Any,
-    most_rows: int = _MOST_ROWS,
+    most_rows: int = _MOST_ROWS_AVERAGED,
     weights: Any = None,
 ) -> np.ndarray:
     """(draw, value, class) probabilities, averaged over rows whose column is set to each value."""
     encoder = posterior.spec.schema.encoder(name)
-    place, settings = posterior.spec.schema.places[encoder], encoder.settings(values)
+    place = posterior.spec.schema.places[encoder]
+    settings = encoder.settings(values)
     raw, shares = _rows(posterior, X, weights, most_rows)
     posterior = posterior.within_budget(len(raw) * len(values))
     sums = np.zeros((posterior.n_draws, len(values), len(posterior.spec.classes)))
@@ -71,7 +75,8 @@ def _rows(posterior: Posterior, X: Any, weights: Any, most: int) -> tuple[np.nda
     """Some rows, and what each weighs."""
     spec = posterior.spec
     if X is not None:
-        frame, weights = spec.schema.align(X), read_weights(X, weights, "weights")
+        frame = spec.schema.align(X)
+        weights = read_weights(X, weights, "weights")
         if not len(frame):
             raise ValueError("X has no rows to average over.")
         some = some_of(len(frame), most)

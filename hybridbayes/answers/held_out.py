@@ -24,11 +24,21 @@ from ..posterior.posterior import Posterior, View, softmax
 from ..warn import warn
 
 # Past this many labels, leaving out one more changes nothing that matters.
-_MOST_PAIRED = 500
-_DRAWS_WITH_MANY = 1000
-_ROW_MOVE, _NEGLIGIBLE = 0.2, 0.02  # in a probability, and in the mean log loss
-_WILD = 2.0  # with a higher Pareto k one draw takes all the weight, so suppose twice the error
-_N_PARTS, _SHORTEST_PART, _TINY = 10, 30, 1e-300
+_MOST_LABELS_PAIRED = 500
+_DRAWS_WITH_MANY_CLASSES = 1000
+# A refit is weights its time if it may move a row's probability, or the mean log loss, this far.
+_ROW_MOVE = 0.2
+_LOSS_MOVE = 0.02
+_OVERTURNED = 0.5  # the fall in a label's probability from which reweighting may have gone too far
+_HOPELESS_K = 2.0  # above it one draw takes all the weight, so suppose twice the error
+_JACKKNIFE_PARTS = 10
+_FEWEST_DRAWS_IN_A_PART = 30
+_ROWS_NAMED = 5  # in a warning
+_TIE = 1e-10  # equal rows' log odds differ by less, through rounding
+_TINY = 1e-300  # in place of 0, under a log or a division
+
+# For a class, its rows, the other rows and all rows' weights: each side's shares of pairs in order.
+type Placements = Callable[[int, np.ndarray, np.ndarray, np.ndarray], list[np.ndarray]]
 
 
 class _Draws(NamedTuple):
@@ -55,7 +65,8 @@ class _Draws(NamedTuple):
         def estimate(p: np.ndarray, weights: np.ndarray) -> np.ndarray:
             def log_ratio(of: np.ndarray) -> np.ndarray:
                 weighted = weights * of
-                ours, theirs = weighted[:, rows].T @ weights, weights[:, rows].T @ weighted
+                ours = weighted[:, rows].T @ weights
+                theirs = weights[:, rows].T @ weighted
                 return np.log(ours + _TINY) - np.log(theirs + _TINY)
 
             return log_ratio(p[:, k]) - log_ratio(np.delete(p, k, axis=1).sum(axis=1))
@@ -67,7 +78,7 @@ class _Draws(NamedTuple):
 
         So go as far beyond the estimate from all draws as that is beyond those from a part.
         """
-        count = int(np.clip(len(self.p) // _SHORTEST_PART, 1, _N_PARTS))
+        count = int(np.clip(len(self.p) // _FEWEST_DRAWS_IN_A_PART, 1, _JACKKNIFE_PARTS))
         parts = map(estimate, np.array_split(self.p, count), np.array_split(self.weights, count))
         return 2 * estimate(self.p, self.weights) - sum(parts) / count
 
@@ -101,15 +112,15 @@ class _Predicted(NamedTuple):
 
 
 def _is_paired(posterior: Posterior) -> bool:
-    return (
-        int((posterior.rows.classes >= 0).sum()) <= _MOST_PAIRED and not posterior.has_many_classes
-    )
+    """Whether the AUC hides both labels of each pair."""
+    n_labels = int((posterior.rows.classes >= 0).sum())
+    return n_labels <= _MOST_LABELS_PAIRED and not posterior.has_many_classes
 
 
 def _affordable(posterior: Posterior, n_labeled: int) -> Posterior:
     """Each of many classes has few labels, which take more draws to hide."""
     if posterior.has_many_classes:
-        return posterior.thin(_DRAWS_WITH_MANY)
+        return posterior.thin(_DRAWS_WITH_MANY_CLASSES)
     return posterior.within_budget(n_labeled)
 
 
@@ -142,43 +153,50 @@ class HeldOut:
         left_out = leave_out(posterior, groups)
 
         def refits(folds: list[np.ndarray]) -> dict[int, _Predicted]:
-            draws = [_refit(posterior, options, fold, view) for fold in folds]
-            return {int(row): d for fold, d in zip(folds, draws, strict=True) for row in fold}
+            found: dict[int, _Predicted] = {}
+            for fold in folds:
+                found |= dict.fromkeys(fold.tolist(), _refit(posterior, options, fold, view))
+            return found
 
         fitted = _Predicted.of(
             posterior, rows.as_read(), view, left_out.weights, _is_paired(posterior)
         )
         held_out = cls(fitted, refits(left_out.folds(allowed, groups)), groups)
-        flagged, k = left_out.doubtful.copy(), left_out.pareto_k
+        k = left_out.pareto_k
+        flagged = left_out.doubtful.copy()
         flagged[list(held_out.refitted)] = False
         each_row |= max_refits is None  # so that by default all answers rest on the same refits
-        if not (flagged.any() and held_out._could_matter(flagged, rows.votes > 0, each_row, k)):
+        if not flagged.any() or not held_out.could_matter(flagged, rows.votes > 0, each_row, k):
             return held_out
         worst = np.flatnonzero(flagged)[np.argsort(-k[flagged])]
         if max_refits is None:
             return cls(fitted, refits(shared_folds(worst, np.arange(rows.n_labeled))))
-        names = ", ".join(map(repr, rows.index[worst[:5]].tolist()))
+        names = ", ".join(map(repr, rows.index[worst[:_ROWS_NAMED]].tolist()))
+        if len(worst) > _ROWS_NAMED:
+            names += ", ..."
         warn(
             f"{len(worst)} of the {rows.n_labeled} labels sway the fit too much to be left "
             f"out by reweighting (a high Pareto k), so their predictions may be wrong: "
-            f"rows {names}{', ...' if len(worst) > 5 else ''}. Pass "
-            f"max_refits={left_out.doubtful.sum()} to fit again without each."
+            f"rows {names}. Pass max_refits={left_out.doubtful.sum()} to fit again without each."
         )
         return held_out
 
-    def _could_matter(
+    def could_matter(
         self, flagged: np.ndarray, named: np.ndarray, each_row: bool, k: np.ndarray
     ) -> bool:
-        """Suppose that hiding their labels should have moved these rows as far again."""
+        """Whether a result would change if hiding their labels moved these rows as far again.
+
+        `named` marks the classes of each row's label, and `k` is its Pareto k.
+        """
         seen = (self.fitted.seen * named).sum(axis=1).clip(_TINY)
         hidden = (self.probabilities() * named).sum(axis=1).clip(_TINY)
-        # A row that reweighting has overturned may as well have gone too far.
-        again = hidden * (hidden / seen) ** (1 + (k > _WILD))
-        unsure = (np.abs(hidden - again) > _ROW_MOVE) | (seen - hidden > 0.5)
+        further = hidden * (hidden / seen) ** np.where(k > _HOPELESS_K, 2, 1)
+        unsure = (np.abs(hidden - further) > _ROW_MOVE) | (seen - hidden > _OVERTURNED)
         if each_row and unsure[flagged].any():
             return True
-        half_interval = max(2 * np.log(hidden).std() / np.sqrt(len(hidden)), _NEGLIGIBLE)
-        return np.abs(np.log(seen / hidden))[flagged].sum() / len(hidden) > half_interval
+        loss_move = np.abs(np.log(seen / hidden))[flagged].sum() / len(hidden)
+        standard_error = np.log(hidden).std() / np.sqrt(len(hidden))
+        return loss_move > max(2 * standard_error, _LOSS_MOVE)
 
     def probabilities(self) -> np.ndarray:
         """As (labeled row, class)."""
@@ -188,46 +206,47 @@ class HeldOut:
         return p
 
     def placements(
-        self, k: int, inside: np.ndarray, outside: np.ndarray, worth: np.ndarray
+        self, k: int, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray
     ) -> list[np.ndarray]:
         """For the rows of class k and for the others, the share of their pairs that are in order.
 
-        `worth` weights the rows, and averages 1 on each side.
+        The rows' `weights` average 1 on each side.
 
         Both labels of a pair are hidden. Hiding one at a time tilts each prediction away from its
         own label, which biases the AUC downwards, most of all where the signal is weak.
         """
         if self.fitted.draws is None or self.groups is not None:
-            return placements(self.probabilities(), k, inside, outside, worth)
+            return placements(self.probabilities(), k, inside, outside, weights)
         leads = self.fitted.draws.leads(k, inside)[:, outside]
         for row, again in reversed(self.refitted.items()):
             assert again.draws is not None
             own = again.draws.leads(k, np.array([row]))[0]
             leads[inside == row] = own[outside]
             leads[:, outside == row] = -own[inside, None]
-        # Equal rows tie, but for rounding.
-        right = (np.sign(leads) * (np.abs(leads) > 1e-10) + 1) / 2
-        return [right @ worth[outside] / len(outside), worth[inside] @ right / len(inside)]
+        right = np.where(np.abs(leads) <= _TIE, 0.5, leads > 0)
+        return [right @ weights[outside] / len(outside), weights[inside] @ right / len(inside)]
 
 
 def placements(
-    p: np.ndarray, k: int, inside: np.ndarray, outside: np.ndarray, worth: np.ndarray
+    p: np.ndarray, k: int, inside: np.ndarray, outside: np.ndarray, weights: np.ndarray
 ) -> list[np.ndarray]:
     """`HeldOut.placements` for (row, class) probabilities that no label has moved."""
     these, those = p[inside, k], p[outside, k]
-    return [_above(these, those, worth[outside]), _above(-those, -these, worth[inside])]
+    return [_above(these, those, weights[outside]), _above(-those, -these, weights[inside])]
 
 
-def _above(these: np.ndarray, those: np.ndarray, worth: np.ndarray) -> np.ndarray:
+def _above(these: np.ndarray, those: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of `those` that each of `these` exceeds, with half for a tie."""
     order = np.argsort(those)
-    below = np.r_[0, np.cumsum(worth[order])] / worth.sum()
-    ends = np.searchsorted(those[order], these), np.searchsorted(those[order], these, "right")
-    return (below[ends[0]] + below[ends[1]]) / 2
+    below = np.r_[0, np.cumsum(weights[order])] / weights.sum()
+    before_ties = np.searchsorted(those[order], these, "left")
+    after_ties = np.searchsorted(those[order], these, "right")
+    return (below[before_ties] + below[after_ties]) / 2
 
 
 def _refit(posterior: Posterior, options: Options, hidden: np.ndarray, view: View) -> _Predicted:
-    rows, (again, diagnosis) = posterior.rows.labeled(), refit(posterior.joint, options, hidden)
+    rows = posterior.rows.labeled()
+    again, diagnosis = refit(posterior.joint, options, hidden)
     as_long = again.n_draws >= posterior.n_draws
     if as_long and not diagnosis.ok and check_chains(posterior).ok:  # or else the fit has warned
         message = "A refit without some labels failed a check of its chains. Try more draws."

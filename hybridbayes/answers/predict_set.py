@@ -16,9 +16,11 @@ from ..warn import warn
 from .held_out import HeldOut
 from .predict import chunks
 
+# Each class of each row is set against every label under every draw, so these bound the cost.
 _N_DRAWS = 1000
-_N_DRAWS_WITH_MANY = 400  # each class of each row is set against every label under every draw
-_MOST_LABELS = 1000
+_N_DRAWS_WITH_MANY_CLASSES = 400
+_MOST_LABELS_RANKED = 1000
+_ROUNDING = 1e-9  # so that a rank just at the level is not put past it
 
 
 def predict_set(
@@ -29,27 +31,29 @@ def predict_set(
     Labeled rows that come in groups fit better than a new row would. They are ranked by their
     `held_out` predictions instead, and each group counts as one row.
     """
-    few = posterior.thin(_N_DRAWS_WITH_MANY if posterior.has_many_classes else _N_DRAWS)
+    few = posterior.thin(_N_DRAWS_WITH_MANY_CLASSES if posterior.has_many_classes else _N_DRAWS)
     classes = posterior.spec.classes
-    chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS)
+    chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS_RANKED)
     truth = few.rows.classes[chosen]
     units = chosen if held_out is None or held_out.groups is None else held_out.groups[chosen]
-    worth = _worth(truth, units, len(classes), posterior.spec.gathering.by_class)
-    _warn_if_too_few(worth.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
+    weights = _rank_weights(truth, units, len(classes), posterior.spec.gathering.by_class)
+    _warn_if_too_few(weights.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
     if held_out is None:
-        theirs = few.reduce(_probability_of, few.rows.raw[chosen], along=truth)
+        p_of_labels = few.reduce(_probability_of, few.rows.raw[chosen], along=truth)
     else:
-        theirs = held_out.probabilities()[chosen, truth]
+        p_of_labels = held_out.probabilities()[chosen, truth]
 
     def sets(odds: np.ndarray) -> np.ndarray:
         p = softmax(odds)  # a class's probabilities are also the draws' weights given that label
         if held_out is None:
-            is_worse = np.tensordot(theirs.T, p, 1) <= (p**2).sum(axis=0)
+            is_worse = np.tensordot(p_of_labels.T, p, 1) <= (p**2).sum(axis=0)
         else:
-            is_worse = theirs[:, None, None] <= p.mean(axis=0)
-        worse = np.einsum("kn,nkr->kr", worth, is_worse)
+            is_worse = p_of_labels[:, None, None] <= p.mean(axis=0)
+        ranks = 1 + np.einsum("kn,nkr->kr", weights, is_worse)  # from the worst fitted
+        n_ranked = 1 + weights.sum(axis=1)[:, None]
+        fits = ranks > (1 - prob) * n_ranked + _ROUNDING
         likeliest = np.arange(len(classes))[:, None] == p.mean(axis=0).argmax(axis=0)
-        return (1 + worse > (1 - prob) * (worth.sum(axis=1)[:, None] + 1) + 1e-9) | likeliest
+        return fits | likeliest
 
     found = np.concatenate([few.reduce(sets, raw).T for raw in chunks(few, X)])
     return pd.DataFrame(found, as_frame(X).index, classes)
@@ -59,7 +63,9 @@ def _probability_of(odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return softmax(odds)[:, classes, np.arange(len(classes))]
 
 
-def _worth(truth: np.ndarray, units: np.ndarray, n_classes: int, by_class: bool) -> np.ndarray:
+def _rank_weights(
+    truth: np.ndarray, units: np.ndarray, n_classes: int, by_class: bool
+) -> np.ndarray:
     """What each labeled row counts for when a class is tried, as (class, row).
 
     Labels gathered by class are a random sample of their own class only.
@@ -69,7 +75,7 @@ def _worth(truth: np.ndarray, units: np.ndarray, n_classes: int, by_class: bool)
 
 
 def _warn_if_too_few(counts: np.ndarray, prob: float, what: str) -> None:
-    needed = math.ceil(prob / (1 - prob) - 1e-9)
+    needed = math.ceil(prob / (1 - prob) - _ROUNDING)
     if round(counts.max()) < needed:
         warn(
             f"{counts.max():.0f} {what} are too few for prob={prob:g}, so every set holds every "

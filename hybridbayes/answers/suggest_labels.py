@@ -1,7 +1,7 @@
 """Which rows to label next."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,19 @@ from ..shapes.geometry import Geometry, kmeans, squared_distances
 from ..table.schema import Schema
 from .doubt import Doubt
 
-_CANDIDATES, _TARGETS = 1500, 300
-_PROBABILITIES = 800_000  # a small pool affords more draws, and surer scores
-_N_LIKELIEST = 5
-_NO_GAIN = 1e-6
-_MOST_RESTARTED = 500  # centres; one search for more is as good as the best of several
-_NEAR = 0.1  # rows this close, in standard deviations for each coordinate, are near copies
+# Scoring takes time in proportion to the candidates, the targets and the probabilities.
+_N_CANDIDATES = 1500  # that one pick is chosen from
+_CANDIDATES_PER_PICK = 5  # at the least, in a large batch
+_N_TARGETS = 300  # rows that stand for all whose labels are in doubt
+_MOST_PROBABILITIES = 800_000  # a small pool affords more draws, and surer scores
+_N_LIKELIEST = 5  # of many classes, for each row
+_RARE_OUTCOME = 0.03  # the probability below which a class's doubt is played down
+_NEAR_COPY = 0.1  # the distance between such rows, in standard deviations for each coordinate
+
+_CENTRES_FOR_SPREAD = 200  # at most, unless the batch is large
+_MOST_CENTRES_RESTARTED = 500  # one search for more is as good as the best of several
+_N_RESTARTS = 3
+_NO_GAIN = 1e-6  # in squared distance: less is rounding
 
 
 class Pool:
@@ -29,28 +36,41 @@ class Pool:
     """
 
     def __init__(
-        self, schema: Schema, raw: np.ndarray, taken: np.ndarray, n: int, seed: Any = 0
+        self,
+        schema: Schema,
+        raw: np.ndarray,
+        taken: np.ndarray,
+        n: int,
+        seed: int | Sequence[int] = 0,
     ) -> None:
-        keys, rng = row_keys(schema, raw), np.random.default_rng(seed)
-        penalty = too_empty(schema, raw) * (n + 1.0) + pd.Series(keys).duplicated().to_numpy()
-        penalty += np.isin(keys, row_keys(schema, taken)) * 3 * (n + 1.0)
-        self.rows = np.lexsort([rng.random(len(raw)), penalty])[: max(_CANDIDATES, 5 * n)]
-        self.schema, self.raw, self.penalty = schema, raw[self.rows], penalty[self.rows]
-        self._geometry, self._picks = Geometry.plain(schema), list[int]()
+        keys = row_keys(schema, raw)
+        is_repeat = pd.Series(keys).duplicated().to_numpy()
+        is_taken = np.isin(keys, row_keys(schema, taken))
+        step = n + 1.0  # more than being near to every pick adds up to
+        penalty = is_repeat + step * too_empty(schema, raw) + 3 * step * is_taken
+        tie_breaks = np.random.default_rng(seed).random(len(raw))
+        size = max(_N_CANDIDATES, _CANDIDATES_PER_PICK * n)
+        self.rows = np.lexsort([tie_breaks, penalty])[:size]
+        self.schema = schema
+        self.raw = raw[self.rows]
+        self.penalty = penalty[self.rows]
+        self._picks: list[int] = []
+        self._geometry = Geometry.plain(schema)
         self._points = self._geometry.points(schema, self.raw)
         self._norms = np.vecdot(self._points, self._points)
+        self._near = _NEAR_COPY**2 * self._points.shape[1]  # as a squared distance
 
     def avoid(self, raw: np.ndarray) -> None:
         """Send near copies of these rows to the back."""
         distances = squared_distances(self._points, self._geometry.points(self.schema, raw))
-        self.penalty += distances.min(axis=1, initial=np.inf) < _NEAR**2 * self._points.shape[1]
+        self.penalty += distances.min(axis=1, initial=np.inf) < self._near
 
     def pick(self, scores: np.ndarray) -> int:
         """Take the row with the highest score among those with the least penalty."""
         eligible = np.flatnonzero(self.penalty == self.penalty.min())
         best = int(eligible[scores[eligible].argmax()])
         distances = self._norms - 2 * (self._points @ self._points[best]) + self._norms[best]
-        self.penalty += distances < _NEAR**2 * self._points.shape[1]
+        self.penalty += distances < self._near
         self.penalty[best] = np.inf
         self._picks.append(best)
         return best
@@ -64,15 +84,19 @@ class Pool:
 def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
     """Typical rows of the clusters that the `taken` rows leave uncovered. It needs no label."""
     geometry = Geometry.learn(pool.schema, pool.raw).with_tails()  # a rare class may lie far out
-    points, seen = geometry.points(pool.schema, pool.raw), geometry.points(pool.schema, taken)
-    n_centres = min(len(seen) + n, max(2 * n, 200))
-    search = kmeans(points, n_centres, n_init=3 if n_centres <= _MOST_RESTARTED else 1)
+    points = geometry.points(pool.schema, pool.raw)
+    seen = geometry.points(pool.schema, taken)
+    n_centres = min(len(seen) + n, max(2 * n, _CENTRES_FOR_SPREAD))
+    n_searches = _N_RESTARTS if n_centres <= _MOST_CENTRES_RESTARTED else 1
+    search = kmeans(points, n_centres, n_init=n_searches)
     centres = search.cluster_centers_
     sizes = np.bincount(search.labels_, minlength=len(centres))
     among = squared_distances(centres, centres)
     n_taken = np.bincount(squared_distances(seen, centres).argmin(axis=1), minlength=len(centres))
+    # Each centre's distance to a covered one, and how far covering it would lower all rows'.
     gaps = among[n_taken > 0].min(axis=0, initial=2 * among.max() + 1)
-    gains, norms = np.maximum(gaps - among, 0) @ sizes, np.vecdot(points, points)
+    gains = np.maximum(gaps - among, 0) @ sizes
+    norms = np.vecdot(points, points)
     for _ in range(n):
         best = -1
         while best != gains.argmax():  # gains only fall, so only the best needs to be up to date
@@ -81,7 +105,8 @@ def pick_spread(pool: Pool, taken: np.ndarray, n: int) -> None:
         if gains[best] <= _NO_GAIN:  # none is uncovered, so take the most thinly covered
             best = int((sizes / (1 + n_taken)).argmax())
         n_taken[best] += 1
-        pool.pick(2 * (points @ centres[best]) - norms)
+        nearness = 2 * (points @ centres[best]) - norms  # a constant less the squared distance
+        pool.pick(nearness)
         gaps = np.minimum(gaps, among[best])
 
 
@@ -96,15 +121,17 @@ def pick_informative(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = N
     mean = p.mean(axis=0)
     # In these units, a squared covariance is about twice the mutual information of two labels.
     # It would overstate that for rare outcomes, which a few draws decide.
-    spread = (p - mean) / np.sqrt(len(p) * (mean + 0.03))
-    remoteness, quota = np.full(len(pool.raw), np.inf), 0.0
+    spread = (p - mean) / np.sqrt(len(p) * (mean + _RARE_OUTCOME))
+    remoteness = np.full(len(pool.raw), np.inf)  # from the cluster's middle, in its radius
+    quota = 0.0
     if place:
         points = Geometry.among(place).points(pool.schema, pool.raw)
         remoteness = np.linalg.norm(points - place["middle"], axis=1) / (place["radius"] + 1e-9)
         quota = n * float(place["share"])
     if len(p) > p.shape[1] * p.shape[2]:  # so few rows' deviations span fewer dimensions
         spread = np.linalg.qr(spread.reshape(len(p), -1), "r").reshape(-1, *p.shape[1:])
-    doubt, n_runs = Doubt(spread[:, :, :_TARGETS]), math.ceil(len(pool.raw) / _CANDIDATES)
+    doubt = Doubt(spread[:, :, :_N_TARGETS])
+    n_runs = math.ceil(len(pool.raw) / _N_CANDIDATES)
     # A large batch takes its picks from one share of the pool after another, so that each costs
     # no more than in a small one.
     for run, turns in enumerate(np.array_split(np.arange(n), n_runs)):
@@ -112,8 +139,12 @@ def pick_informative(pool: Pool, p: np.ndarray, n: int, place: Arrays | None = N
         scores = np.full(len(pool.raw), -np.inf)
         for turn in turns:
             scores[run::n_runs] = doubt.scores
-            due = turn % 2 == 0 and turn < 2 * quota and (remoteness[pool.penalty == 0] <= 1).any()
-            doubt.shrink(spread[:, :, pool.pick(-remoteness if due else scores)])
+            clusters_turn = turn % 2 == 0 and turn < 2 * quota
+            if clusters_turn and (remoteness[pool.penalty == 0] <= 1).any():
+                picked = pool.pick(-remoteness)
+            else:
+                picked = pool.pick(scores)
+            doubt.shrink(spread[:, :, picked])
 
 
 def probabilities_for_picking(posterior: Posterior, raw: np.ndarray) -> np.ndarray:
@@ -132,11 +163,11 @@ def _likeliest(p: np.ndarray) -> np.ndarray:
 
 @serial_blas()
 def suggest_labels(posterior: Posterior, raw: np.ndarray, n: int, place: Arrays) -> np.ndarray:
-    """Positions among these rows."""
+    """The positions of the n rows to label next. `place` is a cluster that lacks labels, if any."""
     taken = raw[:0]
     if posterior.joint.has_rows:
         taken = posterior.rows.labeled().raw[posterior.rows.voted]
     pool = Pool(posterior.spec.schema, raw, taken, n)
-    few = posterior.within_budget(len(pool.raw), _PROBABILITIES)
+    few = posterior.within_budget(len(pool.raw), _MOST_PROBABILITIES)
     pick_informative(pool, probabilities_for_picking(few, pool.raw), n, place)
     return pool.picks

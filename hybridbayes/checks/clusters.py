@@ -18,13 +18,20 @@ from ..shapes.geometry import Geometry, squared_distances
 from ..table.distinct import enough_rows, middle
 from ..table.schema import Schema
 
-_MOST_LABELED, _MOST_ROWS, _N_SHUFFLES = 300, 1500, 1000
-# The chance of a false alarm among all clusters, and among all slices of single columns.
-_CLUSTER_LEVEL, _SLICE_LEVEL = 0.03, 0.01
-_SMALLEST_SHARE = 0.03
+# Ward's tree takes memory as the square of the rows, so a long table is sampled.
+_MOST_ROWS_CLUSTERED = 1500
+_MOST_LABELS_CLUSTERED = 300  # among those
+_N_SHUFFLES = 1000
+_CLUSTER_LEVEL = 0.03  # the chance of a false alarm among all clusters
+_SLICE_LEVEL = 0.01  # and among all slices of single columns
+_SMALLEST_SHARE = 0.03  # of the rows, in a cluster that is worth a note
 # With many labels a slight shortfall is significant, but only a severe one hides a class.
-_SHORTFALL = 3
-_APART = 0.985  # of its rows' nearest neighbours are its own
+_SHORTFALL = 3  # times fewer labels than chance would give
+# A gap parts a cluster from the rest if this share of its rows' nearest neighbours are its own.
+_SHARE_OF_OWN_NEIGHBOURS = 0.985
+_N_NEIGHBOURS = 5
+_N_TYPICAL_ROWS = 5  # that the note names
+_DRAWS_FOR_GUESSES = 100  # only each row's likeliest class is wanted
 
 
 class Cluster(NamedTuple):
@@ -47,7 +54,8 @@ def find_place(posterior: Posterior) -> Arrays:
 
 def find_cluster(posterior: Posterior) -> Cluster | None:
     """The cluster, or else the slice of a column, whose lack of labels is least likely."""
-    spec, rows = posterior.spec, _sample(posterior.rows, posterior.spec.schema)
+    spec = posterior.spec
+    rows = _sample(posterior.rows, spec.schema)
     if spec.gathering.silence_is_evidence:  # then no row lacks a label by chance
         return None
     if not rows.n_labeled or not enough_rows(len(rows.raw) - rows.n_labeled):
@@ -55,10 +63,13 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
     if labels_come_in_clumps(spec.schema, rows):  # then they are fewer choices than they seem
         return None
     geometry = Geometry.learn(spec.schema, rows.distinct(spec.schema).raw)
-    points, strata = geometry.points(spec.schema, rows.raw), _strata(posterior, rows)
-    rates = (np.bincount(strata, rows.labels >= 0) / np.bincount(strata))[strata]
+    points = geometry.points(spec.schema, rows.raw)
+    strata = _strata(posterior, rows)
+    rate_by_stratum = np.bincount(strata, rows.labels >= 0) / np.bincount(strata)
+    rates = rate_by_stratum[strata]  # each row's chance of a label
     members = _unlabeled_cluster(points, rows.n_labeled, strata, rates)
-    members = _unlabeled_slice(points, rows.n_labeled, rates) if members is None else members
+    if members is None:
+        members = _unlabeled_slice(points, rows.n_labeled, rates)
     if members is None:
         return None
 
@@ -69,33 +80,38 @@ def find_cluster(posterior: Posterior) -> Cluster | None:
     center = distinct.mean(axis=0)
     radius = np.array(middle(np.linalg.norm(distinct - center, axis=1)))
     remoteness = np.linalg.norm(points[inside] - center, axis=1)
-    share, per_label = len(inside) / (len(points) - rows.n_labeled), spec.n_labeled / rows.n_labeled
+    share = len(inside) / (len(points) - rows.n_labeled)
+    per_label = spec.n_labeled / rows.n_labeled  # what each label in the sample stands for
     return Cluster(
-        geometry._asdict() | {"middle": center, "radius": radius, "share": np.array(share)},
-        round(share * spec.n_unlabeled),
-        round(members[: rows.n_labeled].sum() * per_label),
-        float(rates[members].sum() * per_label),
-        rows.take(inside[np.argsort(remoteness)[:5]]),
-        _is_apart(points, members),
+        place=geometry._asdict() | {"middle": center, "radius": radius, "share": np.array(share)},
+        n_unlabeled=round(share * spec.n_unlabeled),
+        n_labels=round(members[: rows.n_labeled].sum() * per_label),
+        expected=float(rates[members].sum() * per_label),
+        typical=rows.take(inside[np.argsort(remoteness)[:_N_TYPICAL_ROWS]]),
+        apart=_is_apart(points, members),
     )
 
 
 def _is_apart(points: np.ndarray, members: np.ndarray) -> bool:
-    nearest = np.argpartition(squared_distances(points[members], points), 5, axis=1)[:, :6]
-    return bool(members[nearest].mean() > _APART)
+    squares = squared_distances(points[members], points)
+    nearest = np.argpartition(squares, _N_NEIGHBOURS, axis=1)[:, : 1 + _N_NEIGHBOURS]  # with itself
+    return bool(members[nearest].mean() > _SHARE_OF_OWN_NEIGHBOURS)
 
 
 def _sample(rows: Rows, schema: Schema) -> Rows:
-    rows = rows.shortened(_MOST_ROWS - min(rows.n_labeled, _MOST_LABELED), _MOST_LABELED)
-    return without_copies(schema, rows.take(np.flatnonzero(~too_empty(schema, rows.raw))))
+    n_labeled = min(rows.n_labeled, _MOST_LABELS_CLUSTERED)
+    rows = rows.shortened(_MOST_ROWS_CLUSTERED - n_labeled, _MOST_LABELS_CLUSTERED)
+    filled = np.flatnonzero(~too_empty(schema, rows.raw))
+    return without_copies(schema, rows.take(filled))
 
 
 def _strata(posterior: Posterior, rows: Rows) -> np.ndarray:
     """Codes for the sets of rows within which each was as likely as any other to get a label."""
     if not posterior.spec.gathering.by_class:
         return np.zeros(len(rows.raw), dtype=int)
-    guesses = posterior.thin(100).mean(rows.raw).argmax(axis=1)
-    return np.unique(np.where(rows.classes >= 0, rows.classes, guesses), return_inverse=True)[1]
+    guesses = posterior.thin(_DRAWS_FOR_GUESSES).mean(rows.raw).argmax(axis=1)
+    classes = np.where(rows.classes >= 0, rows.classes, guesses)
+    return np.unique_inverse(classes).inverse_indices
 
 
 def _unlabeled_cluster(
@@ -105,10 +121,11 @@ def _unlabeled_cluster(
     rng = np.random.default_rng(0)
     order = rng.permutation(len(points))  # or ties would be broken by who has a label
     members = _large(_ward(points[order])[:, np.argsort(order)], n_labeled)
+    # The first line has the labels where they are, and each other line has them shuffled.
     labeled = np.tile(np.arange(len(points)) < n_labeled, (1 + _N_SHUFFLES, 1))
     for stratum in np.unique(strata):
         labeled[1:, strata == stratum] = rng.permuted(labeled[1:, strata == stratum], axis=1)
-    counts = labeled.astype("f4") @ members.T.astype("f4")
+    counts = labeled.astype(np.float32) @ members.T.astype(np.float32)
     chances = _chance(counts, members @ rates, n_labeled)
     least = chances.min(axis=1, initial=1)
     significant = max((least <= least[0]).mean(), least[0]) <= _CLUSTER_LEVEL
@@ -121,13 +138,14 @@ def _unlabeled_slice(points: np.ndarray, n_labeled: int, rates: np.ndarray) -> n
     sides = [side for cut in cuts for side in (points < cut, points > cut)]
     members = _large(np.hstack(sides).T, n_labeled)
     chances = _chance(members[:, :n_labeled].sum(axis=1), members @ rates, n_labeled)
-    significant = len(chances) and chances.min() * len(chances) <= _SLICE_LEVEL
+    significant = len(chances) > 0 and chances.min() * len(chances) <= _SLICE_LEVEL
     return members[chances.argmin()] if significant else None
 
 
 def _ward(points: np.ndarray) -> np.ndarray:
     """(cluster, row) membership of every cluster in Ward's tree."""
-    n, squares = len(points), distance.squareform(squared_distances(points, points), checks=False)
+    n = len(points)
+    squares = distance.squareform(squared_distances(points, points), checks=False)
     merges = hierarchy.linkage(np.sqrt(squares.clip(0)), "ward")[:, :2].astype(int)
     members = np.eye(2 * n - 1, n, dtype=bool)
     for node, (left, right) in enumerate(merges, n):
@@ -143,6 +161,7 @@ def _large(members: np.ndarray, n_labeled: int) -> np.ndarray:
 def _chance(counts: np.ndarray, expected: np.ndarray, n_labeled: int) -> np.ndarray:
     """The binomial chance of so few labels, or 1 unless they are far fewer than expected."""
     counts, expected = np.broadcast_arrays(counts.astype(int), expected)
-    chances, few = np.ones(counts.shape), _SHORTFALL * counts <= expected
+    chances = np.ones(counts.shape)
+    few = _SHORTFALL * counts <= expected
     chances[few] = special.bdtr(counts[few], n_labeled, (expected[few] / n_labeled).clip(max=1))
     return chances

@@ -14,15 +14,15 @@ from ..shapes.geometry import Geometry
 from ..table.schema import Schema
 from .ordinary import distances, learn_ordinary
 
-_CELLS = 2**21  # of a table at a time
-
+_NUMBERS_AT_ONCE = 2**21  # rows' coordinates and distances, which take 16 MB
 
 _LEARNED: WeakKeyDictionary[Joint, Arrays] = WeakKeyDictionary()
 
 
 def ordinary_of(posterior: Posterior) -> Arrays:
     """Learned once, since no draw enters it, and from the rows in an order that ignores labels."""
-    joint, rows = posterior.joint, posterior.rows
+    joint = posterior.joint
+    rows = posterior.rows
     if joint not in _LEARNED:
         schema = joint.spec.schema
         _LEARNED[joint] = learn_ordinary(schema, rows.distinct(schema).in_order())
@@ -37,14 +37,15 @@ def novelty(posterior: Posterior, X: Any) -> pd.Series:
 @serial_blas()
 def novelty_against(schema: Schema, ordinary: Arrays, X: Any) -> pd.Series:
     """The same, from what `learn_ordinary` found."""
-    frame, step = schema.align(X), _CELLS // (len(ordinary["mean"]) + len(ordinary["centres"]))
+    frame = schema.align(X)
+    step = _NUMBERS_AT_ONCE // (len(ordinary["mean"]) + len(ordinary["centres"]))
     starts = range(0, len(frame), step)
     parts = [_shares(schema, ordinary, frame.iloc[start : start + step]) for start in starts]
     return pd.Series(np.concatenate([np.zeros(0), *parts]), frame.index, name="novelty")
 
 
 def _shares(schema: Schema, ordinary: Arrays, frame: pd.DataFrame) -> np.ndarray:
-    """Wild cells and new levels are what it is for, so it neither hides them nor warns."""
+    """Each row's novelty. Wild cells and new levels are neither hidden nor warned of."""
     points = Geometry.plain(schema).points(schema, schema.read_uncleaned(frame), np.nan)
     least = np.zeros(len(frame))
     for encoder, place in schema.places.items():

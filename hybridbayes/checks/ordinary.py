@@ -13,14 +13,20 @@ from ..table.distinct import enough_rows, in_runs, most_summaries
 from ..table.schema import Schema
 from ..table.subsets import some_rows
 
-_MOST_ROWS, _MOST_CENTRES, _MOST_DIRECTIONS, _FOLDS = 3000, 40, 32, 5
-_FLOOR = 0.02  # the least variance in any direction, of a column's 1
+# These bound the time that learning takes, and what a saved fit keeps.
+_MOST_ROWS_LEARNED_FROM = 3000
+_MOST_CENTRES = 40
+_MOST_DIRECTIONS = 32
+_N_FOLDS = 5
+_LEAST_VARIANCE = 0.02  # in any direction, of a column's 1
+_DECIMALS = 6  # of a distance, so that equal rows tie whatever else is in their table
+_NUMBERS_AT_ONCE = 2**21  # which take 16 MB
 
 
 def learn_ordinary(schema: Schema, raw: np.ndarray) -> Arrays:
     """Distinct rows' clusters, their held-out `distances`, and how often a level is new."""
-    points = Geometry.plain(schema).points(schema, some_rows(raw, _MOST_ROWS), np.nan)
-    folds = np.random.RandomState(0).permutation(len(points)) % _FOLDS
+    points = Geometry.plain(schema).points(schema, some_rows(raw, _MOST_ROWS_LEARNED_FROM), np.nan)
+    folds = np.random.RandomState(0).permutation(len(points)) % _N_FOLDS
     held_out = [distances(_fit(points[folds != k]), points[folds == k]) for k in set(folds)]
     return _fit(points) | {
         "distances": _smoothed(np.sort(np.concatenate(held_out))),
@@ -31,9 +37,10 @@ def learn_ordinary(schema: Schema, raw: np.ndarray) -> Arrays:
 def distances(ordinary: Arrays, points: np.ndarray) -> np.ndarray:
     """The squared Mahalanobis distance to the nearest centre, with missing cells filled in."""
     points = _filled(points - ordinary["mean"], ordinary["loadings"], float(ordinary["noise"]))
-    here, there = (_whitened(ordinary, x) for x in (points, ordinary["centres"]))
-    # Rounded, so that equal rows tie whatever else is in their table.
-    return (squared_distances(here, there) + ordinary["rarity"]).min(axis=1).round(6)
+    squares = squared_distances(
+        _whitened(ordinary, points), _whitened(ordinary, ordinary["centres"])
+    )
+    return (squares + ordinary["rarity"]).min(axis=1).round(_DECIMALS)
 
 
 def _smoothed(ordered: np.ndarray) -> np.ndarray:
@@ -43,7 +50,7 @@ def _smoothed(ordered: np.ndarray) -> np.ndarray:
     means = [run.mean() for run in in_runs(ordered, len(ordered))]
     middles = [run.mean() for run in in_runs(ranks, len(ordered))]
     line = interpolate.make_interp_spline(middles, means, k=min(len(means) - 1, 1))
-    return line(ranks).round(6)
+    return line(ranks).round(_DECIMALS)
 
 
 def _fit(points: np.ndarray) -> Arrays:
@@ -68,14 +75,15 @@ def _fit(points: np.ndarray) -> Arrays:
 
 def _principal(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The leading directions and their variances, and one variance for all the others."""
-    (n, d), total = centred.shape, (centred**2).mean(axis=0).sum()
+    n, d = centred.shape
+    total = (centred**2).mean(axis=0).sum()
     rank = min(most_summaries(n, _MOST_DIRECTIONS), d)
     if not (rank and enough_rows(n)):
-        return np.zeros((d, 0)), np.zeros(0), total / d + _FLOOR
+        return np.zeros((d, 0)), np.zeros(0), total / d + _LEAST_VARIANCE
     _, sizes, directions = randomized_svd(centred, rank, n_iter=2, random_state=0)
     variances = sizes**2 / n
     rest = max(total - variances.sum(), 0) / max(d - rank, 1)
-    return directions.T, np.maximum(variances, rest) + _FLOOR, rest + _FLOOR
+    return directions.T, np.maximum(variances, rest) + _LEAST_VARIANCE, rest + _LEAST_VARIANCE
 
 
 def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,10 +96,11 @@ def _centres(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _filled(centred: np.ndarray, loadings: np.ndarray, noise: float) -> np.ndarray:
     """Each missing cell at its mean given the row's others, so that a gap is not strange."""
-    gaps, filled = np.isnan(centred), np.nan_to_num(centred)
+    gaps = np.isnan(centred)
+    filled = np.nan_to_num(centred)
     full = loadings.T @ loadings + noise * np.eye(loadings.shape[1])
     incomplete = np.flatnonzero(gaps.any(axis=1))
-    step = max(2**21 // max(loadings.size, 1), 1)
+    step = max(_NUMBERS_AT_ONCE // max(loadings.size, 1), 1)
     for start in range(0, len(incomplete), step):
         rows = incomplete[start : start + step]
         precision = full - (loadings.T * gaps[rows, None]) @ loadings
@@ -101,8 +110,11 @@ def _filled(centred: np.ndarray, loadings: np.ndarray, noise: float) -> np.ndarr
 
 
 def _whitened(ordinary: Arrays, x: np.ndarray) -> np.ndarray:
-    directions, rest = ordinary["directions"], ordinary["rest"] ** -0.5
-    return rest * x + (x @ directions * (ordinary["variances"] ** -0.5 - rest)) @ directions.T
+    """Scaled to a variance of 1, along the leading directions and along all the others."""
+    directions = ordinary["directions"]
+    scale = ordinary["rest"] ** -0.5
+    extra_scales = ordinary["variances"] ** -0.5 - scale
+    return scale * x + (x @ directions * extra_scales) @ directions.T
 
 
 def _chance_of_new_level(schema: Schema, raw: np.ndarray) -> np.ndarray:

@@ -10,14 +10,15 @@ from ..labels.groups import training_units
 from ..model.joint import Joint
 from ..shapes.copies import joined, near_copies
 
-_SAME_CLASS = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
+_LEAST_KAPPA = 0.6  # Cohen's kappa between rows of a group, from which it gives their class away
 _FEWEST_PAIRS = 10  # of rows in one group, by which to judge that
 _FEWEST_IDS = 10  # a column with fewer values may be the class under another name
 
 
 def units_to_leave_out(joint: Joint, groups: Any = None) -> np.ndarray | None:
     """A code for each labeled row, from the user's groups or the rows; None if each is alone."""
-    spec, rows = joint.spec, joint.rows
+    spec = joint.spec
+    rows = joint.rows
     units = training_units(spec.schema, rows, spec.n_empty, groups)
     if units is None:
         units = np.arange(rows.n_labeled)
@@ -38,7 +39,8 @@ def _merged(units: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def _possible_groups(joint: Joint) -> Iterator[np.ndarray]:
     """The labeled rows' codes in each column of groups or of IDs, used or not."""
-    rows, n = joint.rows.labeled(), joint.rows.n_labeled
+    rows = joint.rows.labeled()
+    n = rows.n_labeled
     for column, cells in zip(joint.spec.schema.columns, joint.rows.raw.T, strict=True):
         if column.grouping or (column.levels and _names_cases(cells[:n], cells[n:])):
             yield _codes(cells[:n])
@@ -55,10 +57,12 @@ def _names_cases(labeled: np.ndarray, unlabeled: np.ndarray) -> bool:
     return len(np.unique(labeled)) >= _FEWEST_IDS and int(unseen.sum()) > len(unlabeled) / 2
 
 
-def _codes(cells: Any) -> np.ndarray:
+def _codes(cells: np.ndarray | pd.Series) -> np.ndarray:
     """A missing cell is a group of its own."""
-    codes = pd.factorize(cells)[0]
-    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+    codes, _ = pd.factorize(cells)
+    own_codes = -1 - np.arange(len(codes))
+    codes, _ = pd.factorize(np.where(codes < 0, own_codes, codes))
+    return codes
 
 
 def _share_their_class(codes: np.ndarray, classes: np.ndarray) -> bool:
@@ -67,10 +71,10 @@ def _share_their_class(codes: np.ndarray, classes: np.ndarray) -> bool:
     if within < max(_FEWEST_PAIRS, len(codes) / 4):
         return False
     by_chance = _n_pairs(classes) / _n_pairs(np.zeros(len(classes)))
-    return _n_pairs(codes, classes) / within - by_chance > _SAME_CLASS * (1 - by_chance)
+    return _n_pairs(codes, classes) / within - by_chance > _LEAST_KAPPA * (1 - by_chance)
 
 
 def _n_pairs(*keys: np.ndarray) -> float:
     """How many pairs of rows agree in every key."""
-    sizes = np.unique(keys, axis=1, return_counts=True)[1]
+    _, sizes = np.unique(keys, axis=1, return_counts=True)
     return float(sizes @ (sizes - 1) / 2)

@@ -1,6 +1,6 @@
 """Which labels may be wrong."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,15 @@ from ..inference.options import Options
 from ..posterior.posterior import MANY_CLASSES, Posterior
 from .related import units_to_leave_out
 
-# A label with less than the first probability is implausible. Overlapping classes give a few such
-# labels, but seldom this share of them, or any as unlikely as the last.
-_IMPLAUSIBLE, _USUAL_SHARE, _BY_CHANCE = 0.15, 0.06, 0.005
+_IMPLAUSIBLE = 0.15  # a label's probability
+# Overlapping classes give a few such labels, but seldom this share and number of them.
+_USUAL_SHARE = 0.06
+_USUAL_NUMBER = 3
+# Or else one of the few unlikeliest labels must have less than this chance.
+_N_UNLIKELIEST = 5
+_BY_CHANCE = 0.005
+_FEWEST_EXPECTED_WRONG = 0.9  # so one label counts only if it is overruled clearly
+_TIE = 1e-9  # votes that differ by less do so through rounding
 
 
 def true_classes(posterior: Posterior) -> np.ndarray:
@@ -31,14 +37,16 @@ def true_classes(posterior: Posterior) -> np.ndarray:
 def n_implausible(p: np.ndarray, labels: np.ndarray) -> int:
     """How many labels the others speak against, or 0 if hard rows would explain those."""
     given = np.sort(p[np.arange(len(p)), labels])
-    limit, expected = _IMPLAUSIBLE, 0.0
+    limit = _IMPLAUSIBLE
+    expected = 0.0
     if p.shape[1] >= MANY_CLASSES:  # then even right labels are often unlikely
         limit *= MANY_CLASSES / p.shape[1]
         expected = p[p < limit].sum()
     given = given[given < limit]
     # If the probabilities are right, the number of labels as unlikely as any one is about Poisson.
-    chances = [special.pdtrc(rank, p[p <= least].sum()) for rank, least in enumerate(given[:5])]
-    many = len(given) - expected >= max(3, _USUAL_SHARE * len(p))
+    unlikeliest = given[:_N_UNLIKELIEST]
+    chances = [special.pdtrc(rank, p[p <= least].sum()) for rank, least in enumerate(unlikeliest)]
+    many = len(given) - expected >= max(_USUAL_NUMBER, _USUAL_SHARE * len(p))
     return len(given) if many or min(chances, default=1) < _BY_CHANCE else 0
 
 
@@ -46,7 +54,7 @@ def n_probably_wrong(p: np.ndarray, labels: np.ndarray) -> int:
     """How many labels a model of noise overrules, or 0 if that is one, and narrowly."""
     doubts = 1 - p[np.arange(len(p)), labels]
     doubts = doubts[doubts > 0.5]
-    return len(doubts) if doubts.sum() > 0.9 else 0
+    return len(doubts) if doubts.sum() > _FEWEST_EXPECTED_WRONG else 0
 
 
 def review(posterior: Posterior, options: Options, max_refits: int | None) -> pd.DataFrame:
@@ -58,19 +66,23 @@ def review(posterior: Posterior, options: Options, max_refits: int | None) -> pd
         held_out = HeldOut.of(posterior, options, max_refits, units, "sample", each_row=True)
         p = held_out.probabilities()
     voted = np.flatnonzero(posterior.rows.voted)
-    rows, classes, p = posterior.rows.take(voted), posterior.spec.classes, p[voted]
-    leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - 1e-9
+    rows = posterior.rows.take(voted)
+    p = p[voted]
+    classes = posterior.spec.classes
+    leading = rows.votes >= rows.votes.max(axis=1, keepdims=True) - _TIE
     # Classes that tie are one vague label if every rater allows them, and otherwise a dispute.
-    disputed = (leading & ~np.all(rows.answers[rows.labels], axis=1)).sum(axis=1) > 0
+    allowed_by_all = np.all(rows.answers[rows.labels], axis=1)
+    disputed = (leading & ~allowed_by_all).any(axis=1)
     settled = np.where(leading, p, -1).argmax(axis=1)[:, None] == np.arange(len(classes))
     claimed = np.where(disputed[:, None], settled, leading)
-    columns: dict[str, Any] = {
+    p_wrong = (p * ~claimed).sum(axis=1).clip(max=1)
+    columns = {
         "label": [_label(classes[row].tolist()) for row in claimed],
         "likeliest": classes[p.argmax(axis=1)],
-        "p_wrong": (p * ~claimed).sum(axis=1).clip(max=1),
+        "p_wrong": p_wrong,
     }
-    return pd.DataFrame(columns, rows.index).iloc[np.argsort(-columns["p_wrong"], kind="stable")]
+    return pd.DataFrame(columns, rows.index).iloc[np.argsort(-p_wrong, kind="stable")]
 
 
-def _label(classes: list[Any]) -> Any:
+def _label(classes: list[Hashable]) -> Hashable:
     return classes[0] if len(classes) == 1 else frozenset(classes)

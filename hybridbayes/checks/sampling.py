@@ -17,12 +17,17 @@ from ..warn import warn
 from .chance import COLUMNS_LEVEL, HARDNESS_LEVEL, SHARES_LEVEL, Difference, largest_difference
 from .related import units_to_leave_out
 
-_MOST_UNLABELED = 3000
-_MOST_LABELED = 500
-_FEWEST_UNLABELED = 10
-_GAP = 0.3  # in sd of a column or of hardness, from which a figure could be biased
-_SHARES_GAP = 0.1  # in sd of a probability, which a weak classifier moves little
-_SUSPECT = 0.05  # the chance from which predictions confirm that a column's difference matters
+_MOST_UNLABELED_COMPARED = 3000
+_MOST_LABELED_COMPARED = 500
+_FEWEST_UNLABELED = 10  # to compare the labeled rows with
+_FEWEST_STANDING_OUT = 3  # labeled rows that could, or else a column is no use as a test
+_DRAWS_FOR_SHARES = 100  # which average over many rows too
+_DRAWS_FOR_HIDING = 400  # reweighting takes more
+_LEAST_GAP = 0.3  # in sd of a column or of hardness, from which a figure could be biased
+_LEAST_SHARES_GAP = 0.1  # in sd of a probability, which a weak classifier moves little
+_CONFIRMING_LEVEL = (
+    0.05  # the chance from which predictions confirm that a column's difference matters
+)
 
 
 class Fault(IntEnum):
@@ -84,7 +89,8 @@ class Finding(NamedTuple):
 
 def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None) -> Finding:
     """How the labeled rows clearly differ from the others. Each of the `units` is one choice."""
-    spec, rows = posterior.spec, posterior.rows
+    spec = posterior.spec
+    rows = posterior.rows
     if not spec.gathering.may_speak_for_other_rows:
         return Finding(Fault.PICKED)
     if not spec.gathering.covers_every_class or len(rows.raw) - rows.n_labeled < _FEWEST_UNLABELED:
@@ -92,16 +98,16 @@ def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None
     units = units_to_leave_out(posterior.joint) if units is None else units
     clump = 1.0
     if units is not None:
-        # A row drawn from each unit: the first would often be a patient's earliest visit.
-        order = np.random.RandomState(0).permutation(len(units))
-        drawn = np.sort(order[np.unique(units[order], return_index=True)[1]])
-        rows = rows.take(np.r_[drawn, rows.n_labeled : len(rows.raw)])
+        drawn = _one_of_each(units)
+        unlabeled = np.arange(rows.n_labeled, len(rows.raw))
+        rows = rows.take(np.r_[drawn, unlabeled])
         clump = len(units) / len(drawn)
-    rows = rows.shortened(_MOST_UNLABELED, _MOST_LABELED)
-    n, weights = rows.n_labeled, _weights(posterior, rows)
+    rows = rows.shortened(_MOST_UNLABELED_COMPARED, _MOST_LABELED_COMPARED)
+    n = rows.n_labeled
+    weights = _weights(posterior, rows)
 
     sources, scores = column_scores(spec.schema, rows.raw, n)
-    columns = largest_difference(scores, n, weights, _GAP, clump)
+    columns = largest_difference(scores, n, weights, _LEAST_GAP, clump)
     column = int(sources[columns.position]) if columns.chance < COLUMNS_LEVEL else -1
     if spec.gathering.by_class:  # their classes are not meant to be typical
         # Without known shares, a difference may as well be the clusters' error.
@@ -119,16 +125,23 @@ def compare_with_unlabeled(posterior: Posterior, units: np.ndarray | None = None
         return Finding(Fault.HARDNESS)
     if column < 0:
         return Finding(Fault.NONE)
-    matters = min(shares.chance, hardness.chance) < _SUSPECT
+    matters = min(shares.chance, hardness.chance) < _CONFIRMING_LEVEL
     return Finding(Fault.COLUMN if matters else Fault.IDLE_COLUMN, column)
+
+
+def _one_of_each(units: np.ndarray) -> np.ndarray:
+    """A random row of each unit, since the first would often be a patient's earliest visit."""
+    order = np.random.RandomState(0).permutation(len(units))
+    _, firsts = np.unique(units[order], return_index=True)
+    return np.sort(order[firsts])
 
 
 def column_scores(schema: Schema, raw: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """Each score's column, and the (row, score) scores: how high a row is, and how far out."""
     geometry = Geometry.plain(schema)
     points = geometry.points(schema, raw)
-    # A column in which hardly any of the n labeled rows could stand out is no use as a test.
-    varied = (points != np.median(points, axis=0)).mean(axis=0) * n >= 3
+    share_off_median = (points != np.median(points, axis=0)).mean(axis=0)
+    varied = share_off_median * n >= _FEWEST_STANDING_OUT
     ranks = (stats.rankdata(points, axis=0) / len(points) - 0.5)[:, varied]
     return np.tile(geometry.source[varied], 2), np.c_[ranks, np.abs(ranks)]
 
@@ -140,21 +153,23 @@ def compare_predictions(
     by_class = p[:, 1:] if p.shape[1] == 2 else p
     sureness = stats.rankdata(p.max(axis=1))[:, None]
     return (
-        largest_difference(by_class, n, weights, _SHARES_GAP, clump),
-        largest_difference(sureness, n, weights, _GAP, clump),
+        largest_difference(by_class, n, weights, _LEAST_SHARES_GAP, clump),
+        largest_difference(sureness, n, weights, _LEAST_GAP, clump),
     )
 
 
 def _weights(posterior: Posterior, rows: Rows) -> np.ndarray:
     """What each row counts for, with labels gathered by class brought to the others' shares."""
-    n, weights = rows.n_labeled, rows.times.astype(float)
+    n = rows.n_labeled
+    weights = rows.times.astype(float)
     if posterior.spec.gathering.by_class:
-        shares = posterior.thin(100).mean(rows.raw[n:]).mean(axis=0)
-        weights[:n] *= rows.votes @ (shares / np.maximum(weights[:n] @ rows.votes, 1e-9))
+        shares = posterior.thin(_DRAWS_FOR_SHARES).mean(rows.raw[n:]).mean(axis=0)
+        counts = np.maximum(weights[:n] @ rows.votes, 1e-9)  # a class may have no label
+        weights[:n] *= rows.votes @ (shares / counts)
     return weights
 
 
 def _predictions(posterior: Posterior, rows: Rows) -> np.ndarray:
     """As (row, class), with each row's own label hidden and its group's intercept left out."""
-    few = Posterior(Joint(posterior.spec, rows), posterior.idata, 400)
+    few = Posterior(Joint(posterior.spec, rows), posterior.idata, _DRAWS_FOR_HIDING)
     return quick_probabilities(few, rows.raw, ungrouped(few))

@@ -79,7 +79,7 @@ def test_accuracys_interval_is_jeffreys_for_two_thirds_of_the_rows(logistic):
 
 
 def test_three_classes_are_averaged_or_set_against_the_rest(three, monkeypatch):
-    monkeypatch.setattr(held_out, "_MOST_PAIRED", 0)
+    monkeypatch.setattr(held_out, "_MOST_LABELS_PAIRED", 0)
     clf, truth = three[0], three[2][:150].astype(int)
     p, scores = clf.loo_proba().to_numpy(), clf.evaluate()["mean"]
     assert list(scores.drop("specificity")) == pytest.approx(

@@ -200,7 +200,7 @@ def test_predictions_do_not_depend_on_order_or_units(fitted, table):
 def test_predictions_work_in_chunks(table, monkeypatch):
     model = hb.hybrid_model(*table[:2])
     idata, many = as_idata(model, random_point(model)), pd.concat([table[0]] * 100)
-    monkeypatch.setattr("hybridbayes.answers.predict._CELLS", 20_000)
+    monkeypatch.setattr("hybridbayes.answers.predict._CELLS_AT_ONCE", 20_000)
     np.testing.assert_allclose(
         model.predict_proba(idata, many), np.tile(model.predict_proba(idata, table[0]), (100, 1))
     )

@@ -1,18 +1,22 @@
 """Intervals for a classifier's measures, by the Bayesian bootstrap over rows or groups."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...posterior.posterior import INTERVAL, interval_around
+from ..held_out import Placements
 from .scores import Cases, Scorer, totals
 
 MEASURES = ["log_loss", "brier", "accuracy", "roc_auc", "sensitivity", "specificity", "precision"]
-_N_RESAMPLES, _NUMBERS = 2000, 2**21
-_MOST_ARRAYS = 10  # about how many numbers scoring takes for a row, however many the classes
+_N_RESAMPLES = 2000
+_NUMBERS_AT_ONCE = 2**21  # which take 16 MB
+_MOST_NUMBERS_PER_ROW = 10  # about how many scoring takes, however many the classes
+# Nothing weighs 0, or a class or a prediction could have no total to divide by.
+_LEAST_WEIGHT = 1e-12
+_LEAST_MASS = 1e-100
 
 
 class _Side(NamedTuple):
@@ -20,7 +24,7 @@ class _Side(NamedTuple):
 
     rows: np.ndarray
     placements: np.ndarray
-    worth: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -40,25 +44,31 @@ class Sample:
     swing: float = 0.0
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
-    def measures(self, scorer: Scorer, placements: Callable[..., Any], prob: float) -> pd.DataFrame:
+    def measures(self, scorer: Scorer, placements: Placements, prob: float) -> pd.DataFrame:
         """The table that `evaluate` gives."""
         scored = self.truth >= 0
-        seen = Cases(np.arange(scorer.n_real)[None], self.truth[scored], self._worth[scored][None])
+        seen = Cases(
+            rows=np.arange(scorer.n_real)[None],
+            truth=self.truth[scored],
+            weights=self._relative_weights[scored][None],
+        )
         mean_shares = None if self.shares is None else self.shares.mean(axis=0)[None]
         cases = _reweighted(seen, mean_shares)
-        estimate, draws = scorer.scores(cases), self._resampled(scorer, seen)
+        estimate = scorer.scores(cases)
+        draws = self._resampled(scorer, seen)
         estimate["roc_auc"], draws["roc_auc"] = self._auc(placements, scorer.judged)
-        swings = self._rng.normal(0, self.swing, len(draws["accuracy"]))
-        draws["accuracy"] = (draws["accuracy"] + swings).clip(0, 1)
+        shared_errors = self._rng.normal(0, self.swing, _N_RESAMPLES)
+        draws["accuracy"] = (draws["accuracy"] + shared_errors).clip(0, 1)
         baseline = _baseline(scorer, cases)
         lines = [
-            [*interval_around(estimate[m][0], draws[m], prob), baseline[m][0]] for m in MEASURES
+            [*interval_around(estimate[name][0], draws[name], prob), baseline[name][0]]
+            for name in MEASURES
         ]
         return pd.DataFrame(lines, pd.Index(MEASURES, name="measure"), [*INTERVAL, "baseline"])
 
     @property
-    def _worth(self) -> np.ndarray:
-        weights = np.ones(len(self.truth)) if self.weights is None else self.weights + 1e-12
+    def _relative_weights(self) -> np.ndarray:
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights + _LEAST_WEIGHT
         return weights / weights[self.truth >= 0].mean()
 
     def _resampled(self, scorer: Scorer, seen: Cases) -> dict[str, np.ndarray]:
@@ -66,65 +76,71 @@ class Sample:
 
         Every prediction is as likely for it, since the precision of a rare one is the least known.
         """
-        parts, n_classes, rng = [], scorer.p.shape[1], self._rng
-        chances = np.cumsum(1 / np.bincount(scorer.picked)[scorer.picked])
-        truth = np.r_[seen.truth, :n_classes]
-        for size in _batch_sizes(len(scorer.p) * min(n_classes, _MOST_ARRAYS)):
-            masses, one = self._row_masses(np.flatnonzero(self.truth >= 0), size)
-            rows, weights = [seen.rows.repeat(size, axis=0)], [seen.weights * masses]
+        n_classes = scorer.p.shape[1]
+        cumulative = np.cumsum(1 / np.bincount(scorer.picked)[scorer.picked])
+        truth = np.r_[seen.truth, np.arange(n_classes)]  # the extra row is a case of each class
+        parts = []
+        for size in _batch_sizes(len(scorer.p) * min(n_classes, _MOST_NUMBERS_PER_ROW)):
+            masses, group_size = self._row_masses(np.flatnonzero(self.truth >= 0), size)
+            rows = [seen.rows.repeat(size, axis=0)]
+            weights = [seen.weights * masses]
             for _ in range(n_classes):
-                rows.append(np.searchsorted(chances, chances[-1] * rng.random(size)))
-                weights.append(one * self._masses(1 / n_classes, size))
+                rows.append(np.searchsorted(cumulative, cumulative[-1] * self._rng.random(size)))
+                weights.append(group_size * self._masses(1 / n_classes, size))
             cases = Cases(np.column_stack(rows), truth, np.column_stack(weights))
-            shares = None if self.shares is None else rng.choice(self.shares, size)
+            shares = None if self.shares is None else self._rng.choice(self.shares, size)
             parts.append(scorer.scores(_reweighted(cases, shares)))
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _auc(
-        self, placements: Callable[..., Any], judged: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _auc(self, placements: Placements, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean over these classes of each one's against the rest, and that of each resample.
 
         A row that is misplaced for its own class is so for another too. So all classes share each
         resample, and the half row more that may fall anywhere among the other side's.
         """
         sides = [side for k in judged for side in self._sides(placements, k)]
-        area = np.mean([np.average(side.placements, weights=side.worth) for side in sides])
-        scored, draws = np.flatnonzero(self.truth >= 0), []
-        worth, placed = np.zeros((2, len(self.truth), len(sides)))
+        area = np.mean([np.average(side.placements, weights=side.weights) for side in sides])
+        weights, in_order = np.zeros((2, len(self.truth), len(sides)))
         for j, side in enumerate(sides):
-            worth[side.rows, j], placed[side.rows, j] = side.worth, side.worth * side.placements
-        worth, placed = worth[scored], placed[scored]
+            weights[side.rows, j] = side.weights
+            in_order[side.rows, j] = side.weights * side.placements
+        scored = np.flatnonzero(self.truth >= 0)
+        weights, in_order = weights[scored], in_order[scored]
+        draws = []
         for size in _batch_sizes(len(self.truth)):
-            (masses, one), means = self._row_masses(scored, size), []
-            for total, weight in zip((masses @ placed).T, (masses @ worth).T, strict=True):
-                extra = one * self._masses(0.5 / len(judged), size)
+            masses, group_size = self._row_masses(scored, size)
+            means = []
+            for total, weight in zip((masses @ in_order).T, (masses @ weights).T, strict=True):
+                extra = group_size * self._masses(0.5 / len(judged), size)
                 means.append((total + extra * self._rng.random(size)) / (weight + extra))
             # Each of a class's two sides adds its own error to the area.
             draws.append(2 * np.mean(means, axis=0) - area)
         return np.array([area]), np.concatenate(draws).clip(0, 1)
 
-    def _sides(self, placements: Callable[..., Any], k: int) -> list[_Side]:
+    def _sides(self, placements: Placements, k: int) -> list[_Side]:
         """Class k's rows, and the others."""
-        truth = self.truth
-        inside, outside = np.flatnonzero(truth == k), np.flatnonzero((truth != k) & (truth >= 0))
-        counts = np.bincount(truth[truth >= 0], self._worth[truth >= 0])
-        worth = np.ones(len(counts)) if self.shares is None else self.shares.mean(axis=0) / counts
-        worth = worth[truth] * self._worth
+        scored = self.truth >= 0
+        inside = np.flatnonzero(self.truth == k)
+        outside = np.flatnonzero(scored & (self.truth != k))
+        weights = self._relative_weights
+        if self.shares is not None:
+            counts = np.bincount(self.truth[scored], weights[scored])
+            weights *= (self.shares.mean(axis=0) / counts)[self.truth]
         for side in inside, outside:
-            worth[side] /= worth[side].mean()
-        ours, theirs = placements(k, inside, outside, worth)
-        return [_Side(inside, ours, worth[inside]), _Side(outside, theirs, worth[outside])]
+            weights[side] /= weights[side].mean()
+        ours, theirs = placements(k, inside, outside, weights)
+        return [_Side(inside, ours, weights[inside]), _Side(outside, theirs, weights[outside])]
 
     def _row_masses(self, rows: np.ndarray, size: int) -> tuple[np.ndarray, float]:
         """(resample, row) weights, which a group's rows share, and the rows in a typical group."""
         units = rows if self.groups is None else self.groups[rows]
-        units = np.unique(units, return_inverse=True)[1]
-        return self._masses(1, (size, units.max() + 1))[:, units], len(rows) / (units.max() + 1)
+        distinct, codes = np.unique(units, return_inverse=True)
+        masses = self._masses(1, (size, len(distinct)))
+        return masses[:, codes], len(rows) / len(distinct)
 
-    def _masses(self, rows: float, shape: Any) -> np.ndarray:
-        """The weights for so many rows, before they are scaled to sum to 1."""
-        return np.maximum(self._rng.gamma(rows / self.dependence, size=shape), 1e-100)
+    def _masses(self, n_rows: float, shape: int | tuple[int, int]) -> np.ndarray:
+        """Random weights for so many rows, which are Dirichlet once they are scaled to sum to 1."""
+        return np.maximum(self._rng.gamma(n_rows / self.dependence, size=shape), _LEAST_MASS)
 
 
 def _baseline(scorer: Scorer, cases: Cases) -> dict[str, np.ndarray]:
@@ -145,5 +161,5 @@ def _reweighted(cases: Cases, shares: np.ndarray | None) -> Cases:
 
 
 def _batch_sizes(numbers_each: int) -> list[int]:
-    step = max(_NUMBERS // numbers_each, 1)
+    step = max(_NUMBERS_AT_ONCE // numbers_each, 1)
     return [min(step, _N_RESAMPLES - start) for start in range(0, _N_RESAMPLES, step)]

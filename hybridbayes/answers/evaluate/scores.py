@@ -1,12 +1,18 @@
 """The measures of fixed predictions, under many weightings of the rows and their classes."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...warn import warn
+
+# A prediction that was never made is stood in for by a row that only just makes it.
+_JUST_A_MAJORITY = 0.51
+_JUST_UNDER = 0.999  # of the threshold
+_LEAST_PROBABILITY = 1e-15  # so that a sure mistake has a finite log loss
 
 
 class Cases(NamedTuple):
@@ -46,7 +52,7 @@ class Scorer:
         truth: np.ndarray,
         positive: int | None,
         threshold: float,
-        classes: list[Any],
+        classes: list[Hashable],
     ) -> Self:
         """For the rows that have a class. Warn of a threshold that none of them reaches."""
         p = p[truth >= 0]
@@ -54,17 +60,19 @@ class Scorer:
         scorer = cls(p, positive, threshold, judged, len(p))
         if positive is None:
             lacking = np.eye(len(classes))[np.setdiff1d(judged, scorer.picked)]
-            return replace(scorer, p=np.vstack([p, 0.51 * lacking + 0.49 * p.mean(axis=0)]))
+            stand_ins = _JUST_A_MAJORITY * lacking + (1 - _JUST_A_MAJORITY) * p.mean(axis=0)
+            return replace(scorer, p=np.vstack([p, stand_ins]))
         if not scorer.picked.any():
             warn(
                 f"No row reaches threshold={threshold:g} for {classes[positive]!r}: the highest "
                 f"probability is {p[:, positive].max():.2g}. So sensitivity is 0 and there is no "
                 "precision. Pass a lower threshold."
             )
-        edges = np.array([[0.999 * threshold], [threshold]])[np.setdiff1d([0, 1], scorer.picked)]
+        either_side = np.array([_JUST_UNDER * threshold, threshold])
+        edges = either_side[np.setdiff1d([0, 1], scorer.picked), None]
         is_positive = np.arange(len(classes)) == positive
-        lacking = np.where(is_positive, edges, (1 - edges) / (len(classes) - 1))
-        return replace(scorer, p=np.vstack([p, lacking]))
+        stand_ins = np.where(is_positive, edges, (1 - edges) / (len(classes) - 1))
+        return replace(scorer, p=np.vstack([p, stand_ins]))
 
     @cached_property
     def picked(self) -> np.ndarray:
@@ -75,21 +83,29 @@ class Scorer:
 
     def scores(self, cases: Cases) -> dict[str, np.ndarray]:
         """By measure, for each weighting."""
-        p, judged, (rows, truth, weights) = self.p, self.judged, cases
+        rows, truth, weights = cases
+        p = self.p
+        judged = self.judged
         if self.positive is not None:
-            p, judged = self._against_rest(p), np.array([1])
+            p = self._against_rest(p)
+            judged = np.array([1])
             truth = (truth == self.positive).astype(int)
-        n_classes, picks, of_truth = p.shape[1], self.picked[rows], p[rows, truth]
+        n_classes = p.shape[1]
+        picks = self.picked[rows]
+        of_truth = p[rows, truth]
         # As in scikit-learn, two classes' Brier score counts one of them.
         squares = (np.vecdot(p, p)[rows] - 2 * of_truth + 1) / (2 if n_classes == 2 else 1)
         hits = totals(weights * (picks == truth), truth, n_classes)
-        actual, picked = totals(weights, truth, n_classes), totals(weights, picks, n_classes)
+        actual = totals(weights, truth, n_classes)
+        picked = totals(weights, picks, n_classes)
         # A class that is never picked has no precision.
         some = judged[np.isin(judged, self.picked[: self.n_real])]
-        precision = (hits[:, some] / picked[:, some]).sum(axis=1) / (len(some) or np.nan)
+        precision = np.full(len(weights), np.nan)
+        if len(some):
+            precision = (hits[:, some] / picked[:, some]).mean(axis=1)
         false_alarms = (picked - hits)[:, judged] / (1 - actual[:, judged])
         return {
-            "log_loss": np.vecdot(weights, -np.log(np.maximum(of_truth, 1e-15))),
+            "log_loss": np.vecdot(weights, -np.log(np.maximum(of_truth, _LEAST_PROBABILITY))),
             "brier": np.vecdot(weights, squares),
             "accuracy": hits.sum(axis=1).clip(0, 1),
             "sensitivity": (hits[:, judged] / actual[:, judged]).mean(axis=1).clip(0, 1),

@@ -11,7 +11,8 @@ from ...model.evidence import log_evidence
 from ...posterior.posterior import INTERVAL, Posterior, View, interval_around
 from .shift import learn_mixing, log_ratios, ungrouped
 
-_MOST_SHIFTED = 10_000  # groups × classes
+_MOST_SHIFTED_SHARES = 10_000  # groups × classes, each of which is sampled under every draw
+_LEAST_WEIGHT = 1e-12  # of the mean one, so that a group whose weights are 0 still has shares
 # No model is quite right, and its errors do not cancel over rows. So each draw's log odds get an
 # offset that all rows share, with this sd over the root of the number of labels.
 _ALLOWANCE = 1.5
@@ -39,13 +40,16 @@ def prevalence(posterior: Posterior, counted: Batch, shift: bool, prob: float) -
 
     With weights the rows are a sample, so each draw also resamples them.
     """
-    spec, rng = posterior.spec, np.random.default_rng(0)
+    spec = posterior.spec
+    rng = np.random.default_rng(0)
     raw, groups, names, codes, answers, has_labels, weights = counted
-    view = ungrouped(posterior) if shift else "population"
+    view: View = "population"
+    offsets = None
     if shift:
+        view = ungrouped(posterior)
         posterior, offsets = _shifted(posterior, raw, view, groups, rng)
     else:
-        posterior, offsets = posterior.within_budget(len(raw)), None
+        posterior = posterior.within_budget(len(raw))
     evidence = _evidence(posterior, answers, has_labels)
     order = np.argsort(groups, kind="stable")
     sd = _ALLOWANCE / np.sqrt(2 * spec.n_labeled)
@@ -55,22 +59,30 @@ def prevalence(posterior: Posterior, counted: Batch, shift: bool, prob: float) -
         for batch in posterior.batches(len(raw)):
             rows = order[batch]
             logits = posterior.logits(raw[rows], view) + evidence[:, :, codes[rows]]
-            logits += 0 if offsets is None else offsets[:, :, groups[rows]]
+            if offsets is not None:
+                logits += offsets[:, :, groups[rows]]
             tally = _tally(special.softmax(logits, axis=1), tilt, rng)
             if weights is not None:
-                tally *= weights[rows] + 1e-12 * weights.mean()
+                tally *= weights[rows] + _LEAST_WEIGHT * weights.mean()
                 tally[1:] *= rng.exponential(size=(posterior.n_draws, 1, len(rows)))
             yield groups[rows], tally
 
-    shares = (counts / counts.sum(axis=1, keepdims=True) for counts in _sums(tallies()))
-    values = np.concatenate([interval_around(s[0], s[1:], prob).swapaxes(0, 1) for s in shares])
-    values = values[:, spec.display_order].reshape(-1, 3)
+    values = np.concatenate([_intervals(counts, prob) for counts in _sums(tallies())])
+    values = values[:, spec.display_order].reshape(-1, len(INTERVAL))
     return pd.DataFrame(values, _index(names, spec.classes[spec.display_order]), INTERVAL)
+
+
+def _intervals(counts: np.ndarray, prob: float) -> np.ndarray:
+    """The shares as (group, class, mean | lower | upper), from `_tally`'s sums by group."""
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    expected, drawn = shares[0], shares[1:]
+    return interval_around(expected, drawn, prob).swapaxes(0, 1)
 
 
 def _evidence(posterior: Posterior, answers: np.ndarray, given: bool) -> np.ndarray:
     """As (draw, class, code). One column of labels for a fit with raters holds settled classes."""
-    spec, settled = posterior.spec, log_evidence(None, answers.transpose(1, 2, 0))[None]
+    spec = posterior.spec
+    settled = log_evidence(None, answers.transpose(1, 2, 0))[None]
     if not given or (spec.gathering.has_raters and answers.shape[1] == 1):
         return settled
     evidence = posterior.joint.predictor.evidence(posterior.draws, answers)
@@ -83,11 +95,13 @@ def _shifted(
     posterior: Posterior, raw: np.ndarray, view: View, groups: np.ndarray, rng: np.random.Generator
 ) -> tuple[Posterior, np.ndarray]:
     """Some of the draws, and what each group's own shares add to their logits."""
-    sizes, n_classes = np.bincount(groups), len(posterior.spec.classes)
-    if len(sizes) * n_classes > _MOST_SHIFTED:
+    sizes = np.bincount(groups)
+    n_classes = len(posterior.spec.classes)
+    if len(sizes) * n_classes > _MOST_SHIFTED_SHARES:
         raise ValueError(
             f"With shift=True each group's shares come from its own rows alone, and by gives "
-            f"{len(sizes)} groups where the limit is {_MOST_SHIFTED // n_classes}. Merge them."
+            f"{len(sizes)} groups where the limit is {_MOST_SHIFTED_SHARES // n_classes}. "
+            "Merge them."
         )
     mixing = posterior.digest("shift", learn_mixing)
     posterior = posterior.thin(len(mixing["confusion"]))
@@ -110,16 +124,19 @@ def _tally(p: np.ndarray, tilt: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 def _sums(tallies: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[np.ndarray]:
     """Sum the last axis within sorted groups, and hand each over when it ends: they may be many."""
-    last, unfinished = -1, np.zeros(0)
+    last = -1  # the group that the tallies so far end in
+    unfinished = np.zeros(0)
     for groups, tally in tallies:
-        sums = np.add.reduceat(tally, np.flatnonzero(np.diff(groups, prepend=-1)), axis=-1)
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
+        sums = np.add.reduceat(tally, starts, axis=-1)
         if groups[0] == last:
             sums[..., :1] += unfinished
         elif last >= 0:
             yield unfinished
         if sums.shape[-1] > 1:
             yield sums[..., :-1]
-        last, unfinished = groups[-1], sums[..., -1:]
+        last = groups[-1]
+        unfinished = sums[..., -1:]
     yield unfinished
 
 

@@ -11,9 +11,15 @@ from ...model.families.family import Arrays
 from ...posterior.posterior import Posterior, View
 from ...table.subsets import some_rows
 
-_MOST_ROWS, _MOST_DRAWS, _MOST_NUMBERS = 4000, 400, 100_000
+_MOST_TRAINING_ROWS = 4000  # whose predictions stand for all
+# A saved fit keeps a confusion matrix for each draw, so many classes get fewer draws.
+_MOST_CONFUSION_CELLS = 100_000
+_MOST_DRAWS = 400
 _FEWEST_DRAWS = 100  # that an interval can rest on
-_SWEEPS = 40
+_SCALING_ROUNDS = 40
+_GIBBS_SWEEPS = 40  # with two classes, one is exact
+_TINY = 1e-100  # in place of 0, under a log or a division
+_LEAST_SHARE = 1e-12  # so that a class that has vanished has finite logits
 
 
 def ungrouped(posterior: Posterior) -> View:
@@ -25,28 +31,33 @@ def ungrouped(posterior: Posterior) -> View:
 def _offsets(p: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The (draw, class) logits to add so that the rows' probabilities average to these shares."""
     ratios = np.ones((len(p), 1, p.shape[1]))
-    for _ in range(_SWEEPS):
-        ratios = shares[:, None] * p.shape[2] / np.maximum((1 / (ratios @ p)) @ p.mT, 1e-100)
-    return np.log(np.maximum(ratios[:, 0], 1e-100))
+    for _ in range(_SCALING_ROUNDS):
+        row_totals = ratios @ p
+        counts_per_ratio = (1 / row_totals) @ p.mT
+        ratios = shares[:, None] * p.shape[2] / np.maximum(counts_per_ratio, _TINY)
+    return np.log(np.maximum(ratios[:, 0], _TINY))
 
 
 def learn_mixing(posterior: Posterior) -> Arrays:
     """The rows' `confusion` as (draw, predicted class, class), and their predictions' `cov`."""
     n_classes = len(posterior.spec.classes)
-    few = posterior.thin(int(np.clip(_MOST_NUMBERS // n_classes**2, _FEWEST_DRAWS, _MOST_DRAWS)))
-    raw, found = some_rows(posterior.rows.raw, _MOST_ROWS), {}
+    affordable = _MOST_CONFUSION_CELLS // n_classes**2
+    few = posterior.thin(int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS)))
+    raw = some_rows(posterior.rows.raw, _MOST_TRAINING_ROWS)
     view = ungrouped(posterior)
-    predicted, confusion = few.mean(raw, view).T, np.zeros((few.n_draws, n_classes, n_classes))
+    predicted = few.mean(raw, view).T
+    confusion = np.zeros((few.n_draws, n_classes, n_classes))
     for rows in few.batches(len(raw)):
         confusion += predicted[:, rows] @ few.probabilities(raw[rows]).mT / len(raw)
-    if view != "population":
-        shares = confusion.sum(axis=1)
-        found = {"offsets": _offsets(few.probabilities(raw, view), shares)}
-    return found | {
-        "confusion": np.maximum(confusion, 1e-100),
+    mixing = {
+        "confusion": np.maximum(confusion, _TINY),
         "cov": np.cov(predicted, bias=True),
         "n_rows": np.array(len(raw)),
     }
+    if view != "population":
+        shares = confusion.sum(axis=1)
+        mixing["offsets"] = _offsets(few.probabilities(raw, view), shares)
+    return mixing
 
 
 def log_ratios(
@@ -61,7 +72,7 @@ def log_ratios(
     noise = np.sqrt(1 / sizes + 1 / mixing["n_rows"])
     after = _draw_shares(by_class, whiten @ predicted.T, noise, before, rng)
     offsets = mixing.get("offsets", np.zeros_like(before))  # from `ungrouped` to the old shares
-    return np.log(np.maximum(after, 1e-12)) + (offsets - np.log(before))[:, :, None]
+    return np.log(np.maximum(after, _LEAST_SHARE)) + (offsets - np.log(before))[:, :, None]
 
 
 def _draw_shares(
@@ -71,16 +82,21 @@ def _draw_shares(
     start: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), under a flat prior."""
+    """Gibbs sampling for seen ~ Normal(by_class @ shares, noise), under a flat prior.
+
+    Each step moves some share from one class to another, so that the shares still sum to 1.
+    """
     shares = np.repeat(start[:, :, None], len(noise), axis=2)
     residual = seen - by_class @ shares
-    for _ in range(_SWEEPS if start.shape[1] > 2 else 1):
+    for _ in range(_GIBBS_SWEEPS if start.shape[1] > 2 else 1):
         order = rng.permutation(start.shape[1])
         for gains, loses in zip(order, np.roll(order, 1), strict=True):
             direction = (by_class[:, :, gains] - by_class[:, :, loses])[:, :, None]
             length = np.maximum((direction**2).sum(axis=1), 1e-16)
-            center, sd = (direction * residual).sum(axis=1) / length, noise / np.sqrt(length)
+            center = (direction * residual).sum(axis=1) / length
+            sd = noise / np.sqrt(length)
             low, high = -shares[:, gains], shares[:, loses]
+            # The bounds must differ, even where both classes have no share to give.
             bounds = (low - center) / sd, (high + 1e-9 * sd - center) / sd
             deviations = stats.truncnorm.ppf(rng.random(sd.shape), *bounds)
             step = (center + sd * deviations).clip(low, high)
