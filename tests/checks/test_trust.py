@@ -154,15 +154,6 @@ def test_pareto_k_is_that_of_arviz(fitted):
     np.testing.assert_allclose(k[k != 0], theirs[k != 0], atol=0.01)
 
 
-def test_reviewing_labels_says_when_one_sways_the_fit():
-    clf = quick_fit(
-        *blobs(60, 12, 6)[:2], coupling=0, priors={"weight_scale": hb.Prior("Gamma", mu=5, sigma=1)}
-    )
-    assert "Pareto k" in said(clf.review_labels, max_refits=0)
-    assert not said(clf.review_labels)
-    assert "Pareto k" not in said(clf.review_labels, max_refits=6)
-
-
 def test_the_checks_see_nan_and_the_tails(fitted):
     idata = fitted.idata_.copy(deep=True)
     idata["posterior"]["weights"][0, 0, 1, 0] = np.nan

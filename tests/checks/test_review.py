@@ -8,7 +8,7 @@ import hybridbayes as hb
 from hybridbayes.checks.notes import wrong_labels
 from hybridbayes.checks.review import n_implausible
 
-from ..helpers import blobs, quick_fit
+from ..helpers import blobs, quick_fit, said
 
 X, CLEAN, TRUTH = blobs(120, 2, 40, gap=7)
 X.index = [f"r{i}" for i in range(120)]
@@ -76,3 +76,14 @@ def test_raters_are_reviewed_by_their_majority():
     table = quick_fit(X, y, coupling=0).review_labels()
     assert table.label[["r0", "r1", "r5"]].tolist() == [Y[0], TRUTH[1], Y[5]]
     assert set(table.index[:2]) <= {"r0", "r1", "r2"}
+
+
+def test_reviewing_labels_says_when_one_sways_the_fit():
+    # With far more columns than labels and a wide prior, only its own label settles a row's class.
+    X, y, _ = blobs(60, 30, 12, gap=0)
+    clf = quick_fit(X, y, coupling=0, priors={"weight_scale": hb.Prior("Gamma", mu=5, sigma=1)})
+    with pytest.warns(UserWarning, match="Pareto k"):
+        reweighted = clf.review_labels(max_refits=0)
+    refitted = clf.review_labels()  # quietly, since warnings are errors
+    assert (refitted.p_wrong - reweighted.p_wrong).max() > 0.1  # so the warning was due
+    assert "Pareto k" not in said(clf.review_labels, max_refits=12)

@@ -1,0 +1,3 @@
+from ..answers.conftest import clinic, loaded, logistic
+
+__all__ = ["clinic", "loaded", "logistic"]
