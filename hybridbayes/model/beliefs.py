@@ -41,12 +41,12 @@ class OddsRatio:
     class_: Any = None
 
     def __post_init__(self) -> None:
-        values = tuple(self.values) if isinstance(self.values, list | tuple | np.ndarray) else ()
+        values = _as_tuple(self.values)
         if len(values) != 2 or values[0] == values[1] or any(map(pd.isna, values)):
             raise ValueError(
                 f"values must be two different values of the column, not {self.values!r}."
             )
-        ends = tuple(self.between) if isinstance(self.between, list | tuple | np.ndarray) else ()
+        ends = _as_tuple(self.between)
         if (
             len(ends) != 2
             or not all(isinstance(end, numbers.Real) for end in ends)
@@ -60,20 +60,27 @@ class OddsRatio:
 
     def __str__(self) -> str:
         whose = "" if self.class_ is None else f" on {self.class_}"
-        return (
-            f"an odds ratio of {self.between[0]:g} to {self.between[1]:g}{whose} for {self.column} "
-            f"{self.values[1]} against {self.values[0]}"
-        )
+        low, high = self.between
+        first, second = self.values
+        return f"an odds ratio of {low:g} to {high:g}{whose} for {self.column} {second} against {first}"
+
+
+def _as_tuple(given: Any) -> tuple[Any, ...]:
+    """The items of a list, tuple or array. Anything else has none."""
+    return tuple(given) if isinstance(given, list | tuple | np.ndarray) else ()
 
 
 def check_beliefs(
     beliefs: Any, schema: Schema, classes: list[Any], coupling: Any
 ) -> tuple[OddsRatio, ...]:
     """The `beliefs=` option as a tuple."""
-    beliefs = [beliefs] if isinstance(beliefs, OddsRatio) else beliefs or ()
+    if not beliefs:
+        return ()
+    if isinstance(beliefs, OddsRatio):
+        beliefs = [beliefs]
     if not isinstance(beliefs, list | tuple) or not all(isinstance(b, OddsRatio) for b in beliefs):
         raise ValueError(f"beliefs must be a list of hb.OddsRatio, not {beliefs!r}.")
-    if beliefs and coupling == 1:
+    if coupling == 1:
         raise ValueError(
             "beliefs need a coupling below 1: at 1 the classifier is the feature model's, with no "
             "part of its own to put them on. Use coupling='learn'."
@@ -85,6 +92,7 @@ def check_beliefs(
                 f"A belief needs a number or a category, which {belief.column!r} is not."
             )
         encoder.settings(list(belief.values))  # refuses values that the column cannot have
-        if find(belief.class_, classes) < 0 and (belief.class_ is not None or len(classes) > 2):
+        has_default_class = belief.class_ is None and len(classes) <= 2
+        if not has_default_class and find(belief.class_, classes) < 0:
             raise ValueError(f"The belief about {belief.column!r} needs a class_= among {classes}.")
     return tuple(beliefs)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
+from pytensor.tensor import TensorVariable
 
 from ..backend.graphs import constant
 from .priors import Prior, check_prior, declare
@@ -15,9 +16,13 @@ from .priors import Prior, check_prior, declare
 # because generative logits are often far too large, and a useful ρ is then very small.
 LEARNED = Prior("Beta", alpha=0.1, beta=0.8)
 # If ρ rounded to 0 or 1, where that density is infinite, NUTS would report a divergence.
-_ABOVE_0, _SHORT_OF_1 = 1e-50, 1 - 1e-13
-_KNEE, _HALF = 4e-4, 3.0  # about the ρ at the bump, and how far that is from a half in u
-_STRETCH = np.sqrt(np.log(2) / _KNEE) / _HALF
+_ABOVE_0 = 1e-50
+_SHORT_OF_1 = 1 - 1e-13
+_SMALLEST_OWN_VARIANCE = 1e-30  # keeps the gradient of √(1 − ρ²) finite where ρ rounds to 1
+# The scale u on which ρ is sampled: see `_ShortTails`.
+_RHO_AT_BUMP = 4e-4
+_BUMP_TO_HALF = 3.0  # the distance in u from there to ρ = ½
+_STRETCH = np.sqrt(np.log(2) / _RHO_AT_BUMP) / _BUMP_TO_HALF
 
 
 @dataclass(frozen=True)
@@ -73,26 +78,27 @@ class _ShortTails(Transform):
 
     name = "tails"
 
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        root = pt.sqrt(-pt.log1p(-value / _SHORT_OF_1) / _KNEE)
-        return (root + pt.log(-pt.expm1(-root))) / _STRETCH - _HALF
+    def forward(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        root = pt.sqrt(-pt.log1p(-value / _SHORT_OF_1) / _RHO_AT_BUMP)
+        return (root + pt.log(-pt.expm1(-root))) / _STRETCH - _BUMP_TO_HALF
 
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        return -_SHORT_OF_1 * pt.expm1(-_KNEE * self._root(value) ** 2)
+    def backward(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        return -_SHORT_OF_1 * pt.expm1(-_RHO_AT_BUMP * self._root(value) ** 2)
 
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        root, slope = self._root(value), -pt.softplus(-_STRETCH * (value + _HALF))
-        return pt.log(2 * _KNEE * _STRETCH * root) - _KNEE * root**2 + slope
+    def log_jac_det(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        root = self._root(value)
+        slope = -pt.softplus(-_STRETCH * (value + _BUMP_TO_HALF))
+        return pt.log(2 * _RHO_AT_BUMP * _STRETCH * root) - _RHO_AT_BUMP * root**2 + slope
 
-    def _root(self, value: Any) -> Any:
-        return pt.softplus(_STRETCH * (value + _HALF)) + _ABOVE_0
+    def _root(self, value: TensorVariable) -> TensorVariable:
+        return pt.softplus(_STRETCH * (value + _BUMP_TO_HALF)) + _ABOVE_0
 
 
 class Tie(NamedTuple):
     """How much of the logits is θ′'s, and how much θ's own."""
 
-    generative: Any
-    own: Any
+    generative: TensorVariable
+    own: TensorVariable
 
 
 def declare_tie(coupling: Coupling) -> Tie:
@@ -104,11 +110,10 @@ def declare_tie(coupling: Coupling) -> Tie:
     if not isinstance(coupling, Prior):
         return Tie(constant(coupling), constant(np.sqrt(1 - coupling**2)))
     rho = declare_share(coupling, "rho")
-    # The tiny term keeps the gradient finite where ρ rounds to 1.
-    return Tie(rho, pt.sqrt(pt.maximum(1 - rho**2, 1e-30)))
+    return Tie(rho, pt.sqrt(pt.maximum(1 - rho**2, _SMALLEST_OWN_VARIANCE)))
 
 
-def declare_share(prior: Prior, name: str, dims: tuple[str, ...] = ()) -> Any:
+def declare_share(prior: Prior, name: str, dims: tuple[str, ...] = ()) -> TensorVariable:
     """Add a variable on [0, 1] whose prior may have weight at both ends."""
     options = {"default_transform": _ShortTails()} if prior.name == "Beta" else {}
     return declare(prior, name, dims, **options)
@@ -126,4 +131,8 @@ def describe_coupling(coupling: Coupling) -> str:
         return f"Gaussian distance, sigma {relation} {coupling.sigma}"
     if isinstance(coupling, Prior):
         return f"learned, rho ~ {coupling}"
-    return {0: "0 (discriminative)", 1: "1 (generative)"}.get(coupling, f"fixed, rho = {coupling}")  # type: ignore[call-overload]
+    if coupling == 0:
+        return "0 (discriminative)"
+    if coupling == 1:
+        return "1 (generative)"
+    return f"fixed, rho = {coupling}"

@@ -12,6 +12,8 @@ import pytensor.tensor as pt
 
 from ..backend.graphs import building, constant, evaluate
 
+_FAR_OUT = 1e3  # on the sampler's scale, where any bound has been reached
+
 
 @dataclass(frozen=True, init=False, repr=False)
 class Prior:
@@ -89,23 +91,28 @@ def declare(
     prior: Prior, name: str, dims: tuple[str, ...] = (), **options: Any
 ) -> pt.TensorVariable:
     """Add a variable with this prior to the current PyMC model."""
-    params = {key: constant(float(value)) for key, value in prior.params.items()}
-    return getattr(pm, prior.name)(name, **params, dims=dims or None, **options)
+    family = getattr(pm, prior.name)
+    return family(name, **_as_constants(prior), dims=dims if dims else None, **options)
 
 
 def distribution(prior: Prior, size: int | None = None) -> pt.TensorVariable:
     """The prior as a random variable outside any model."""
-    params = {key: constant(float(value)) for key, value in prior.params.items()}
-    return getattr(pm, prior.name).dist(**params, size=size)
+    return getattr(pm, prior.name).dist(**_as_constants(prior), size=size)
+
+
+def _as_constants(prior: Prior) -> dict[str, pt.TensorVariable]:
+    return {key: constant(float(value)) for key, value in prior.params.items()}
 
 
 def support(prior: Prior) -> tuple[float, float]:
     """The bounds of a prior's values, where ±1000 stands for none."""
     with building(), pm.Model(model=None) as model:
         rv = declare(prior, "value")
-        transform, points = model.rvs_to_transforms[rv], constant([-1e3, 0.0, 1e3])
-        points = transform.backward(points, *rv.owner.inputs) if transform else points
-        (low, _, high), logp = evaluate([points, pm.logp(rv, points[1])], {})
+        points = constant([-_FAR_OUT, 0.0, _FAR_OUT])
+        if transform := model.rvs_to_transforms[rv]:
+            points = transform.backward(points, *rv.owner.inputs)
+        middle = points[1]
+        (low, _, high), logp = evaluate([points, pm.logp(rv, middle)], {})
     if not np.isfinite(logp):
         raise ValueError("its density is not finite")
     return float(low), float(high)

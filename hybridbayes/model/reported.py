@@ -1,9 +1,8 @@
 """θ and θ′ as people read them, added to a model as deterministic variables."""
 
-from typing import Any
-
 import numpy as np
 import pymc as pm
+from pytensor.tensor import TensorVariable
 
 from ..backend.graphs import constant
 from .evidence import report_confusion
@@ -11,6 +10,10 @@ from .families.contrasts import contrasts
 from .parameters import Parameters
 from .spec import Spec
 from .terms.base import Params, Term, constants
+
+# Least squares needs more probe rows than statistics, also where some of them coincide.
+_PROBES_PER_STATISTIC = 2
+_SPARE_PROBES = 30
 
 
 def add_reported(spec: Spec, params: Parameters, raw: np.ndarray) -> frozenset[str]:
@@ -26,11 +29,12 @@ def add_reported(spec: Spec, params: Parameters, raw: np.ndarray) -> frozenset[s
     for term in params.terms:
         before = set(model.named_vars)
         term.report(params.declared[term.name])
-        of_features |= set(model.named_vars) - before if term.of_features else set()
+        if term.of_features:
+            of_features |= set(model.named_vars) - before
     return frozenset(of_features)
 
 
-def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> Any:
+def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> TensorVariable:
     """The weights of the logits on T, summing to zero over the classes.
 
     They are read off a few probe rows by least squares. For exponential families the logits are
@@ -44,7 +48,7 @@ def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> Any:
     slopes = np.linalg.pinv(t[1:] - mean[:, None], rcond=1e-9)
     solution = np.column_stack([1 / t.shape[1] - slopes @ mean, slopes])
 
-    def part(term: Term, own: Params) -> Any:
+    def part(term: Term, own: Params) -> TensorVariable:
         if "weights" in own:
             return own["weights"] @ constant(term.design(probes) @ solution)
         return term.logits(own, constants(term.encode(probes))) @ constant(solution)
@@ -56,7 +60,7 @@ def _theta(spec: Spec, params: Parameters, raw: np.ndarray) -> Any:
 
 def _probes(spec: Spec, raw: np.ndarray) -> np.ndarray:
     """Rows that mix each column's observed values at random, whatever the table's row order."""
-    n_probes = 2 * len(spec.statistics) + 30
+    n_probes = _PROBES_PER_STATISTIC * len(spec.statistics) + _SPARE_PROBES
     rng = np.random.default_rng(0)
     probes = np.full((n_probes, raw.shape[1]), np.nan)
     for j, x in enumerate(raw.T):
@@ -67,7 +71,7 @@ def _probes(spec: Spec, raw: np.ndarray) -> np.ndarray:
         probes[:, j] = rng.permutation(distinct[evenly.astype(int)])
     for family in spec.conditioned:
         # A number's indicator of being missing has a weight too.
-        for j, gappy in zip(spec.positions(family), family.constants["incomplete"], strict=True):
-            if gappy and not spec.schema.columns[j].levels:
+        for j, incomplete in zip(spec.positions(family), family.constants["incomplete"], strict=True):
+            if incomplete and not spec.schema.columns[j].levels:
                 probes[rng.choice(n_probes, n_probes // 4, replace=False), j] = np.nan
     return probes

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from pytensor.tensor import TensorVariable
 
 from ...table.cells import plain
 from .custom import CustomFamily
@@ -28,7 +29,7 @@ class Block:
         Whether JoDiG may test the columns and move those that fail to the discriminative part.
     """
 
-    _wants: ClassVar[str | None] = "number"
+    column_kind: ClassVar[str | None] = "number"  # how its columns are read; None for any way
 
     def __init__(
         self,
@@ -64,7 +65,9 @@ class Block:
         """
         raise ValueError(f"{type(self).__name__} must define parameter_shapes(n_classes).")
 
-    def log_density(self, x: Any, params: Mapping[str, Any]) -> Any:
+    def log_density(
+        self, x: TensorVariable, params: Mapping[str, TensorVariable]
+    ) -> TensorVariable:
         """Give the log density of each cell under each class.
 
         Parameters
@@ -100,7 +103,13 @@ class Block:
         """
         raise NotImplementedError(f"{type(self).__name__} does not define random().")
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
+        """Give the class that holds this block's mathematics. Your own block need not write it.
+
+        Returns
+        -------
+        type
+        """
         return CustomFamily
 
     def _replace(self, **changes: Any) -> Self:
@@ -140,3 +149,8 @@ class NamedColumns(Block):
         self, columns: Iterable[Hashable], *, name: str | None = None, screen: bool = True
     ) -> None:
         super().__init__(columns, name=name, screen=screen)
+
+
+def columns_of(block: Block) -> tuple[Hashable, ...]:
+    """The columns that a block names, which are none until the default ones are filled in."""
+    return () if block.columns is None else block.columns

@@ -25,9 +25,9 @@ class Categorical(NamedColumns):
         Has no effect: any one column fits this family, so JoDiG has nothing to test.
     """
 
-    _wants = "category"
+    column_kind = "category"
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _Categorical
 
 
@@ -74,22 +74,27 @@ class _Categorical(Family):
     def parameters(self, scope: Scope) -> Tensors:
         between = scope.dim("level_contrast", range(sum(self._sizes) - self.d))
         logits = scope.variable("logits", "class_", between) @ constant(self._basis.T)
-        owners = np.repeat(np.eye(self.d), self._sizes, axis=0)
-        return {"log_p": logits - pt.log(pt.exp(logits) @ constant(owners)) @ constant(owners.T)}
+        owners = np.repeat(np.eye(self.d), self._sizes, axis=0)  # (level, column)
+        log_totals = pt.log(pt.exp(logits) @ constant(owners))
+        return {"log_p": logits - log_totals @ constant(owners.T)}
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
         levels = [f"{column.name}={level}" for column in self.columns for level in column.levels]
         return {"probabilities": (pt.exp(params["log_p"]), ("class_", scope.dim("level", levels)))}
 
     def encode(self, x: np.ndarray) -> Arrays:
-        return {"hot": np.nan_to_num(np.hstack(list(map(one_hot, self.columns, x.T)))).T}
+        indicators = np.hstack(list(map(one_hot, self.columns, x.T)))
+        return {"hot": np.nan_to_num(indicators).T}
 
     def log_density(self, params: Tensors, data: Tensors) -> Pair:
         return params["log_p"] @ data["hot"], pt.zeros(())
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
-        return {"logits": np.log(self.encode(x)["hot"] @ weights + 1).T @ self._basis}
+        counts = self.encode(x)["hot"] @ weights
+        return {"logits": np.log(counts + 1).T @ self._basis}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
-        parts = np.split(reported["probabilities"][classes], np.cumsum(self._sizes)[:-1], axis=1)
-        return np.column_stack([rng.multinomial(1, p).argmax(axis=1) for p in parts]).astype(float)
+        ends = np.cumsum(self._sizes)
+        by_column = np.split(reported["probabilities"][classes], ends[:-1], axis=1)
+        codes = [rng.multinomial(1, p).argmax(axis=1) for p in by_column]
+        return np.column_stack(codes).astype(float)

@@ -13,6 +13,9 @@ from .base import NamedColumns
 from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors, class_means
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
+_LARGEST_COUNT = 2**53  # beyond it, a float cannot tell whole numbers apart
+_LOG_DISPERSION_BOUNDS = (-5, 10)  # from nearly all zeros to all but Poisson
+
 
 class Counts(NamedColumns):
     """Overdispersed counts, left unscaled: a mean for each class, a dispersion for each column.
@@ -27,7 +30,7 @@ class Counts(NamedColumns):
         Whether JoDiG may test the columns.
     """
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _Counts
 
 
@@ -42,7 +45,9 @@ class _Counts(Family):
         return {"average": np.nanmean(x, axis=0)}
 
     def check(self, x: np.ndarray) -> None:
-        for row, j in np.argwhere((x < 0) | (x % 1 > 0) | (x > 2**53))[:1]:
+        invalid = (x < 0) | (x % 1 > 0) | (x > _LARGEST_COUNT)
+        if invalid.any():
+            row, j = np.argwhere(invalid)[0]
             raise ValueError(
                 f"Column {self.names[j]!r} is in a Counts block but holds {x[row, j]:g}, which is "
                 "not a count. Correct it, or give the column to another block."
@@ -71,12 +76,13 @@ class _Counts(Family):
         seen = ~np.isnan(x)
         # The gamma functions are class-free, so each distinct count of a column needs them once.
         tallies = [np.unique(x[seen[:, j], j], return_counts=True) for j in range(self.d)]
-        values, repeats = (np.concatenate(parts) * 1.0 for parts in zip(*tallies, strict=True))
+        values = np.concatenate([distinct for distinct, _ in tallies], dtype=float)
+        repeats = np.concatenate([times for _, times in tallies], dtype=float)
         return {
             "cells": np.hstack([seen, np.nan_to_num(x)]).T,
             "values": values,
             "repeats": repeats,
-            "owners": np.repeat(np.arange(self.d), [len(tally[0]) for tally in tallies]),
+            "owners": np.repeat(np.arange(self.d), [len(distinct) for distinct, _ in tallies]),
             "offset": np.array(-repeats @ special.gammaln(values + 1)),
         }
 
@@ -88,7 +94,8 @@ class _Counts(Family):
         return weights @ data["cells"], (data["repeats"] * level).sum() + data["offset"]
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
-        return {"log_ratio": np.log(class_means(x / self.constants["average"], weights, 1.0))}
+        ratios = class_means(x / self.constants["average"], weights, towards=1.0)
+        return {"log_ratio": np.log(ratios)}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         size = reported["dispersion"]
@@ -103,8 +110,9 @@ class _Counts(Family):
         def loss(log_size: float) -> float:
             return -sum(stats.nbinom.logpmf(x, *fitted(x, log_size)).sum() for x in usable.values())
 
-        best = optimize.minimize_scalar(loss, bounds=(-5, 10)).x
-        residuals, rng = dict(groups), np.random.default_rng(0)
+        best = optimize.minimize_scalar(loss, bounds=_LOG_DISPERSION_BOUNDS).x
+        residuals = dict(groups)
+        rng = np.random.default_rng(0)
         for label, x in usable.items():
             # A uniform draw across each count's step makes the residuals continuous.
             below, above = stats.nbinom.cdf([x - 1, x], *fitted(x, best))

@@ -17,7 +17,7 @@ class Diagonal(Family):
     positive = ("variance",)
 
     def statistics(self) -> list[Statistic]:
-        return super().statistics() + [Statistic(f"{name}²", 2) for name in self.names]
+        return super().statistics() + [Statistic(f"{name}²", order=2) for name in self.names]
 
     def sufficient(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([x, x**2])

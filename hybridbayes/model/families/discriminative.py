@@ -20,9 +20,9 @@ class Discriminative(NamedColumns):
         Has no effect: there is no assumption to test.
     """
 
-    _wants = None
+    column_kind = None
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _Discriminative
 
 
@@ -37,9 +37,10 @@ class _Discriminative(Family):
         for column, incomplete in zip(self.columns, self.constants["incomplete"], strict=True):
             if column.levels:
                 statistics += level_statistics(column)
-            else:
-                names = [str(column.name), f"{column.name} is missing"]
-                statistics += map(Statistic, names[: 1 + int(incomplete)])
+                continue
+            statistics.append(Statistic(str(column.name)))
+            if incomplete:
+                statistics.append(Statistic(f"{column.name} is missing"))
         return statistics
 
     def sufficient(self, x: np.ndarray) -> np.ndarray:
@@ -47,6 +48,8 @@ class _Discriminative(Family):
         for j, column in enumerate(self.columns):
             if column.levels:
                 parts.append(level_indicators(column, x[:, j]))
-            else:
-                parts += [x[:, j], np.isnan(x[:, j])][: 1 + int(self.constants["incomplete"][j])]
+                continue
+            parts.append(x[:, j])
+            if self.constants["incomplete"][j]:
+                parts.append(np.isnan(x[:, j]))
         return np.column_stack(parts)

@@ -50,8 +50,9 @@ class Scope:
         return f"{self.name}_{name}"
 
     def variable(self, key: str, *dims: str, name: str | None = None) -> TensorVariable:
-        """Add a variable with the prior `key`, and by that name unless it has its own."""
-        return declare(self.priors[f"{self.name}_{key}"], self.claim(name or key), dims)
+        """Add a variable with the prior `key`. It is named `key` too, unless `name` is given."""
+        prior = self.priors[f"{self.name}_{key}"]
+        return declare(prior, self.claim(key if name is None else name), dims)
 
     def claim(self, key: str) -> str:
         """A variable's full name, which must be free."""
@@ -65,11 +66,11 @@ class Scope:
 
 
 class Family:
-    """What the core needs from a block. Adding a family means subclassing this in a new file.
+    """What the model needs from a block. Adding a family means subclassing this in a new file.
 
     Throughout, `x` is the block's (row, column) matrix with NaN where missing: scaled if
     `scaled`, otherwise raw numbers or level codes. `constants` is all that is kept of the training
-    rows, so it must not grow with them.
+    rows, so it must not grow with them. `block` may be of a user's own class.
     """
 
     scaled: ClassVar[bool] = True

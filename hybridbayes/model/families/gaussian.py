@@ -53,5 +53,5 @@ class Gaussian(Block):
         super().__init__(columns, name=name, screen=screen)
         self.covariance_type = covariance_type
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _FAMILIES[self.covariance_type]

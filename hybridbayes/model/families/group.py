@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from .base import Block
+from .base import Block, columns_of
 
 
 class Group(Block):
@@ -24,7 +24,7 @@ class Group(Block):
     Group('site')
     """
 
-    _wants = "group"
+    column_kind = "group"
 
     def __init__(self, column: Hashable) -> None:
         if column is None or not pd.api.types.is_scalar(column):
@@ -34,4 +34,5 @@ class Group(Block):
         super().__init__([column])
 
     def __repr__(self) -> str:
-        return f"Group({(self.columns or ())[0]!r})"
+        (column,) = columns_of(self)
+        return f"Group({column!r})"

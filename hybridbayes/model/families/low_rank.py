@@ -9,11 +9,16 @@ from ...backend.kernels.inverse import invert
 from ..priors import Prior
 from .elliptical import Elliptical, total_covariance
 from .family import Arrays, Pair, Reported, Scope, Tensors, class_means
+from ..spectrum import spectrum
 
-# Up to the first number, factors are free. More would take too many parameters, so then they are
-# mixtures of the table's main axes. So are the means, which would otherwise leave the classes to
-# stand in for factors that were left out.
-_MOST_FREE, _MOST_FACTORS = 8, 40
+# More free factors would take too many parameters, so then they are mixtures of the table's main
+# axes. So are the means, which would otherwise leave the classes to stand in for factors that were
+# left out.
+_MOST_FREE_FACTORS = 8
+_MOST_FACTORS = 40
+_ROWS_PER_FACTOR = 10
+_SMALLEST_VARIANCE = 1e-2  # along any axis of the scaled rows, even if columns are collinear
+_SMALLEST_START_NOISE = 0.05
 # Past this width, a covariance matrix for every draw would take hundreds of megabytes.
 WIDEST_FULL = 64
 
@@ -26,19 +31,15 @@ class LowRank(Elliptical):
     positive = ("separation", "noise")
 
     def calibrate(self, x: np.ndarray) -> Arrays:
-        values, vectors = np.linalg.eigh(total_covariance(x, lambda z: z.T @ z / len(z)))
-        values, vectors = values[::-1], vectors[:, ::-1]
-        # Keep the factors that rise above the largest eigenvalue of pure noise.
-        floors = np.cumsum(values[::-1])[::-1] / np.arange(self.d, 0, -1)
-        above = values > np.maximum(floors, 1e-2) * (1 + np.sqrt(self.d / len(x))) ** 2
-        rank = int(np.clip(above.argmin(), 1, min(_MOST_FACTORS, max(len(x) // 10, 1))))
-        rest = max(values[rank:].mean(), 1e-2) if rank < self.d else 1.0
+        values, vectors = spectrum(total_covariance(x, lambda z: z.T @ z / len(z)))
+        rank = _n_factors(values, len(x))
+        rest = max(values[rank:].mean(), _SMALLEST_VARIANCE) if rank < self.d else 1.0
         scales = np.sqrt(np.maximum(values[:rank], rest))
         return {"axes": vectors[:, :rank], "scales": scales, "rest": np.sqrt(rest)}
 
     @property
     def _on_axes(self) -> bool:
-        return len(self.constants["scales"]) > _MOST_FREE
+        return len(self.constants["scales"]) > _MOST_FREE_FACTORS
 
     def default_priors(self, n_rows: int) -> dict[str, Prior]:
         priors = super().default_priors(n_rows)
@@ -53,8 +54,12 @@ class LowRank(Elliptical):
         return len(self.constants["scales"]) if self._on_axes else self.d
 
     def parameters(self, scope: Scope) -> Tensors:
-        rank, column = len(self.constants["scales"]), scope.dim("column", self.names)
-        mean, loadings = (self._declare_on_axes if self._on_axes else self._declare_free)(scope)
+        rank = len(self.constants["scales"])
+        column = scope.dim("column", self.names)
+        if self._on_axes:
+            mean, loadings = self._declare_on_axes(scope)
+        else:
+            mean, loadings = self._declare_free(scope)
         noise = scope.variable("noise", column)
         scaled = loadings / noise[:, None]
         inverse, log_det = invert(constant(np.eye(rank)) + loadings.T @ scaled)
@@ -71,7 +76,8 @@ class LowRank(Elliptical):
         axes, scales, rest = (self.constants[key] for key in ("axes", "scales", "rest"))
         m = self.declare_means(scope)
         mean = m * constant(rest) + m @ constant(axes * (scales - rest)) @ constant(axes.T)
-        column, factor = scope.dim("column", self.names), scope.dim("factor", range(len(scales)))
+        column = scope.dim("column", self.names)
+        factor = scope.dim("factor", range(len(scales)))
         free = scope.variable("loadings", column, factor, name="free_loadings")
         # Rotating the factors changes nothing, so remove the loadings' upper triangle along the
         # table's main axes, which leaves one rotation.
@@ -81,31 +87,33 @@ class LowRank(Elliptical):
     def _declare_on_axes(self, scope: Scope) -> Pair:
         spans = constant(self.constants["axes"] * self.constants["scales"])
         rank = self.n_coordinates
-        axis, factor = scope.dim("axis", range(rank)), scope.dim("factor", range(rank))
+        axis = scope.dim("axis", range(rank))
+        factor = scope.dim("factor", range(rank))
         mean = self.declare_means(scope, along=axis) @ spans.T
         mixing = scope.variable("loadings", axis, factor, name="free_loadings")
         return mean, spans @ (mixing * constant(np.tri(rank)))
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
-        dims, loadings = self.matrix_dims(scope), params["loadings"]
+        column, other = self.matrix_dims(scope)
+        loadings = params["loadings"]
         report: Reported = {
-            "mean": (params["mean"], ("class_", dims[0])),
-            "loadings": (loadings, (dims[0], f"{self.name}_factor")),
-            "noise": (params["noise"], dims[:1]),
+            "mean": (params["mean"], ("class_", column)),
+            "loadings": (loadings, (column, f"{self.name}_factor")),
+            "noise": (params["noise"], (column,)),
         }
         if self.d <= WIDEST_FULL:
             cov = loadings @ loadings.T + constant(np.eye(self.d)) * params["noise"]
-            report["cov"] = (cov, dims)
+            report["cov"] = (cov, (column, other))
         return report
 
     def encode(self, x: np.ndarray) -> Arrays:
         data = super().encode(x)
         # Only the rows of the precision that belong to incomplete columns are ever formed.
-        gappy = np.isnan(x).any(axis=0)
+        incomplete = np.isnan(x).any(axis=0)
         return data | {
             "squares": np.diag(data["scatter"]),
-            "picks": np.eye(self.d)[gappy],
-            "where": np.cumsum(gappy) - 1,
+            "picks": np.eye(self.d)[incomplete],
+            "where": np.cumsum(incomplete) - 1,
         }
 
     def linear_terms(self, params: Tensors) -> Pair:
@@ -125,10 +133,11 @@ class LowRank(Elliptical):
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         axes, scales, rest = (self.constants[key] for key in ("axes", "scales", "rest"))
         means = class_means(x, weights)
-        loadings = axes * np.sqrt(np.maximum(scales**2 - rest**2, 1e-2))
-        noise = np.maximum(1 - (loadings**2).sum(axis=1), 0.05)
+        loadings = axes * np.sqrt(np.maximum(scales**2 - rest**2, _SMALLEST_VARIANCE))
+        noise = np.maximum(1 - (loadings**2).sum(axis=1), _SMALLEST_START_NOISE)
         if self._on_axes:
-            m, loadings = means @ axes / scales, (axes / scales).T @ loadings
+            m = means @ axes / scales
+            loadings = (axes / scales).T @ loadings
         else:
             m = means / rest + means @ axes * (1 / scales - 1 / rest) @ axes.T
         return {**self.start_means(m), "free_loadings": loadings, "noise": noise}
@@ -136,6 +145,15 @@ class LowRank(Elliptical):
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         loadings = reported["loadings"]
         factors = rng.normal(size=(len(classes), loadings.shape[1]))
-        return rng.normal(
-            reported["mean"][classes] + factors @ loadings.T, reported["noise"] ** 0.5
-        )
+        means = reported["mean"][classes] + factors @ loadings.T
+        return rng.normal(means, reported["noise"] ** 0.5)
+
+
+def _n_factors(eigenvalues: np.ndarray, n_rows: int) -> int:
+    """How many eigenvalues, from the largest, rise above the largest that pure noise would have."""
+    d = len(eigenvalues)
+    mean_from_here = np.cumsum(eigenvalues[::-1])[::-1] / np.arange(d, 0, -1)
+    noise = np.maximum(mean_from_here, _SMALLEST_VARIANCE)
+    above = eigenvalues > noise * (1 + np.sqrt(d / n_rows)) ** 2  # Marchenko and Pastur's edge
+    affordable = min(_MOST_FACTORS, max(n_rows // _ROWS_PER_FACTOR, 1))
+    return int(np.clip(above.argmin(), 1, affordable))

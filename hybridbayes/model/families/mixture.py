@@ -17,6 +17,8 @@ from .contrasts import contrasts
 from .elliptical import Shared, correlated_noise
 from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors
 
+_MOST_COMPONENTS = 50
+
 
 class Mixture(Block):
     """Numbers whose classes are each made of several Gaussian clusters with one covariance.
@@ -41,21 +43,23 @@ class Mixture(Block):
         name: str | None = None,
         screen: bool = True,
     ) -> None:
-        if not isinstance(n_components, numbers.Integral) or not 2 <= int(n_components) <= 50:
+        is_whole = isinstance(n_components, numbers.Integral)
+        if not (is_whole and 2 <= n_components <= _MOST_COMPONENTS):
             raise ValueError(
-                f"n_components must be a whole number from 2 to 50, not {n_components!r}."
+                f"n_components must be a whole number from 2 to {_MOST_COMPONENTS}, "
+                f"not {n_components!r}."
             )
         super().__init__(columns, name=name, screen=screen)
         self.n_components = int(n_components)
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _Mixture
 
 
 class _Mixture(Shared):
     """Every cluster is a Gaussian "class", ordered by component and then by class."""
 
-    linear = False  # each cluster's terms are, but not their sum over a class
+    linear = False  # each cluster's terms are linear, but their sum over a class is not
 
     @property
     def n_means(self) -> int:
@@ -80,12 +84,13 @@ class _Mixture(Shared):
         }
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
-        (mean, cov), dims = self.moments(params), self.matrix_dims(scope)
+        mean, cov = self.moments(params)
+        column, other = self.matrix_dims(scope)
         component = scope.dim("component", range(self.block.n_components))
         order = np.arange(self.n_means).reshape(-1, self.n_classes).T
         return {
-            "mean": (mean[constant(order)], ("class_", component, dims[0])),
-            "cov": (cov, dims),
+            "mean": (mean[constant(order)], ("class_", component, column)),
+            "cov": (cov, (column, other)),
             "weights": (pt.exp(params["log_weights"]).T, ("class_", component)),
         }
 
@@ -98,10 +103,12 @@ class _Mixture(Shared):
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         # A class's mean says little about its clusters. Find clusters first, and let the labels
         # share them out.
-        members = np.eye(self.n_means)[kmeans(np.nan_to_num(x), self.n_means, 5, 300).labels_]
+        clusters = kmeans(np.nan_to_num(x), self.n_means, n_init=5, max_iter=300).labels_
+        members = np.eye(self.n_means)[clusters]
         votes = members.T @ weights
         slots = np.tile(votes, self.block.n_components).T
-        return super().start(x, members[:, optimize.linear_sum_assignment(-slots)[1]])
+        _, cluster_of_slot = optimize.linear_sum_assignment(-slots)
+        return super().start(x, members[:, cluster_of_slot])
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
         components = rng.multinomial(1, reported["weights"][classes]).argmax(axis=1)

@@ -28,9 +28,9 @@ class PerClass(Elliptical):
 
     def statistics(self) -> list[Statistic]:
         products = [
-            Statistic(f"{self.names[a]}²", 2)
+            Statistic(f"{self.names[a]}²", order=2)
             if a == b
-            else Statistic(f"{self.names[a]} × {self.names[b]}", 2, np.sqrt(2))
+            else Statistic(f"{self.names[a]} × {self.names[b]}", order=2, factor=np.sqrt(2))
             for a, b in zip(*np.triu_indices(self.d), strict=True)
         ]
         return super().statistics() + products
@@ -43,16 +43,19 @@ class PerClass(Elliptical):
         return {"m": self.declare_means(scope), **self.declare_root(scope, "class_")}
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
-        inverse, dims = pt.linalg.inv(params["root"]), self.matrix_dims(scope)
+        inverse = pt.linalg.inv(params["root"])
+        mean = (params["m"][:, :, None] * inverse).sum(axis=1)
+        column, other = self.matrix_dims(scope)
         return {
-            "mean": ((params["m"][:, :, None] * inverse).sum(axis=1), ("class_", dims[0])),
-            "cov": (inverse.mT @ inverse, ("class_", *dims)),
+            "mean": (mean, ("class_", column)),
+            "cov": (inverse.mT @ inverse, ("class_", column, other)),
         }
 
     def log_density(self, params: Tensors, data: Tensors) -> Pair:
         m, root = params["m"], params["root"]
         stacked = pt.join_dims(root @ root.mT, 0, 2)
-        gain, lost = marginalize(stacked, (root * m[:, None, :]).sum(axis=2), data)
+        eta = (root * m[:, None, :]).sum(axis=2)
+        gain, lost = marginalize(stacked, eta, data)
         distance = ((root.mT @ data["x_by_column"] - m[:, :, None]) ** 2).sum(axis=1)
         return params["log_det"][:, None] + (gain - lost - distance) / 2, data["offset"]
 

@@ -14,6 +14,9 @@ from .elliptical import Elliptical, correlated_noise
 from .family import Arrays, Family, Outcome, Pair, Reported, Scope, Tensors
 from .goodness import normal_scores, obstacle, shapiro_wilk
 
+_START_NU = 8.0
+_SMALLEST_PRECISION = 1e-100  # a χ² with a tiny ν can round to 0
+
 
 class StudentT(Block):
     """Numbers with outliers: a multivariate t whose scale and tails all classes share.
@@ -28,7 +31,7 @@ class StudentT(Block):
         Whether JoDiG may test the columns.
     """
 
-    def _family(self) -> type[Family]:
+    def family_class(self) -> type[Family]:
         return _StudentT
 
 
@@ -54,10 +57,12 @@ class _StudentT(Elliptical):
     def encode(self, x: np.ndarray) -> Arrays:
         sizes = (~np.isnan(x)).sum(axis=1).astype(float)
         distinct, counts = np.unique(sizes, return_counts=True)
-        return super().encode(x) | {"sizes": sizes, "distinct": distinct, "counts": counts * 1.0}
+        tally = {"sizes": sizes, "distinct": distinct, "counts": counts.astype(float)}
+        return super().encode(x) | tally
 
     def log_density(self, params: Tensors, data: Tensors) -> Pair:
-        m, root, nu, size = params["m"], params["root"], params["nu"], data["distinct"]
+        m, root, nu = params["m"], params["root"], params["nu"]
+        size = data["distinct"]  # each number of observed cells that some row has
         white = root.T @ data["x_by_column"]
         gain, lost = marginalize(root @ root.T, m @ root.T, data)
         distance = (white**2).sum(axis=0) - 2 * m @ white + (m**2).sum(axis=1)[:, None] - gain
@@ -68,12 +73,13 @@ class _StudentT(Elliptical):
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         # Clipped, so that an outlier among the few labeled rows cannot place a class.
         low, high = np.nanquantile(x, [0.05, 0.95], axis=0)
-        return super().start(np.clip(x, low, high), weights) | {"nu": np.array(8.0)}
+        return super().start(np.clip(x, low, high), weights) | {"nu": np.array(_START_NU)}
 
     def random(self, classes: np.ndarray, reported: Arrays, rng: np.random.Generator) -> np.ndarray:
-        squeeze = rng.chisquare(reported["nu"], (len(classes), 1)) / reported["nu"]
+        precision = rng.chisquare(reported["nu"], (len(classes), 1)) / reported["nu"]
+        precision = np.maximum(precision, _SMALLEST_PRECISION)
         noise = correlated_noise(reported["scale"], len(classes), rng)
-        return reported["mean"][classes] + noise / np.sqrt(np.maximum(squeeze, 1e-100))
+        return reported["mean"][classes] + noise / np.sqrt(precision)
 
     def test(self, groups: Mapping[Any, np.ndarray]) -> list[Outcome]:
         residuals = {

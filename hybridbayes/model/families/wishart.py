@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
@@ -15,7 +16,8 @@ from ..priors import Prior
 def check_wishart(prior: Any, what: str, d: int) -> None:
     """Raise unless `prior` is a proper Wishart for d columns."""
     params = prior.params if isinstance(prior, Prior) and prior.name == "Wishart" else {}
-    if set(params) - {"V"} != {"nu"} or params["nu"] <= d - 1 or params.get("V", 1) <= 0:
+    well_named = set(params) in ({"nu"}, {"nu", "V"})
+    if not (well_named and params["nu"] > d - 1 and params.get("V", 1) > 0):
         raise ValueError(
             f"The prior for {what} must be hb.Prior('Wishart', nu=..., V=...) with nu above "
             f"{d - 1} and V positive (V times the identity; by default 1 / nu), not {prior!r}."
@@ -53,7 +55,8 @@ def declare_cholesky(
     return factor, (entries * constant(diagonal)).sum(axis=-1)
 
 
-def _values(entries: Any, freedom: Any) -> Any:
+def _values(entries: TensorVariable, freedom: TensorVariable) -> TensorVariable:
+    """The entries of L, with the diagonal taken out of logs."""
     return pt.where(freedom > 0, pt.exp(entries), entries)
 
 
@@ -63,7 +66,9 @@ class _BartlettRV(RandomVariable):
     dtype = "float64"
 
     @classmethod
-    def rng_fn(cls, rng: Any, freedom: Any, variance: Any, offset: Any, size: Any) -> Any:
+    def rng_fn(
+        cls, rng: np.random.Generator, freedom: np.ndarray, variance: np.ndarray, offset: np.ndarray, size: tuple[int, ...] | None
+    ) -> np.ndarray:
         squares = rng.chisquare(np.where(freedom > 0, freedom, 1), size) * variance
         return np.where(freedom > 0, np.log(squares) / 2, rng.normal(0, np.sqrt(variance), size))
 
