@@ -1,8 +1,7 @@
 """From each older saved format to the next, so that nothing else need know of them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,21 +10,23 @@ import xarray as xr
 from ..labels.raters import plain_answers
 from ..model.coupling import Distance, is_learned
 from ..model.families.base import Block
-from ..model.families.family import Arrays
+from ..model.families.family import Arrays, Family, Statistic
 from ..model.spec import Spec
-from ..model.terms.smooth import RETIRED
 from ..posterior.trace import constant_data
 from ..shapes.geometry import IS_MISSING, SCALED, STANDARDIZED, Geometry
+from ..table.column import Column
 from ..table.encoders.category import Category, Grouping
 from ..table.encoders.number import Number
 from ..table.schema import Schema
-from .format_6 import columns, kernels, text_models
-from .schema import decode, encode
+from .format_6 import columns, text_models
+from .schema import decode, encode, records
 
 type State = dict[str, Any]
 
-# No migration can turn these into today's kernels.
-RETIRED.update(narrow=kernels.narrow, clusters=kernels.clusters)
+_LIMIT_SDS_OF_2 = 100  # beyond them a cell is wild, where the training range is unknown
+# In standard deviations, where format 3 clipped the coordinates of a row.
+_SMOOTH_CLIP_OF_3 = 2.5
+_CLUSTER_CLIP_OF_3 = 4
 
 
 def upgrade(
@@ -34,15 +35,6 @@ def upgrade(
     """Bring a file's JSON state and its draws up to the current format, in place."""
     for step in _STEPS[version - 1 :]:
         step(state, idata, blocks)
-
-
-def _records(item: Any, tag: str) -> Iterator[State]:
-    """The fields of every record with this tag."""
-    if isinstance(item, dict) and item.get("type") == tag:
-        yield item["value"]
-    elif isinstance(item, dict | list):
-        for part in item.values() if isinstance(item, dict) else item:
-            yield from _records(part, tag)
 
 
 def _add(fields: State, **values: Any) -> None:
@@ -57,11 +49,11 @@ def _from_1(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
     """It had no limits for wild cells, no smooth part, only plain labels, and only full NUTS."""
     everything = (-np.inf, np.inf)
-    for column in _records(state["spec"], "Column"):
+    for column in records(state["spec"], "Column"):
         limits = everything
         if scaler := decode(column["scaler"]):
             # The training range was not kept. Ties shrink the sd, but not the honest range.
-            reach = 100 * scaler.sd / (1 - column["tied"]) ** 0.5
+            reach = _LIMIT_SDS_OF_2 * scaler.sd / (1 - column["tied"]) ** 0.5
             limits = (scaler.mean - reach, scaler.mean + reach)
         _add(column, limits=limits, code_limits=everything, extent=None, small=0.0, grouping=False)
 
@@ -78,7 +70,8 @@ def _from_2(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 
     if "constant_data" in idata.children:  # the user's index was not kept
         raw = idata["constant_data"]["x"].to_numpy()
-        answers, positions = plain_answers(len(spec.classes)), np.arange(len(raw))
+        answers = plain_answers(len(spec.classes))
+        positions = np.arange(len(raw))
         idata["constant_data"] = constant_data(raw, answers, pd.Index(positions), positions)
 
 
@@ -86,7 +79,7 @@ def _with_factors_of_2(spec: Spec) -> Spec:
     """Its priors scaled only the weights of levels and of quadratic terms."""
     spreads = np.concatenate([family.constants["t_sd"] for family in spec.families])
     own = [
-        2 * spread if entry.is_level else 1 if entry.order == 1 else family.d**-0.5
+        _factor_of_2(family, entry, spread)
         for spread, (family, entry) in zip(spreads, spec.statistics, strict=True)
     ]
     linear = np.ones(len(own)) if isinstance(spec.coupling, Distance) else np.array(own, float)
@@ -101,59 +94,98 @@ def _with_factors_of_2(spec: Spec) -> Spec:
     )
 
 
+def _factor_of_2(family: Family, entry: Statistic, spread: float) -> float:
+    if entry.is_level:
+        return 2 * spread
+    return 1 if entry.order == 1 else family.d**-0.5
+
+
+def _encoder_of_3(column: Column) -> Number | Category | Grouping:
+    if column.scaler:
+        return Number(column.name, (column,))
+    if column.grouping:
+        return Grouping(column.name, (column,))
+    return Category(column.name, (column,))
+
+
 def _spec_of_3(state: State, blocks: tuple[type[Block], ...]) -> Spec:
     """Up to format 3, each of the user's columns was one of the model's, and no rater a rule."""
     fields = state["spec"]["value"]
     schema = fields["schema"]["value"]
     if "columns" in schema:
-        for column in _records(schema["columns"], "Column"):
+        for column in records(schema["columns"], "Column"):
             _add(column, own=False)
-        kinds = [
-            (c, Number if c.scaler else Grouping if c.grouping else Category)
-            for c in decode(schema.pop("columns"))
-        ]
-        _add(schema, encoders=tuple(kind(column.name, (column,)) for column, kind in kinds))
+        _add(schema, encoders=tuple(map(_encoder_of_3, decode(schema.pop("columns")))))
     _add(fields, waves=0, rules=(), added=(), picked=False, positives=False, order=(), beliefs=())
     return decode(state["spec"], blocks)
 
 
+class _Coordinate(NamedTuple):
+    """As in a `Geometry`. The statistic is `shift` plus `unit` times what it takes."""
+
+    source: int
+    takes: int
+    shift: float = 0
+    unit: float = 1
+
+
+def _coordinates_of_3(spec: Spec, family: Family) -> list[_Coordinate]:
+    """One for each of a family's statistics."""
+    found = []
+    for i, (j, column) in enumerate(zip(spec.positions(family), family.columns, strict=True)):
+        if not column.scaler:
+            first = 1 if len(column.levels) == 2 else 0  # two levels have one indicator
+            found += [_Coordinate(j, level) for level in range(first, len(column.levels))]
+            continue
+        if family.scaled:
+            found.append(_Coordinate(j, SCALED))
+        else:
+            found.append(_Coordinate(j, STANDARDIZED, column.scaler.mean, column.scaler.sd))
+        if family in spec.conditioned and family.constants["incomplete"][i]:
+            found.append(_Coordinate(j, IS_MISSING))
+    # Statistics of second order had a stretch of 0, so any coordinate can hold their place.
+    n_second_order = len(family.statistics()) - len(found)
+    return found + [_Coordinate(source=0, takes=0)] * n_second_order
+
+
 def _smooth_geometry_of_3(spec: Spec) -> Arrays:
     """Its coordinates were the standardised statistics of first order."""
-    found = []
-    for family in spec.families:
-        parts = []
-        for i, (j, column) in enumerate(zip(spec.positions(family), family.columns, strict=True)):
-            if scaler := column.scaler:
-                own = (SCALED, 0, 1) if family.scaled else (STANDARDIZED, scaler.mean, scaler.sd)
-                gappy = family in spec.conditioned and family.constants["incomplete"][i]
-                parts += [(j, *own), (j, IS_MISSING, 0, 1)][: 1 + int(gappy)]
-            else:
-                parts += [(j, k, 0, 1) for k in range(len(column.levels) == 2, len(column.levels))]
-        parts += [(0, 0, 0, 1)] * (len(family.statistics()) - len(parts))  # of second order
-        moments = zip(parts, family.constants["t_mean"], family.constants["t_sd"], strict=True)
-        found += [
-            (j, takes, (mean - shift) / unit, unit / sd)
-            for (j, takes, shift, unit), mean, sd in moments
-        ]
+    coordinates = [c for family in spec.families for c in _coordinates_of_3(spec, family)]
+    source, takes, shift, unit = np.array(coordinates, dtype=float).T
+    mean = np.concatenate([family.constants["t_mean"] for family in spec.families])
+    sd = np.concatenate([family.constants["t_sd"] for family in spec.families])
     stretch = spec.term_constants["smooth"]["stretch"]
-    source, takes, centre, scale = np.array(found)[stretch != 0].T
-    stretch = scale * stretch[stretch != 0]
-    return Geometry(source.astype(int), takes.astype(int), centre, stretch, np.array(2.5))._asdict()
+    used = stretch != 0
+    return Geometry(
+        source[used].astype(int),
+        takes[used].astype(int),
+        ((mean - shift) / unit)[used],
+        (unit / sd * stretch)[used],
+        np.array(_SMOOTH_CLIP_OF_3),
+    )._asdict()
+
+
+def _cluster_stretch_of_3(column: Column) -> float:
+    if column.levels:
+        return 0.6
+    return 1 if column.continuous else 0.3
 
 
 def _cluster_of_3(schema: Schema, saved: xr.DataTree) -> Arrays:
     """It had a geometry of its own, and a group in the file."""
     plain = Geometry.plain(schema)
-    columns = [schema.columns[j] for j in plain.source]
-    stretch = np.array([0.6 if c.levels else 1 if c.continuous else 0.3 for c in columns])
-    geometry = plain._replace(takes=plain.takes.clip(SCALED), stretch=stretch, farthest=4 * stretch)
+    stretch = np.array([_cluster_stretch_of_3(schema.columns[j]) for j in plain.source])
+    geometry = plain._replace(
+        takes=plain.takes.clip(SCALED), stretch=stretch, farthest=_CLUSTER_CLIP_OF_3 * stretch
+    )
     names = {"middle": "center", "radius": "radius", "share": "share"}
     return geometry._asdict() | {new: saved[old].to_numpy() for new, old in names.items()}
 
 
 def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
     """It had no encoders, several geometries, no tail ESS, and did not mark serious notes."""
-    spec, diagnosis = _spec_of_3(state, blocks), state["diagnosis"]["value"]
+    spec = _spec_of_3(state, blocks)
+    diagnosis = state["diagnosis"]["value"]
     for term in {"linear", "smooth"} & set(spec.term_constants):  # their weights were plain
         spec.term_constants[term]["information"] = np.array(0.0)
     if spec.smooth:
@@ -171,7 +203,7 @@ def _from_3(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
 
 
 def _from_4(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
-    """Its smooth part had no patches. `Smooth` takes the kernels that it finds, so all stays."""
+    """Its smooth part had no patches. `restore_spec` lists the kernels it has, so all stays."""
 
 
 def _from_5(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:

@@ -15,11 +15,14 @@ import xarray as xr
 
 FORMAT_VERSION = 7
 _READABLE = range(1, FORMAT_VERSION + 1)
+_FIRST_WITH_CHECKSUM = 3
 
-_VERSION, _STATE = "hybridbayes_format", "hybridbayes_state"
+# The file's attributes.
+_VERSION = "hybridbayes_format"
+_STATE = "hybridbayes_state"
 _CHECKSUM = "hybridbayes_checksum"
 # Times get a finer unit only if they need it, since nanoseconds cannot hold the year 9999.
-_TIMES: dict[str, Any] = {"decode_times": xr.coders.CFDatetimeCoder(time_unit="s")}
+_TIMES = xr.coders.CFDatetimeCoder(time_unit="s")
 
 
 def write(path: str | os.PathLike[str], idata: xr.DataTree, state: Any) -> None:
@@ -42,7 +45,8 @@ def write_whole(path: str | os.PathLike[str], content: memoryview) -> None:
     try:
         _swap_in(Path(path).expanduser().resolve(), content)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+        cause = error.strerror if error.strerror else str(error)
+        raise OSError(error.errno, cause, os.fspath(path)) from None
 
 
 def _swap_in(path: Path, content: memoryview) -> None:
@@ -62,7 +66,8 @@ def _swap_in(path: Path, content: memoryview) -> None:
 
 
 def _copy_permissions(path: Path, draft: Path) -> None:
-    if (group := path.stat().st_gid) != draft.stat().st_gid:
+    group = path.stat().st_gid
+    if group != draft.stat().st_gid:
         with suppress(OSError):  # only a member may give a file to a group
             os.chown(draft, -1, group)
     shutil.copymode(path, draft)
@@ -90,7 +95,9 @@ def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any, int]:
     """The draws, wholly in memory, the state and the format's version."""
     with Path(path).expanduser().open("rb") as file:
         try:
-            with xr.open_datatree(file, engine="h5netcdf", phony_dims="sort", **_TIMES) as opened:
+            with xr.open_datatree(
+                file, engine="h5netcdf", phony_dims="sort", decode_times=_TIMES
+            ) as opened:
                 version = opened.attrs.get(_VERSION)
                 if version in _READABLE:
                     tree = opened.load().copy()
@@ -106,7 +113,7 @@ def read(path: str | os.PathLike[str]) -> tuple[xr.DataTree, Any, int]:
             f"{path} has format version {version}, which is newer than this release's "
             f"{FORMAT_VERSION}. Upgrade hybridbayes."
         )
-    if version >= 3 and tree.attrs.get(_CHECKSUM) != _checksum(tree):
+    if version >= _FIRST_WITH_CHECKSUM and tree.attrs.get(_CHECKSUM) != _checksum(tree):
         raise ValueError(
             f"{path} is damaged: its contents have changed since it was saved. Restore it from a "
             "copy, or fit again."

@@ -19,6 +19,7 @@ from ..posterior.posterior import Posterior
 from ..posterior.trace import rows_from
 from . import netcdf
 from .migrations import upgrade
+from .older_fits import restore_diagnosis, restore_spec
 from .schema import UnknownBlockError, decode, encode
 
 _WITHOUT_ROWS = ("posterior", "sample_stats")
@@ -65,7 +66,8 @@ def read(path: str | os.PathLike[str], block_types: tuple[type[Block], ...]) -> 
     try:
         upgrade(plain, idata, version, block_types)
         state = {key: decode(value, block_types) for key, value in plain.items()}
-        joint = Joint(state.pop("spec"), rows_from(idata))
+        joint = Joint(restore_spec(state.pop("spec")), rows_from(idata))
+        state["diagnosis"] = restore_diagnosis(state["diagnosis"])
         return Saved(posterior=Posterior(joint, idata), **state)
     except UnknownBlockError:
         raise

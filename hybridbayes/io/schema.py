@@ -5,7 +5,7 @@ in `migrations`.
 """
 
 import base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,7 @@ GATHERING_FIELDS = {
 }
 # Fields that a file may leave out. Campaigns hold these records too, and pass through no migration.
 _DEFAULTS: dict[str, dict[str, Any]] = {"Text": {"revision": None}}
-_MOST_SPELLED = 1000  # floats in an array that is written out in digits
+_MOST_FLOATS_AS_DIGITS = 1000  # a larger array is written as its bytes, which is shorter
 _BLOCKS = (Categorical, Counts, Discriminative, Gaussian, Group, Mixture, StudentT)
 
 
@@ -93,13 +93,25 @@ def encode(value: Any) -> Any:
     return {"type": tag, "value": content}
 
 
+def records(state: Any, tag: str) -> Iterator[Any]:
+    """The content of everything with this tag in an encoded state, to be changed in place."""
+    if isinstance(state, dict):
+        if state.get("type") == tag:
+            yield state["value"]
+        else:
+            yield from records(list(state.values()), tag)
+    elif isinstance(state, list):
+        for part in state:
+            yield from records(part, tag)
+
+
 def _split(value: Any) -> tuple[str, Any]:
     if isinstance(value, tuple):
         return "tuple", encode(list(value))
     if isinstance(value, Mapping | pd.Series):
         return "dict", [[encode(key), encode(item)] for key, item in value.items()]
     if isinstance(value, np.ndarray):
-        if value.size > _MOST_SPELLED and value.dtype.kind == "f":
+        if value.size > _MOST_FLOATS_AS_DIGITS and value.dtype.kind == "f":
             packed = base64.b64encode(value.tobytes()).decode()
             return "packed", {"dtype": value.dtype.str, "shape": list(value.shape), "data": packed}
         data = encode(value.tolist()) if value.dtype == object else value.tolist()
@@ -113,7 +125,7 @@ def _split(value: Any) -> tuple[str, Any]:
     if isinstance(value, Encoder):
         return "Encoder", encode([value.kind, value.name, value.columns, value.state])
     for tag, (kind, names) in RECORDS.items():
-        if type(value) is kind:
+        if isinstance(value, kind):
             return tag, {name: encode(_field(value, name)) for name in names.split()}
     raise ValueError(
         f"{value!r} cannot be saved. A block's attributes must be numbers, strings, arrays, or "
@@ -145,11 +157,15 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
     }
 
     def build(item: Any) -> Any:
+        if isinstance(item, list):
+            return [build(part) for part in item]
         if not isinstance(item, dict):
-            return [build(part) for part in item] if isinstance(item, list) else item
+            return item
         tag, content = item["type"], item["value"]
-        if tag in ("tuple", "dict"):
-            return tuple(build(content)) if tag == "tuple" else dict(build(content))
+        if tag == "tuple":
+            return tuple(build(content))
+        if tag == "dict":
+            return dict(build(content))
         if tag == "array":
             return np.array(content["data"], dtype=content["dtype"])
         if tag == "packed":
@@ -158,7 +174,8 @@ def decode(state: Any, block_types: Iterable[type[Block]] = ()) -> Any:
         if tag == "Prior":
             return Prior.from_dict(content)
         if tag == "Encoder":
-            return ENCODERS[content[0]](*build(content[1:]))
+            encoder_kind, name, columns, learned = build(content)
+            return ENCODERS[encoder_kind](name, columns, learned)
         if tag in known:
             name = content["class"]
             if name not in known[tag]:

@@ -62,7 +62,8 @@ class OddsRatio:
         whose = "" if self.class_ is None else f" on {self.class_}"
         low, high = self.between
         first, second = self.values
-        return f"an odds ratio of {low:g} to {high:g}{whose} for {self.column} {second} against {first}"
+        change = f"{self.column} {second} against {first}"
+        return f"an odds ratio of {low:g} to {high:g}{whose} for {change}"
 
 
 def _as_tuple(given: Any) -> tuple[Any, ...]:

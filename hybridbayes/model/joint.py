@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import pymc as pm
+from pytensor.tensor import TensorVariable
 
 from ..backend.graphs import building, constant
 from ..backend.kernels.kernel import teach_pytensor
@@ -25,16 +26,25 @@ class Declared(NamedTuple):
     """A model's parameters, its labeled rows' logits, and the answers' evidence."""
 
     params: Parameters
-    logits: Any
-    evidence: Any
+    logits: TensorVariable
+    evidence: TensorVariable
+
+
+class _Built(NamedTuple):
+    """A PyMC model, with the names of the variables that it was built with, and of θ′'s."""
+
+    model: pm.Model
+    own_names: frozenset[str]
+    of_features: frozenset[str]
 
 
 def declare_logits(spec: Spec, terms: Sequence[Term], rows: Rows) -> Declared:
     """The priors, and equation 6 for every row, which the terms add."""
     params = declare_parameters(spec, terms)
     in_sample = [term for term in terms if term.in_sample]
-    level = params.logits(lambda term, own: term.observe(own, rows), in_sample)
-    return Declared(params, in_sample[0].basis @ level, evidence_of(spec, params.confusion, rows))
+    in_contrasts = params.logits(lambda term, own: term.observe(own, rows), in_sample)
+    logits = in_sample[0].basis @ in_contrasts
+    return Declared(params, logits, evidence_of(spec, params.confusion, rows))
 
 
 def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:
@@ -42,11 +52,13 @@ def declare_labels(spec: Spec, declared: Declared, rows: Rows) -> None:
     logits, evidence = declared.logits, declared.evidence
     sure = spec.gathering.labels_are_sure(rows)
     pm.modelcontext(None).add_coord("labeled_row", range(rows.n_labeled))
-    observed = pm.Data("label_codes", rows.labeled().labels, dims="labeled_row")
-    (SureLabel if sure else Label)("label", logits, evidence, observed=observed, dims="labeled_row")
-    evidence, weights = evidence[:, constant(rows.labeled().labels)], label_weights(spec, rows)
+    codes = rows.labeled().labels
+    observed = pm.Data("label_codes", codes, dims="labeled_row")
+    likelihood = SureLabel if sure else Label
+    likelihood("label", logits, evidence, observed=observed, dims="labeled_row")
+    weights = label_weights(spec, rows)
     if (weights != 1).any():
-        each = log_label_probability(logits, evidence, sure)
+        each = log_label_probability(logits, evidence[:, constant(codes)], sure)
         pm.Potential("repeats", (constant(weights - 1) * each).sum())
     if spec.gathering.pins_mean_probability:
         pin_share(spec, logits, weights)
@@ -56,7 +68,8 @@ class Joint:
     """A spec with its training rows, which a fit that was saved without them lacks."""
 
     def __init__(self, spec: Spec, rows: Rows | None) -> None:
-        self.spec, self._rows = spec, rows
+        self.spec = spec
+        self._rows = rows
 
     @property
     def has_rows(self) -> bool:
@@ -74,7 +87,7 @@ class Joint:
         return self._rows
 
     @cached_property
-    def _built(self) -> tuple[pm.Model, frozenset[str], frozenset[str]]:
+    def _built(self) -> _Built:
         rows = self.rows
         teach_pytensor()
         with building(), pm.Model(model=None) as model:
@@ -82,29 +95,31 @@ class Joint:
             declare_labels(self.spec, declared, rows)
             of_features = add_reported(self.spec, declared.params, rows.raw)
         of_features |= self.predictor.of_features
-        return model, frozenset(model.named_vars), of_features
+        return _Built(model, frozenset(model.named_vars), of_features)
 
     @property
     def pymc(self) -> pm.Model:
         """The model's one definition. Users may add to it."""
-        return self._built[0]
+        return self._built.model
 
     @property
     def added(self) -> list[str]:
         """The random variables and potentials that the user has added."""
         variables = [*self.pymc.basic_RVs, *self.pymc.potentials]
-        return [variable.name for variable in variables if variable.name not in self._built[1]]
+        own_names = self._built.own_names
+        return [variable.name for variable in variables if variable.name not in own_names]
 
     @property
     def recorded(self) -> Spec:
         """The spec, with the names of the user's additions, whose definitions are not kept."""
-        now = self.added if "_built" in vars(self) else []
+        is_built = "_built" in vars(self)  # until then, nothing can have been added
+        now = self.added if is_built else []
         return replace(self.spec, added=tuple(dict.fromkeys([*self.spec.added, *now])))
 
     @property
     def of_features(self) -> frozenset[str]:
         """The names of θ′'s variables."""
-        return self._built[2]
+        return self._built.of_features
 
     @property
     def unwatched(self) -> set[str]:

@@ -71,7 +71,9 @@ def _probes(spec: Spec, raw: np.ndarray) -> np.ndarray:
         probes[:, j] = rng.permutation(distinct[evenly.astype(int)])
     for family in spec.conditioned:
         # A number's indicator of being missing has a weight too.
-        for j, incomplete in zip(spec.positions(family), family.constants["incomplete"], strict=True):
+        for j, incomplete in zip(
+            spec.positions(family), family.constants["incomplete"], strict=True
+        ):
             if incomplete and not spec.schema.columns[j].levels:
                 probes[rng.choice(n_probes, n_probes // 4, replace=False), j] = np.nan
     return probes

@@ -14,7 +14,8 @@ from .families.family import Family, Outcome
 from .spec import Spec
 
 # A correlation is "clearly high" when even its lower confidence bound is above this.
-_HIGH = 0.3
+_HIGH_CORRELATION = 0.3
+_ONE_TAIL = 0.025  # of that bound, before it is shared out over all pairs of columns
 _FEW_COLUMNS = 5  # for so few, the prior can stand in for a covariance
 
 
@@ -52,15 +53,16 @@ class Screening:
 
 def to_frame(spec: Spec, screening: Screening | None) -> pd.DataFrame:
     """The partition as a table. Without screening, it just says where each column is."""
-    found = screening or Screening(screen(spec, None, 0, ()), None)
+    if screening is None:
+        screening = Screening(screen(spec, training=None, alpha=0, named=()), correlation=None)
     own = [
         Verdict(e.name, "discriminative", "not tested", np.nan, f"read as {e.kind}")
         for e in spec.schema.encoders
         if e.parts or e.is_pooled
     ]
-    frame = pd.DataFrame(map(vars, [*found.verdicts, *own])).set_index("column")
-    if found.correlation is not None:
-        frame.attrs["max_correlation"] = found.correlation.value
+    frame = pd.DataFrame(map(vars, [*screening.verdicts, *own])).set_index("column")
+    if screening.correlation is not None:
+        frame.attrs["max_correlation"] = screening.correlation.value
     return frame
 
 
@@ -127,12 +129,15 @@ def _judge(column: Hashable, outcomes: list[Outcome], alpha: float) -> Verdict:
         return Verdict(column, "generative", "not tested", np.nan, reason)
     worst = min(ran, key=lambda outcome: outcome.p_value)
     p_value = min(1.0, worst.p_value * len(ran))
-    failed = p_value < alpha
-    reason = f"fails {worst.test} {worst.note}" if failed else "no test clearly fails"
-    reason += f"; could not be tested in full: {skipped}" if skipped else ""
-    return Verdict(
-        column, "discriminative" if failed else "generative", worst.test, p_value, reason
-    )
+    if p_value < alpha:
+        side = "discriminative"
+        reason = f"fails {worst.test} {worst.note}"
+    else:
+        side = "generative"
+        reason = "no test clearly fails"
+    if skipped:
+        reason += f"; could not be tested in full: {skipped}"
+    return Verdict(column, side, worst.test, p_value, reason)
 
 
 def largest_correlation(spec: Spec, training: Rows) -> Correlation | None:
@@ -149,10 +154,10 @@ def largest_correlation(spec: Spec, training: Rows) -> Correlation | None:
         members = labeled.classes == k
         t[members] -= t[members].sum(axis=0) / max(members.sum(), 1)
     t /= np.maximum(np.linalg.norm(t, axis=0), 1e-9)
-    r = np.abs(t[:, in_d].T @ t[:, linear & ~in_d]).clip(max=1 - 1e-12)
+    in_g = linear & ~in_d
+    r = np.abs(t[:, in_d].T @ t[:, in_g]).clip(max=1 - 1e-12)
     a, b = np.unravel_index(r.argmax(), r.shape)
-    # Fisher's z, at a level shared out over all the pairs.
-    lower = np.tanh(np.arctanh(r[a, b]) - stats.norm.isf(0.025 / r.size) / np.sqrt(freedom))
-    return Correlation(
-        float(r[a, b]), names[in_d][a], names[linear & ~in_d][b], bool(lower > _HIGH)
-    )
+    margin = stats.norm.isf(_ONE_TAIL / r.size) / np.sqrt(freedom)  # in Fisher's z
+    lower = np.tanh(np.arctanh(r[a, b]) - margin)
+    high = bool(lower > _HIGH_CORRELATION)
+    return Correlation(float(r[a, b]), names[in_d][a], names[in_g][b], high)

@@ -13,12 +13,14 @@ from ..table.column import FEW_CELLS
 from ..table.schema import Schema
 from .beliefs import OddsRatio
 from .coupling import Coupling
-from .families.base import Block
+from .families.base import Block, columns_of
 from .families.discriminative import Discriminative
 from .families.family import Arrays, Family, Statistic
+from .kernels import DEFAULT_KERNELS, Kernel
 from .priors import Prior
 
 MAX_STATISTICS = 5000
+_ROWS_PER_PASS = 4096  # so that the statistics of a long table are never all in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,8 @@ class Spec:
     classes. `weight_nu` is the degrees of freedom of ε, which is normal without one. `waves` is
     how many each column's curve has. `constants` are the blocks' and `term_constants` the terms',
     each by name. `digests` stand in for the rows of a fit that was saved without them, and `added`
-    names what the user had added to the PyMC model when a fit was saved.
+    names what the user had added to the PyMC model when a fit was saved. `kernels` are those of
+    the smooth part, by the names of their constants and in the order of their weights.
     """
 
     schema: Schema
@@ -49,6 +52,7 @@ class Spec:
     beliefs: tuple[OddsRatio, ...] = ()
     term_constants: Mapping[str, Arrays] = field(default_factory=dict)
     digests: Mapping[str, Arrays] = field(default_factory=dict)
+    kernels: Mapping[str, Kernel] = field(default_factory=DEFAULT_KERNELS.copy)
 
     @cached_property
     def families(self) -> list[Family]:
@@ -56,9 +60,10 @@ class Spec:
         columns = {column.name: column for column in self.schema.columns}
         families = []
         for block in self.blocks:
-            own = [columns[name] for name in block.columns or ()]
-            known = self.constants.get(str(block.name), {})
-            families.append(block._family()(block, own, len(self.classes), known))
+            own = [columns[name] for name in columns_of(block)]
+            constants = self.constants.get(str(block.name), {})
+            kind = block.family_class()
+            families.append(kind(block, own, len(self.classes), constants))
         return families
 
     @property
@@ -69,7 +74,8 @@ class Spec:
     @property
     def display_order(self) -> list[int]:
         """The classes' positions, in the order in which summaries and plots show them."""
-        return list(self.gathering.order or range(len(self.classes)))
+        order = self.gathering.order
+        return list(order if order else range(len(self.classes)))
 
     @property
     def uses_features(self) -> bool:
@@ -125,7 +131,8 @@ class Spec:
         parts = [np.ones((len(raw), 1))]
         for family in self.families if families is None else families:
             t = family.sufficient(self.view(family, raw))
-            parts.append(np.nan_to_num((t - family.constants["t_mean"]) / family.constants["t_sd"]))
+            t = (t - family.constants["t_mean"]) / family.constants["t_sd"]
+            parts.append(np.nan_to_num(t))
         return np.hstack(parts).T
 
     def check(self, raw: np.ndarray) -> None:
@@ -152,7 +159,7 @@ class Spec:
                     f"Block {family.name!r} has {family.d} columns and the limit for its kind is "
                     f"{family.max_columns}. Use covariance_type='low_rank' or 'diagonal'."
                 )
-        widths = {column.name: len(column.levels) or 1 for column in self.schema.features}
+        widths = {column.name: max(len(column.levels), 1) for column in self.schema.features}
         if sum(widths.values()) > MAX_STATISTICS:
             raise ValueError(
                 f"X has {sum(widths.values())} numeric columns and category levels in all, and "
@@ -168,13 +175,14 @@ def _moments(family: Family, x: np.ndarray) -> Arrays:
     """
 
     def parts() -> Iterator[np.ndarray]:
-        return (family.sufficient(x[start : start + 4096]) for start in range(0, len(x), 4096))
+        for start in range(0, len(x), _ROWS_PER_PASS):
+            yield family.sufficient(x[start : start + _ROWS_PER_PASS])
 
     count = np.maximum(sum((~np.isnan(t)).sum(axis=0) for t in parts()), 1)
     mean = np.asarray(sum(np.nansum(t, axis=0) for t in parts()) / count)
     sd = np.sqrt(sum(np.nansum((t - mean) ** 2, axis=0) for t in parts()) / count)
     factors = np.array([entry.factor for entry in family.statistics()])
-    sd = np.where(sd > 1e-9 * np.abs(mean), sd, 1)
+    sd = np.where(sd > 1e-9 * np.abs(mean), sd, 1)  # a spread that is only rounding is none
     size = sum(np.nansum(np.abs(t - mean), axis=0) for t in parts()) / count / sd
     size *= np.minimum(1, count / min(len(x), FEW_CELLS))
     return {"t_mean": mean, "t_sd": sd / factors, "t_size": size}

@@ -1,5 +1,6 @@
 """Whether a fit can be trusted, and what to try when it cannot."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_APPROXIMATION_ERROR = 0.015  # against full NUTS, log loss rises by up to three times the error
 
+_RHAT_OF_OTHER_MODES = 1.05  # above it, longer chains alone may not help
 _MORE_OR_FINITE = "Try more draws, and check that all that you added to the model is finite."
 _ROUTES = {
     "nuts": "nuts: all of the model was sampled",
@@ -49,8 +51,8 @@ class Diagnosis(Printable):
         Whether other modes were looked for. None until the slower checks have run.
     in_force : tuple of str
         Settings that would otherwise be advised.
-    min_tail_ess : float or None
-        The worst ESS of the 5% and 95% quantiles, on which intervals rest. Older files lack it.
+    min_tail_ess : float
+        The worst ESS of the 5% and 95% quantiles, on which intervals rest.
     doubts : tuple of str
         The topics of the notes that call the fit into doubt.
     tried : tuple of str
@@ -70,7 +72,7 @@ class Diagnosis(Printable):
     logit_shares: tuple[tuple[str, float], ...] = ()
     rivals_sought: bool | None = None
     in_force: tuple[str, ...] = ()
-    min_tail_ess: float | None = None
+    min_tail_ess: float = math.inf
     doubts: tuple[str, ...] = ()
     tried: tuple[str, ...] = ()
     mode_weights: tuple[float, ...] = ()
@@ -86,6 +88,7 @@ class Diagnosis(Printable):
         return self.ok and not self.doubts
 
     def _problems(self) -> list[tuple[str, str]]:
+        """Each check that fails, with what to try."""
         problems = []
         if np.isnan(self.max_rhat) or np.isnan(self.min_ess):
             problems.append(
@@ -93,7 +96,7 @@ class Diagnosis(Printable):
             )
         if self.max_rhat > MAX_RHAT:
             advice = "Try more draws and a longer tune."
-            if self.max_rhat > 1.05 and "coupling=0" not in self.in_force:
+            if self.max_rhat > _RHAT_OF_OTHER_MODES and "coupling=0" not in self.in_force:
                 advice += (
                     " If that fails, the chains are in different modes: label more rows, move "
                     "skewed or tied columns to hb.Discriminative, or set coupling=0."
@@ -101,7 +104,7 @@ class Diagnosis(Printable):
             problems.append((f"chains disagree (R-hat {self.max_rhat:.3f})", advice))
         if self.min_ess < MIN_ESS:
             problems.append((f"few effective draws (ESS {self.min_ess:.0f})", "Try more draws."))
-        elif self.min_tail_ess is not None and self.min_tail_ess < MIN_ESS:
+        elif self._tails_fall_short():
             what = f"few effective draws in the tails (ESS {self.min_tail_ess:.0f})"
             problems.append((what, "Try more draws."))
         if self.divergences:
@@ -114,11 +117,15 @@ class Diagnosis(Printable):
             problems.append((what, "Try inference='nuts', which is slower, or coupling=0."))
         return problems
 
+    def _tails_fall_short(self) -> bool:
+        return self.min_tail_ess < MIN_ESS
+
     def _poorly_approximated(self) -> bool:
-        return not (self.approximation_error or 0) <= MAX_APPROXIMATION_ERROR
+        error = self.approximation_error
+        return error is not None and (math.isnan(error) or error > MAX_APPROXIMATION_ERROR)
 
     def _verdict(self) -> str:
-        return "; ".join(what for what, _ in self._problems()) or "passed"
+        return "passed" if self.ok else "; ".join(what for what, _ in self._problems())
 
     def _warning(self) -> SamplingWarning:
         found = " ".join(f"{w[0].upper()}{w[1:]}. {advice}" for w, advice in self._problems())
@@ -136,21 +143,24 @@ class Diagnosis(Printable):
             ("inference", _ROUTES.get(self.inference, self.inference)),
             ("largest R-hat", f"{self.max_rhat:.3f} (limit {MAX_RHAT})"),
             ("smallest bulk ESS", f"{self.min_ess:.0f} (at least {MIN_ESS})"),
+            *self._tail_lines(),
             ("divergences", str(self.divergences)),
         ]
-        if self.min_tail_ess is not None:
-            checks.insert(3, ("smallest tail ESS", f"{self.min_tail_ess:.0f} (at least {MIN_ESS})"))
         if self.approximation_error is not None:
             error = f"{self.approximation_error:.3f} (limit {MAX_APPROXIMATION_ERROR})"
             checks.append(("approximation error", error))
+        runs = [(str(n), run) for n, run in enumerate(self.tried, start=1)]
         return [
             ("What to try", self._problems()),
             ("Notes", self.notes),
             ("Weights, coupling and predictions", checks),
-            ("Runs", [(str(n), run) for n, run in enumerate(self.tried, 1) if self.tried[1:]]),
+            ("Runs", runs if len(runs) > 1 else []),
             ("Where the logits come from", [(n, f"{share:.0%}") for n, share in self.logit_shares]),
             ("Feature model", self._feature_lines()),
         ]
+
+    def _tail_lines(self) -> list[tuple[str, str]]:
+        return [("smallest tail ESS", f"{self.min_tail_ess:.0f} (at least {MIN_ESS})")]
 
     def _feature_lines(self) -> list[tuple[str, str]]:
         if self.feature_rhat is None:

@@ -1,7 +1,6 @@
 """Simulated labels and features, laid out for ArviZ's predictive checks."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pymc as pm
@@ -10,17 +9,20 @@ from scipy import special
 
 from ..backend.graphs import INTERPRETED, Evaluator, building
 from ..model.evidence import Truncation
+from ..model.families.family import Family
 from ..model.joint import Joint
+from ..table.column import Column
 from .posterior import Posterior, evenly
 from .trace import to_dataset
 
 _RESERVED = ("label", "row", "labeled_row", "chain", "draw")
-_MOST_CELLS = 5 * 10**7  # 400 MB of predictive draws
+_MOST_SIMULATED_CELLS = 5 * 10**7  # 400 MB
+_MOST_REDRAWS = 100  # so a truncation may cut off up to about 99% of a prior
 
 
 def prior_predictive(joint: Joint, n_draws: int, rng: np.random.Generator) -> xr.DataTree:
     """Draws of the priors, and tables simulated from them."""
-    prior = to_dataset(joint.pymc, _draw_prior(joint.pymc, n_draws, rng), 1)
+    prior = to_dataset(joint.pymc, _draw_prior(joint.pymc, n_draws, rng), n_chains=1)
     idata = xr.DataTree.from_dict({"prior": prior})
     idata["prior_predictive"], idata["observed_data"] = simulate(Posterior(joint, idata), rng)
     return idata
@@ -31,14 +33,15 @@ def _draw_prior(model: pm.Model, n_draws: int, rng: np.random.Generator) -> dict
     variables = model.free_RVs
     with building():
         stand_ins = [rv.type() for rv in variables]
+        transforms = [model.rvs_to_transforms[rv] for rv in variables]
         bounded = [
             transform.forward(value, *rv.owner.inputs)
-            for rv, value in zip(variables, stand_ins, strict=True)
-            if isinstance(transform := model.rvs_to_transforms[rv], Truncation)
+            for rv, transform, value in zip(variables, transforms, stand_ins, strict=True)
+            if isinstance(transform, Truncation)
         ]
-        inside = Evaluator(bounded, stand_ins)
+        inside = Evaluator(bounded, stand_ins)  # NaN beyond the bounds
     kept: list[list[np.ndarray]] = []
-    for _ in range(100):
+    for _ in range(_MOST_REDRAWS):
         with building():
             drawn = pm.draw(variables, max(n_draws, 2), rng, mode=INTERPRETED)
         values = [value[:n_draws] for value in drawn]
@@ -53,7 +56,7 @@ def _draw_prior(model: pm.Model, n_draws: int, rng: np.random.Generator) -> dict
 def posterior_predictive(posterior: Posterior, rng: np.random.Generator) -> xr.DataTree:
     """A copy of the draws with simulated tables, thinned if those would be large."""
     sizes = posterior.dataset.sizes
-    most = max(1, _MOST_CELLS // (posterior.rows.raw.size * sizes["chain"]))
+    most = max(1, _MOST_SIMULATED_CELLS // (posterior.rows.raw.size * sizes["chain"]))
     result = posterior.idata.isel(draw=evenly(sizes["draw"], most), missing_dims="ignore")
     thinned = Posterior(posterior.joint, result)
     result["posterior_predictive"], result["observed_data"] = simulate(thinned, rng)
@@ -67,38 +70,22 @@ def simulate(posterior: Posterior, rng: np.random.Generator) -> tuple[xr.Dataset
     for every row. Vague labels and raters' answers have no one value to replicate.
     """
     spec, training, draws = posterior.spec, posterior.rows, posterior.dataset
-    shape, labeled = (draws.sizes["chain"], draws.sizes["draw"]), training.labeled()
+    shape = (draws.sizes["chain"], draws.sizes["draw"])
+    labeled = training.labeled()
     simulated, observed = {}, {}
     if labeled.plain:
-        confusion = np.exp(posterior.joint.predictor.evidence(posterior.draws, labeled.answers))
-        p = confusion.mT @ posterior.probabilities(labeled.raw, "sample")
-        labels = _choose(p / p.sum(axis=1, keepdims=True), rng).reshape(*shape, -1)
-        key = {"levels": [str(label) for label in spec.classes]}
-        simulated["label"] = xr.Variable(("chain", "draw", "labeled_row"), labels, key)
-        observed["label"] = xr.Variable("labeled_row", labeled.labels, key)
+        labels = _simulate_labels(posterior, rng).reshape(*shape, -1)
+        attrs = {"levels": [str(label) for label in spec.classes]}
+        simulated["label"] = xr.Variable(("chain", "draw", "labeled_row"), labels, attrs)
+        observed["label"] = xr.Variable("labeled_row", labeled.labels, attrs)
 
-    classes: Any = _choose(_class_shares(posterior), rng) if spec.modelled else []
-    for family in spec.modelled:
-        prefix = f"{family.name}_"
-        reported = {
-            str(name).removeprefix(prefix): _flat(draws[name])
-            for name in draws.data_vars
-            if str(name).startswith(prefix)
-        }
-        rows: list[Any] = [family.random(c, _one(reported, i), rng) for i, c in enumerate(classes)]
-        if rows[0] is None:
-            continue
-        x = np.reshape(rows, (*shape, len(training.raw), family.d))
-        for j, (column, at) in enumerate(zip(family.columns, spec.positions(family), strict=True)):
-            name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
-            while name in simulated or name in _RESERVED:
-                name += "_"
-            scaler = column.scaler if family.scaled else None
-            values = scaler.backward(x[..., j]) if scaler else x[..., j]
-            key = {"levels": [str(level) for level in column.levels]} if column.levels else {}
-            values = values.astype(int) if family.discrete else values
-            simulated[name] = xr.Variable(("chain", "draw", "row"), values, key)
-            observed[name] = xr.Variable("row", training.raw[:, at], key)
+    for column, position, values in _simulate_columns(posterior, rng):
+        name = str(column.name).replace("/", "_")  # a DataTree reads a slash as a path
+        while name in simulated or name in _RESERVED:
+            name += "_"
+        attrs = {"levels": [str(level) for level in column.levels]} if column.levels else {}
+        simulated[name] = xr.Variable(("chain", "draw", "row"), values.reshape(*shape, -1), attrs)
+        observed[name] = xr.Variable("row", training.raw[:, position], attrs)
 
     sizes = {"labeled_row": len(labeled.raw), "row": len(training.raw)}
     used = {dim for variable in observed.values() for dim in variable.dims}
@@ -107,13 +94,58 @@ def simulate(posterior: Posterior, rng: np.random.Generator) -> tuple[xr.Dataset
     return xr.Dataset(simulated, sampled | coords), xr.Dataset(observed, coords)
 
 
+def _simulate_labels(posterior: Posterior, rng: np.random.Generator) -> np.ndarray:
+    """The labeled rows' label codes, as (draw, row)."""
+    labeled = posterior.rows.labeled()
+    confusion = np.exp(posterior.joint.predictor.evidence(posterior.draws, labeled.answers))
+    p = confusion.mT @ posterior.probabilities(labeled.raw, "sample")
+    return _choose(p / p.sum(axis=1, keepdims=True), rng)
+
+
+def _simulate_columns(
+    posterior: Posterior, rng: np.random.Generator
+) -> Iterator[tuple[Column, int, np.ndarray]]:
+    """Each modelled column, its place in a raw matrix, and (draw, row) values in its own units."""
+    spec = posterior.spec
+    if not spec.modelled:
+        return
+    classes = _choose(_class_shares(posterior), rng)
+    for family in spec.modelled:
+        x = _simulate_block(family, posterior.dataset, classes, rng)
+        if x is None:
+            continue
+        positions = spec.positions(family)
+        for j, column in enumerate(family.columns):
+            values = x[..., j]
+            if family.scaled and column.scaler:
+                values = column.scaler.backward(values)
+            if family.discrete:
+                values = values.astype(int)
+            yield column, positions[j], values
+
+
+def _simulate_block(
+    family: Family, draws: xr.Dataset, classes: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
+    """As (draw, row, column), or None if the family cannot draw."""
+    prefix = f"{family.name}_"
+    reported = {
+        str(name).removeprefix(prefix): _flat(draws[name])
+        for name in draws.data_vars
+        if str(name).startswith(prefix)
+    }
+    tables = []
+    for i, of_draw in enumerate(classes):
+        table = family.random(of_draw, {key: values[i] for key, values in reported.items()}, rng)
+        if table is None:
+            return None
+        tables.append(table)
+    return np.reshape(tables, (*classes.shape, family.d))
+
+
 def _flat(variable: xr.DataArray) -> np.ndarray:
     values = variable.transpose("chain", "draw", ...).to_numpy()
     return values.reshape(-1, *values.shape[2:])
-
-
-def _one(arrays: Mapping[str, np.ndarray], i: int) -> dict[str, np.ndarray]:
-    return {name: array[i] for name, array in arrays.items()}
 
 
 def _choose(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -13,36 +13,51 @@ from ..model.joint import Joint
 from ..table.frames import writable_index
 from .posterior import Posterior
 
-_BATCH = 2**19  # free values at a time
+# The deterministics are worked out in batches, whose intermediate arrays take little memory.
+_VALUES_PER_BATCH = 2**19
+_MOST_DRAWS_PER_BATCH = 500
 # ArviZ cannot fit a tail to equal weights, so log likelihoods this near 0 are spread over it.
 _CERTAIN = 1e-10
 
 
 def to_dataset(model: pm.Model, free: Mapping[str, np.ndarray], n_chains: int) -> xr.Dataset:
     """The free variables, given with one axis of draws, and the deterministics that follow."""
-    with building():
-        evaluator = Evaluator(model.deterministics, model.free_RVs)
     # In one piece each, so that no `Posterior` has to copy them.
     free = {name: np.ascontiguousarray(array) for name, array in free.items()}
+    n_draws = len(next(iter(free.values())))
+    coords = {"chain": np.arange(n_chains), "draw": np.arange(n_draws // n_chains)}
+    variables = {}
+    for name, array in {**_deterministics(model, free), **free}.items():
+        shape = array.shape[1:]
+        dims = _dims_of(model, name, len(shape))
+        variables[name] = ("chain", "draw", *dims), array.reshape(n_chains, -1, *shape)
+        for dim, length in zip(dims, shape, strict=True):
+            labels = model.coords.get(dim)
+            coords[dim] = np.array(labels if labels else range(length))
+    return xr.Dataset(variables, coords)
+
+
+def _deterministics(model: pm.Model, free: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    with building():
+        evaluator = Evaluator(model.deterministics, model.free_RVs)
     inputs = [free[rv.name] for rv in model.free_RVs]
     n_draws = len(inputs[0])
-    step = int(np.clip(_BATCH // sum(array[0].size for array in inputs), 1, 500))
+    per_draw = sum(array[0].size for array in inputs)
+    step = int(np.clip(_VALUES_PER_BATCH // per_draw, 1, _MOST_DRAWS_PER_BATCH))
     values: dict[str, np.ndarray] = {}
     for start in range(0, n_draws, step):
         results = evaluator([array[start : start + step] for array in inputs])
         for variable, result in zip(model.deterministics, results, strict=True):
-            if not start:
+            if start == 0:
                 values[variable.name] = np.empty((n_draws, *result.shape[1:]), result.dtype)
             values[variable.name][start : start + step] = result
+    return values
 
-    variables, coords = {}, {"chain": np.arange(n_chains), "draw": np.arange(n_draws // n_chains)}
-    for name, array in {**values, **free}.items():
-        named = model.named_vars_to_dims.get(name) or [None] * (array.ndim - 1)
-        dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named)]
-        variables[name] = ("chain", "draw", *dims), array.reshape(n_chains, -1, *array.shape[1:])
-        for dim, length in zip(dims, array.shape[1:], strict=True):
-            coords[dim] = np.array(model.coords.get(dim) or range(length))
-    return xr.Dataset(variables, coords)
+
+def _dims_of(model: pm.Model, name: str, n_axes: int) -> list[str]:
+    """A variable's dims, with ArviZ's default names for those that have none."""
+    given = dict(enumerate(model.named_vars_to_dims.get(name, ())))
+    return [given[axis] if given.get(axis) else f"{name}_dim_{axis}" for axis in range(n_axes)]
 
 
 def from_draws(
@@ -57,7 +72,8 @@ def from_draws(
 
 def with_rows(posterior: Posterior) -> Posterior:
     """Add the groups that hold the training rows, or something for each of them."""
-    idata, rows, n_chains = posterior.idata, posterior.rows, posterior.dataset.sizes["chain"]
+    idata, rows = posterior.idata, posterior.rows
+    n_chains = posterior.dataset.sizes["chain"]
     pointwise = posterior.log_likelihood(rows.labeled()) * rows.labeled().times
     spread = -_CERTAIN * np.random.default_rng(0).random((len(pointwise), 1))
     pointwise = np.where(pointwise > -_CERTAIN, spread, pointwise)
@@ -84,17 +100,24 @@ def constant_data(
         {
             "x": (("row", "column"), raw),
             "answers": (("label_code", "source", "allowed"), answers),
-            **{f"row_name{j or ''}": _to_variable(level) for j, level in enumerate(levels)},
+            **{_level_key(j): _to_variable(level) for j, level in enumerate(levels)},
             "row_position": ("row", positions),
         }
     )
+
+
+def _level_key(j: int) -> str:
+    """The variable that holds the j-th level of the user's index."""
+    return "row_name" if j == 0 else f"row_name{j}"
 
 
 def _to_variable(level: pd.Index) -> xr.Variable:
     """One level of the user's index, with its name and time zone."""
     attrs = {"name": level.name} if isinstance(level.name, str) else {}
     if isinstance(level, pd.DatetimeIndex) and level.tz is not None:
-        attrs["zone"], level = getattr(level.tz, "key", None) or "UTC", level.tz_convert(None)
+        zone = getattr(level.tz, "key", None)  # a fixed offset has no name
+        attrs["zone"] = "UTC" if zone is None else zone
+        level = level.tz_convert(None)
     return xr.Variable("row", writable_index(level).to_numpy(), attrs)
 
 
@@ -108,10 +131,11 @@ def rows_from(idata: xr.DataTree) -> Rows | None:
     """The training rows in a DataTree, or None if they were left out."""
     if "constant_data" not in idata.children:
         return None
-    data, labels = idata["constant_data"], idata["observed_data"]["label"].to_numpy()
+    data = idata["constant_data"]
+    labels = idata["observed_data"]["label"].to_numpy()
     raw, answers, positions = (data[name].to_numpy() for name in ("x", "answers", "row_position"))
     n_levels = sum(str(name).startswith("row_name") for name in data.variables)
-    levels = [_to_level(data[f"row_name{j or ''}"].variable) for j in range(n_levels)]
+    levels = [_to_level(data[_level_key(j)].variable) for j in range(n_levels)]
     index = levels[0] if n_levels == 1 else pd.MultiIndex.from_arrays(levels)
     labels = np.pad(labels, (0, len(raw) - len(labels)), constant_values=-1)
     counts = data["sample_weight"].to_numpy() if "sample_weight" in data else None

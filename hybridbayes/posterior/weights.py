@@ -8,7 +8,7 @@ import numpy as np
 from ..model.families.family import Arrays
 from ..model.prediction import Predictor
 
-_AT_A_TIME = 2**19  # free values, so that no second copy of all weights is made
+_VALUES_PER_BATCH = 2**19  # of free variables, so that no second copy of all weights is made
 
 
 class Weights(NamedTuple):
@@ -28,14 +28,15 @@ class Weights(NamedTuple):
     ) -> Self:
         """With the tie's factors multiplied in or, unless `tied`, with factors of 1."""
         n_draws = len(next(iter(draws.values())))
-        step = max(_AT_A_TIME // predictor.n_values, 1)
+        step = max(_VALUES_PER_BATCH // predictor.n_values, 1)
         for start in range(0, n_draws, step):
             some = slice(start, start + step)
             factors, weights = predictor.weights({name: v[some] for name, v in draws.items()})
-            if not start:
+            if start == 0:  # the first batch shows the shapes
                 whole = cls._unset(factors, weights, n_classes, n_draws, dtype)
-            for name, factor in factors.items() if tied else ():
-                whole.factors[name][some] = factor
+            if tied:
+                for name, factor in factors.items():
+                    whole.factors[name][some] = factor
             for name, place in whole.places.items():
                 whole.odds[place, :, some] = against_first(weights[name]).T
                 whole.odds[place, :, some] *= whole.factors[name][some]
@@ -45,7 +46,8 @@ class Weights(NamedTuple):
     def _unset(
         cls, factors: Arrays, weights: Arrays, n_classes: int, n_draws: int, dtype: type
     ) -> Self:
-        places, n_entries = {}, 0
+        places = {}
+        n_entries = 0
         for name, values in weights.items():
             places[name] = slice(n_entries, n_entries + values.shape[2])
             n_entries += values.shape[2]
@@ -54,7 +56,8 @@ class Weights(NamedTuple):
 
     def matrix(self, terms: Sequence[str]) -> np.ndarray:
         """These terms' weights as (entry, class and draw). Of neighbouring terms, it is no copy."""
-        flat = self.odds.reshape(len(self.odds), self.odds.shape[1] * self.odds.shape[2])
+        n_entries, n_odds, n_draws = self.odds.shape
+        flat = self.odds.reshape(n_entries, n_odds * n_draws)
         entries = np.r_[:0, *(self.places[name] for name in terms)]
         if len(entries) and (np.diff(entries) == 1).all():
             return flat[entries[0] : entries[-1] + 1]

@@ -1,6 +1,7 @@
 """Files of every format."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -113,6 +114,32 @@ def test_a_smooth_part_without_patches_is_the_same_when_saved_again(tmp_path):
     np.testing.assert_array_equal(
         hb.load(tmp_path / "fit.nc").predict_proba(X), clf.predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("version", [3, 5, 6])
+def test_kernels_of_old_formats_survive_being_saved_again(version, tmp_path):
+    expected = json.loads((FIXTURES / f"format_{version}.json").read_text())
+    hb.load(FIXTURES / f"format_{version}.nc").save(tmp_path / "fit.nc")
+    again = hb.load(tmp_path / "fit.nc")
+    assert "clusters" in again.idata_["posterior"]["kernel"]
+    p = again.predict_proba(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(p, expected["probabilities"], rtol=1e-6)
+
+
+def test_a_tail_ess_that_was_never_measured_is_not_shown(tmp_path):
+    hb.load(FIXTURES / "format_3.nc").save(tmp_path / "fit.nc")
+    for path in FIXTURES / "format_3.nc", tmp_path / "fit.nc":
+        diagnosis = hb.load(path).diagnose()
+        assert diagnosis.min_tail_ess is None
+        assert "tail" not in str(diagnosis)
+        assert replace(diagnosis, max_rhat=1.0, min_ess=900, divergences=0).ok
+
+
+def test_an_answer_for_which_an_old_file_kept_nothing_says_so():
+    clf = hb.load(FIXTURES / "format_1.nc", block_types=[Poisson])
+    X = pd.DataFrame(json.loads((FIXTURES / "format_1.json").read_text())["rows"])
+    with pytest.raises(ValueError, match=r"earlier release.*for novelty\. Fit again"):
+        clf.novelty(X)
 
 
 def test_campaign_format_1_opens_for_ever():

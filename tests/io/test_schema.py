@@ -17,7 +17,8 @@ def test_the_format_lists_every_field(tag):
     kind, names = RECORDS[tag]
     own = fields_of(kind)
     if tag == "Spec":
-        own = [name for name in own if name != "gathering"] + list(GATHERING_FIELDS)
+        # Its kernels are not saved: `restore_spec` finds them by their constants.
+        own = [n for n in own if n not in ("gathering", "kernels")] + list(GATHERING_FIELDS)
     assert sorted(names.split()) == sorted(own), f"{tag}'s fields have changed. {ADVICE}"
 
 

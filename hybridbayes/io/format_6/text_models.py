@@ -18,27 +18,20 @@ from ...shapes.text.sentences.layers import Pooling
 from ...shapes.text.sentences.loading import MOST_OPEN, require_extra
 from ...shapes.text.sentences.model import Model
 from ...shapes.text.sentences.tokens import Tokenizer
+from ..schema import records
 
+# Where those fits cut a text short.
 _MOST_TOKENS = 256
 _MOST_CHARACTERS = 5120
 
 
 def upgrade(state: dict[str, Any]) -> None:
     """Change the JSON state in place."""
-    for encoder in _encoders(state["spec"]):
-        if encoder[0] == Pretrained.kind:
-            encoder[0] = PretrainedOfFormat6.kind
-            encoder[3]["value"].append(["revision", None])
-
-
-def _encoders(item: Any) -> list[list[Any]]:
-    """The kind, name, columns and state of each encoder."""
-    if isinstance(item, dict) and item.get("type") == "Encoder":
-        return [item["value"]]
-    if isinstance(item, dict):
-        item = list(item.values())
-    parts = item if isinstance(item, list) else []
-    return [found for part in parts if isinstance(part, dict | list) for found in _encoders(part)]
+    for record in records(state["spec"], "Encoder"):
+        kind, name, columns, known = record
+        if kind == Pretrained.kind:
+            known["value"].append(["revision", None])
+            record[:] = PretrainedOfFormat6.kind, name, columns, known
 
 
 class PretrainedOfFormat6(Pretrained):

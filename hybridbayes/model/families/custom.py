@@ -1,7 +1,6 @@
 """A user's own block, adapted to what the core needs."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -10,7 +9,10 @@ from scipy import optimize
 from ...backend.graphs import Evaluator, building, evaluate
 from ...table.distinct import is_measurement, middle
 from ..priors import Prior
-from .family import Arrays, Family, Reported, Scope, Tensors
+from .family import Arrays, Family, Pair, Reported, Scope, Tensors
+
+_TRIAL_VALUE = 0.1  # of every parameter, to try the density on and to start from
+_MOST_START_ROWS = 500  # a start need only be rough, and the user's density may be slow
 
 
 class CustomFamily(Family):
@@ -51,16 +53,19 @@ class CustomFamily(Family):
 
     def check(self, x: np.ndarray) -> None:
         with building():
-            params, rows = self._placeholders(), pt.matrix()
+            params = self._placeholders()
+            rows = pt.matrix()
             cells = pt.as_tensor(self.block.log_density(rows, params))
-        given = {params[key]: np.full(shape, 0.1) for key, shape in self._shapes.items()}
+        given = {params[key]: np.full(shape, _TRIAL_VALUE) for key, shape in self._shapes.items()}
         (values,) = evaluate([cells], given | {rows: self.encode(x)["x"]})
         if values.shape != (len(x), self.n_classes, self.d):
             raise ValueError(
                 f"{type(self.block).__name__}.log_density must return (row, class, column), here "
                 f"{(len(x), self.n_classes, self.d)}, not {values.shape}."
             )
-        for row, j in np.argwhere(~np.isfinite(values).all(axis=1) & ~np.isnan(x))[:1]:
+        outside = ~np.isfinite(values).all(axis=1) & ~np.isnan(x)
+        if outside.any():
+            row, j = np.argwhere(outside)[0]
             raise ValueError(
                 f"Column {self.names[j]!r} holds {x[row, j]:g}, which is outside the support of "
                 f"its {type(self.block).__name__} block."
@@ -77,20 +82,22 @@ class CustomFamily(Family):
 
     def encode(self, x: np.ndarray) -> Arrays:
         seen = ~np.isnan(x)
-        return {"x": np.where(seen, x, self.constants["stand_in"]), "seen": seen * 1.0}
+        return {"x": np.where(seen, x, self.constants["stand_in"]), "seen": seen.astype(float)}
 
-    def log_density(self, params: Tensors, data: Tensors) -> tuple[Any, Any]:
+    def log_density(self, params: Tensors, data: Tensors) -> Pair:
         cells = self.block.log_density(data["x"], params)
         return (cells * data["seen"][:, None, :]).sum(axis=2).T, pt.zeros(())
 
     def start(self, x: np.ndarray, weights: np.ndarray) -> Arrays:
         """Maximise the weighted likelihood under the default priors, on a few hundred rows."""
-        keep = np.flatnonzero(weights.any(axis=1))[:500]
+        keep = np.flatnonzero(weights.any(axis=1))[:_MOST_START_ROWS]
         arrays = self.encode(x[keep]) | {"weights": weights[keep].T}
         with building():
-            params, data = self._placeholders(), {key: pt.matrix() for key in arrays}
+            params = self._placeholders()
+            data = {key: pt.matrix() for key in arrays}
+            terms, _ = self.log_density(params, data)
             loss = sum((value**2).sum() for value in params.values()) / 2
-            loss -= (self.log_density(params, data)[0] * data["weights"]).sum()
+            loss -= (terms * data["weights"]).sum()
             outputs = [loss, *pt.grad(loss, list(params.values()))]
             function = Evaluator(outputs, fixed=[*params.values(), *data.values()])
         ends = np.cumsum([int(np.prod(shape)) for shape in self._shapes.values()])
@@ -102,7 +109,8 @@ class CustomFamily(Family):
             value, *gradients = function(fixed=[*split(flat), *arrays.values()])
             return value.item(), np.concatenate([gradient.ravel() for gradient in gradients])
 
-        best = optimize.minimize(descent, np.full(ends[-1], 0.1), jac=True, method="L-BFGS-B")
+        first = np.full(ends[-1], _TRIAL_VALUE)
+        best = optimize.minimize(descent, first, jac=True, method="L-BFGS-B")
         return dict(zip(self._shapes, split(best.x), strict=True))
 
     def random(

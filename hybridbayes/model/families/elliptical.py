@@ -22,7 +22,8 @@ from .goodness import brown_forsythe, shapiro_wilk
 from .wishart import check_wishart, declare_cholesky, pack
 
 LOG_2PI = float(np.log(2 * np.pi))
-_FARTHEST = 6.0  # standard deviations
+_CLIP_SDS = 6.0  # cells farther out are drawn in, so that they cannot distort a covariance
+_SMALLEST_EIGENVALUE = 1e-6  # for collinear columns, which could not be whitened otherwise
 
 
 class Elliptical(Family):
@@ -41,9 +42,11 @@ class Elliptical(Family):
         return self.d
 
     def calibrate(self, x: np.ndarray) -> Arrays:
-        values, vectors = np.linalg.eigh(total_covariance(x, lambda z: ledoit_wolf(z)[0]))
-        # The symmetric root favours no order of the columns. The floor is for collinear ones.
-        return {"whitening": vectors / np.sqrt(np.maximum(values, 1e-6)) @ vectors.T}
+        cov = total_covariance(x, lambda z: ledoit_wolf(z)[0])
+        values, vectors = np.linalg.eigh(cov)
+        sds = np.sqrt(np.maximum(values, _SMALLEST_EIGENVALUE))
+        # The symmetric root favours no order of the columns.
+        return {"whitening": vectors / sds @ vectors.T}
 
     def default_priors(self, n_rows: int) -> dict[str, Prior]:
         # The prior adds so many rows' worth of the table's total covariance. That steadies a
@@ -66,7 +69,7 @@ class Elliptical(Family):
         self, scope: Scope, contrast: str = "contrast", along: str | None = None
     ) -> pt.TensorVariable:
         """The whitened means: a common part, and contrasts whose scale is learned."""
-        column = along or scope.dim("column", self.names)
+        column = scope.dim("column", self.names) if along is None else along
         center = scope.variable("mean", column, name="center")
         separation = scope.variable("separation")
         apart = pm.Normal(scope.claim("contrasts"), 0, separation, dims=(contrast, column))
@@ -77,10 +80,9 @@ class Elliptical(Family):
         entry = scope.dim("entry", range(self.d * (self.d + 1) // 2))
         prior = scope.priors[f"{self.name}_precision"]
         factor, log_det = declare_cholesky(scope.claim("cholesky"), prior, self.d, (*dims, entry))
-        whitening = self.constants["whitening"]
         return {
-            "root": constant(whitening) @ factor,
-            "log_det": log_det + constant(np.linalg.slogdet(whitening)[1]),
+            "root": constant(self.whitening) @ factor,
+            "log_det": log_det + constant(np.linalg.slogdet(self.whitening).logabsdet),
         }
 
     def parameters(self, scope: Scope) -> Tensors:
@@ -96,8 +98,9 @@ class Elliptical(Family):
         return scope.dim("column", self.names), scope.dim("other_column", self.names)
 
     def report(self, params: Tensors, scope: Scope) -> Reported:
-        (mean, cov), dims = self.moments(params), self.matrix_dims(scope)
-        return {"mean": (mean, ("class_", dims[0])), "cov": (cov, dims)}
+        mean, cov = self.moments(params)
+        column, other = self.matrix_dims(scope)
+        return {"mean": (mean, ("class_", column)), "cov": (cov, (column, other))}
 
     def encode(self, x: np.ndarray) -> Arrays:
         filled = np.nan_to_num(x)
@@ -113,11 +116,13 @@ class Elliptical(Family):
 
     def start_factor(self, x: np.ndarray, weights: np.ndarray, means: np.ndarray) -> np.ndarray:
         """L for rows spread about these means, drawn towards the default prior."""
-        white, means = np.nan_to_num(x) @ self.whitening, means @ self.whitening
+        white = np.nan_to_num(x) @ self.whitening
+        means = means @ self.whitening
         cross = white.T @ weights @ means
         scatter = (white.T * weights.sum(axis=1)) @ white - cross - cross.T
         scatter += (means.T * weights.sum(axis=0)) @ means + (self.d + 2) * np.eye(self.d)
-        return np.linalg.cholesky(np.linalg.inv(scatter / (weights.sum() + self.d + 2)))
+        cov = scatter / (weights.sum() + self.d + 2)
+        return np.linalg.cholesky(np.linalg.inv(cov))
 
     @property
     def whitening(self) -> np.ndarray:
@@ -152,7 +157,8 @@ class Shared(Elliptical):
         return params["m"] @ params["root"].T, -(params["m"] ** 2).sum(axis=1)[:, None] / 2
 
     def log_density(self, params: Tensors, data: Tensors) -> Pair:
-        precision, (eta, intercept) = params["root"] @ params["root"].T, self.linear_terms(params)
+        precision = params["root"] @ params["root"].T
+        eta, intercept = self.linear_terms(params)
         gain, lost = marginalize(precision, eta, data)
         terms = eta @ data["x_by_column"] + (gain - lost) / 2 + intercept
         total = data["n_rows"] * params["log_det"] - (data["scatter"] * precision).sum() / 2
@@ -161,7 +167,7 @@ class Shared(Elliptical):
 
 def total_covariance(x: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """The covariance of scaled rows, which neither far-off cells nor gaps may distort."""
-    cov = estimate(np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST))
+    cov = estimate(np.nan_to_num(x).clip(-_CLIP_SDS, _CLIP_SDS))
     # Filling gaps with the mean would make a nearly empty column look nearly constant.
     return cov + np.diag(np.maximum(1 - np.diag(cov), 0))
 

@@ -7,9 +7,9 @@ from ...backend.graphs import constant
 from ...backend.kernels.holes import marginalize
 from ...backend.kernels.inverse import invert
 from ..priors import Prior
+from ..spectrum import spectrum
 from .elliptical import Elliptical, total_covariance
 from .family import Arrays, Pair, Reported, Scope, Tensors, class_means
-from ..spectrum import spectrum
 
 # More free factors would take too many parameters, so then they are mixtures of the table's main
 # axes. So are the means, which would otherwise leave the classes to stand in for factors that were

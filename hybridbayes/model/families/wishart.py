@@ -67,7 +67,12 @@ class _BartlettRV(RandomVariable):
 
     @classmethod
     def rng_fn(
-        cls, rng: np.random.Generator, freedom: np.ndarray, variance: np.ndarray, offset: np.ndarray, size: tuple[int, ...] | None
+        cls,
+        rng: np.random.Generator,
+        freedom: np.ndarray,
+        variance: np.ndarray,
+        offset: np.ndarray,
+        size: tuple[int, ...] | None,
     ) -> np.ndarray:
         squares = rng.chisquare(np.where(freedom > 0, freedom, 1), size) * variance
         return np.where(freedom > 0, np.log(squares) / 2, rng.normal(0, np.sqrt(variance), size))
@@ -79,11 +84,18 @@ class _Bartlett(pm.Continuous):
     rv_op = _BartlettRV()
 
     @classmethod
-    def dist(cls, *params: Any, **kwargs: Any) -> Any:
+    def dist(cls, *params: TensorVariable, **kwargs: Any) -> TensorVariable:
         return super().dist(list(params), **kwargs)
 
-    def support_point(rv: Any, size: Any, *params: Any) -> Any:
+    def support_point(
+        rv: TensorVariable, size: TensorVariable, *params: TensorVariable
+    ) -> TensorVariable:
         return pt.zeros(size)
 
-    def logp(entries: Any, freedom: Any, variance: Any, offset: Any) -> Any:
+    def logp(
+        entries: TensorVariable,
+        freedom: TensorVariable,
+        variance: TensorVariable,
+        offset: TensorVariable,
+    ) -> TensorVariable:
         return freedom * entries - _values(entries, freedom) ** 2 / (2 * variance) + offset

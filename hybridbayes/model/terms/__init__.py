@@ -29,4 +29,5 @@ KINDS: list[type[Term]] = [
 
 def terms_of(spec: Spec) -> list[Term]:
     """The terms that a model has."""
-    return [term for kind in KINDS if (term := kind(spec)).applies]
+    terms = [kind(spec) for kind in KINDS]
+    return [term for term in terms if term.applies]

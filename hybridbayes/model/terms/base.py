@@ -1,9 +1,10 @@
 """`Term`, one part of θ's logits."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from pytensor.tensor import TensorVariable
 
 from ...backend.graphs import constant
 from ...labels.rows import Rows
@@ -12,7 +13,10 @@ from ..families.family import Arrays, Tensors
 from ..priors import Prior, check_prior
 from ..spec import Spec
 
-type Params = dict[str, Any]
+if TYPE_CHECKING:
+    from ..parameters import Parameters
+
+type Params = dict[str, Any]  # what a term declared: tensors, or dicts of them
 
 
 class Pool(NamedTuple):
@@ -64,11 +68,11 @@ class Term:
         return ()
 
     @property
-    def basis(self) -> Any:
+    def basis(self) -> TensorVariable:
         """Hᵀ, which turns contrasts into values for the classes."""
         return constant(contrasts(len(self.spec.classes)))
 
-    def from_contrasts(self, contrasts: Any) -> Params:
+    def from_contrasts(self, contrasts: TensorVariable) -> Params:
         """What `declare` returns for (contrast, entry) weights."""
         return {"contrasts": contrasts, "weights": self.basis @ contrasts}
 
@@ -88,7 +92,7 @@ class Term:
         """Add the term's variables to the current PyMC model."""
         raise NotImplementedError
 
-    def settle(self, params: Any) -> None:
+    def settle(self, params: "Parameters") -> None:
         """Finish what needs the `Parameters` of all terms."""
 
     def report(self, params: Params) -> None:
@@ -106,7 +110,9 @@ class Term:
         """What the pools' weights multiply."""
         return self.design(raw)
 
-    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
+    def from_pools(
+        self, amplitudes: np.ndarray, weights: np.ndarray, rivals: np.ndarray | None
+    ) -> Arrays:
         """Draws of its variables, from (draw, pool) amplitudes and (draw, contrast, entry) weights.
 
         It may overwrite the weights. `rivals` are the amplitudes of texts' rival models.
@@ -121,11 +127,11 @@ class Term:
         """What `logits` needs of some rows."""
         return {"design": self.design(raw)}
 
-    def logits(self, params: Params, rows: Tensors) -> Any:
+    def logits(self, params: Params, rows: Tensors) -> TensorVariable:
         """The term's (class, row) logits."""
         return params["weights"] @ rows["design"]
 
-    def observe(self, params: Params, rows: Rows) -> Any:
+    def observe(self, params: Params, rows: Rows) -> TensorVariable:
         """The labeled rows' logits, in contrasts. Any other factor of q is added here too."""
         encoded = constants(self.encode(rows.labeled().raw))
         if "design" not in encoded:

@@ -1,28 +1,38 @@
 """θ′, the model of the features, and the logits that it implies."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
 
 from ...backend.graphs import constant
 from ...backend.kernels.softmax import logsumexp, summed_logsumexp, tiled
 from ...labels.rows import Rows
 from ..equations import log_feature_density, log_joint
-from ..families.family import Arrays, Family, Scope, Tensors
+from ..families.family import Arrays, Family, Pair, Scope, Tensors
 from ..priors import Prior, check_prior, declare
 from .base import Params, Term, constants
 from .class_shares import ClassShares, report_proportions
 from .widths import narrowing, prior_factors
 
 _BETA = Prior("Normal", mu=0, sigma=1)
-_BETA_SPREAD, _BETA_SCALE = 1.5, Prior("LogNormal", mu=-0.3, sigma=0.8)
+_BETA_SPREAD = 1.5  # the most that all of x_D's weights together have by default, in logits
+_BETA_SCALE = Prior("LogNormal", mu=-0.3, sigma=0.8)
 # Unlabeled rows are of use only if classes lie far apart, so a block's prior expects that. With
 # none, and no weights of θ's own to temper the logits, it must allow for classes that overlap.
-_NEARER, _DOUBT = np.log(0.5), 0.8
+_NEARER = np.log(0.5)  # added to the mean of the log separation
+_WIDER_SD = 0.8  # its sd then
 _SEPARATION = "separation"  # that prior's key in a family
+
+
+class _Density(NamedTuple):
+    """Some rows' (class, row) terms of equation 1, and their equation 6."""
+
+    terms: TensorVariable
+    total: TensorVariable
 
 
 class Features(Term):
@@ -71,7 +81,7 @@ class Features(Term):
         untempered = not (self.spec.has_own_weights or self.spec.n_unlabeled)
         if untempered and separation is not None and separation.name == "LogNormal":
             mu = separation.params["mu"] + _NEARER
-            return priors | {_SEPARATION: Prior("LogNormal", mu=mu, sigma=_DOUBT)}
+            return priors | {_SEPARATION: Prior("LogNormal", mu=mu, sigma=_WIDER_SD)}
         return priors
 
     def check_prior(self, name: str, prior: Prior) -> None:
@@ -89,16 +99,9 @@ class Features(Term):
         return {"factors": np.r_[1.0, factors]}
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        spec, factors = self.spec, self.constants["factors"]
+        spec = self.spec
         if self._has_beta:
-            names = ["intercept", *spec.statistic_names[: len(factors) - 1]]
-            pm.modelcontext(None).add_coord("predictor", names)
-            free = declare(spec.priors["beta"], "beta_contrasts", ("contrast", "predictor"))
-            sizes = constant(factors)
-            if "beta_scale" in spec.priors:
-                slopes = constant(np.arange(len(factors)) > 0) * 1.0
-                sizes *= 1 + slopes * (declare(spec.priors["beta_scale"], "beta_scale") - 1)
-            beta = self.basis @ (free * sizes)
+            beta = self._declare_beta()
         else:
             beta = constant(np.zeros((len(spec.classes), 1)))
         params: Params = {"sample": beta, "population": beta}
@@ -109,17 +112,32 @@ class Features(Term):
             params["weights"] = self._weights(params, "sample")
         return params
 
+    def _declare_beta(self) -> TensorVariable:
+        """As (class, predictor), with the intercept first."""
+        priors = self.spec.priors
+        factors = self.constants["factors"]
+        names = ["intercept", *self.spec.statistic_names[: len(factors) - 1]]
+        pm.modelcontext(None).add_coord("predictor", names)
+        free = declare(priors["beta"], "beta_contrasts", ("contrast", "predictor"))
+        sizes = constant(factors)
+        if "beta_scale" in priors:
+            is_slope = constant(np.arange(len(factors)) > 0) * 1.0
+            scale = declare(priors["beta_scale"], "beta_scale")
+            sizes *= 1 + is_slope * (scale - 1)
+        return self.basis @ (free * sizes)
+
     def _scope(self, family: Family) -> Scope:
         return Scope(family.name, self.spec.priors)
 
-    def _weights(self, params: Params, of: str) -> Any:
+    def _weights(self, params: Params, of: str) -> TensorVariable:
         """Equation 1 for complete rows, as weights on the `design`."""
         parts = [f.linear_terms(params["blocks"][f.name]) for f in self.spec.modelled]
-        intercept = log_joint(params[of][:, :1], [part[1] for part in parts])
-        return pt.concatenate([intercept, params[of][:, 1:], *(part[0] for part in parts)], axis=1)
+        slopes = [slope for slope, _ in parts]
+        intercept = log_joint(params[of][:, :1], [intercept for _, intercept in parts])
+        return pt.concatenate([intercept, params[of][:, 1:], *slopes], axis=1)
 
     def report(self, params: Params) -> None:
-        beta, model = params["population"], pm.modelcontext(None)
+        beta = params["population"]
         if self.spec.conditioned:
             pm.Deterministic("beta", beta - beta.mean(axis=0), dims=("class_", "predictor"))
         elif self._has_beta:
@@ -127,8 +145,8 @@ class Features(Term):
         for family in self.spec.modelled:
             scope = self._scope(family)
             for key, (value, dims) in family.report(params["blocks"][family.name], scope).items():
-                if value not in model.free_RVs:
-                    pm.Deterministic(scope.claim(key), value, dims=dims or None)
+                if value not in pm.modelcontext(None).free_RVs:
+                    pm.Deterministic(scope.claim(key), value, dims=dims if dims else None)
 
     def _predictors(self, raw: np.ndarray) -> np.ndarray:
         return self.spec.standardized(raw, self.spec.conditioned)
@@ -148,51 +166,66 @@ class Features(Term):
             rows |= {f"{family.name}:{key}": value for key, value in encoded.items()}
         return rows
 
-    def _joint(self, params: Params, rows: Tensors, of: str) -> tuple[Any, Any]:
+    def _joint(self, params: Params, rows: Tensors, of: str) -> Pair:
         """Equation 1: terms for each class and row, and the blocks' class-free total."""
         parts = []
         for family in self.spec.modelled:
             prefix = f"{family.name}:"
             data = {key.removeprefix(prefix): rows[key] for key in rows if key.startswith(prefix)}
             parts.append(family.log_density(params["blocks"][family.name], data))
-        terms = log_joint(params[of] @ rows["predictors"], [part[0] for part in parts])
-        return terms, sum(part[1] for part in parts)
+        terms = log_joint(params[of] @ rows["predictors"], [terms for terms, _ in parts])
+        return terms, sum(total for _, total in parts)
 
-    def logits(self, params: Params, rows: Tensors) -> Any:
-        return self._joint(params, rows, "sample")[0]
+    def logits(self, params: Params, rows: Tensors) -> TensorVariable:
+        terms, _ = self._joint(params, rows, "sample")
+        return terms
 
-    def observe(self, params: Params, rows: Rows) -> Any:
+    def observe(self, params: Params, rows: Rows) -> TensorVariable:
         if not self.spec.modelled:
             return super().observe(params, rows)
-        many, unit = rows.repeated
-        logits, of_labeled = self._density(params, self.encode(many.labeled().raw), "sample")
-        total = of_labeled + self._unlabeled(params, many.raw[many.n_labeled :])
-        pm.Potential("features", total if rows.counts is None else constant(unit) * total)
-        return self.basis.T @ logits if rows.counts is None else super().observe(params, rows)
+        repeated, unit = rows.repeated
+        labeled = self._density(params, self.encode(repeated.labeled().raw), "sample")
+        total = labeled.total + self._unlabeled(params, repeated.raw[repeated.n_labeled :])
+        if rows.counts is None:
+            pm.Potential("features", total)
+            return self.basis.T @ labeled.terms
+        pm.Potential("features", constant(unit) * total)
+        return super().observe(params, rows)  # each row once, and not as often as it counts
 
-    def _density(self, params: Params, encoded: Arrays, of: str, n: int | None = None) -> Any:
-        """The terms of the first `n` rows, and their equation 6 with all rows' class-free part."""
+    def _density(self, params: Params, encoded: Arrays, of: str, n: int | None = None) -> _Density:
+        """With `n`, only the first n rows get terms, but the class-free part is of all rows."""
         # Rows with the same x_D, which is all of them when there is none, share one normaliser.
         predictors = encoded["predictors"]
         keys = np.random.default_rng(0).random(len(predictors)) @ predictors
         _, first, counts = np.unique(keys, return_index=True, return_counts=True)
         normalisers = logsumexp(params[of] @ constant(predictors[:, first]))
-        for key in encoded if n is not None else ():
-            if key == "predictors" or key.endswith(":x_by_column"):
-                encoded[key] = encoded[key][:, :n]
-            elif key.endswith(":x"):
-                encoded[key] = encoded[key][:n]
+        if n is not None:
+            encoded = _first_rows(encoded, n)
         terms, total = self._joint(params, constants(encoded), of)
-        total -= (constant(counts * 1.0) * normalisers).sum()
-        return terms, log_feature_density(terms) + total
+        total -= (constant(counts.astype(float)) * normalisers).sum()
+        return _Density(terms, log_feature_density(terms) + total)
 
-    def _unlabeled(self, params: Params, raw: np.ndarray) -> Any:
+    def _unlabeled(self, params: Params, raw: np.ndarray) -> TensorVariable:
         """Their equation 6. If it is linear, complete rows go by tiles that stay in the cache."""
         if not self._linear:
-            return self._density(params, self.encode(raw), "population")[1]
-        gaps = self.irregular(raw)
-        encoded, n = self.encode(raw[np.argsort(~gaps, kind="stable")]), int(gaps.sum())
+            return self._density(params, self.encode(raw), "population").total
+        incomplete = self.irregular(raw)
+        n_incomplete = int(incomplete.sum())
+        incomplete_first = np.argsort(~incomplete, kind="stable")
+        encoded = self.encode(raw[incomplete_first])
         keys = ["predictors", *(f"{family.name}:x_by_column" for family in self.spec.modelled)]
-        tiles = constant(tiled(np.vstack([encoded[key][:, n:] for key in keys])))
-        complete = summed_logsumexp(self._weights(params, "population"), tiles)
-        return self._density(params, encoded, "population", n)[1] + complete
+        design = np.vstack([encoded[key][:, n_incomplete:] for key in keys])
+        tiles = constant(tiled(design))
+        of_complete = summed_logsumexp(self._weights(params, "population"), tiles)
+        return self._density(params, encoded, "population", n_incomplete).total + of_complete
+
+
+def _first_rows(encoded: Arrays, n: int) -> Arrays:
+    """Linear families' data with the first n rows' own values, and the sums over all rows."""
+    cut = dict(encoded)
+    for key, values in encoded.items():
+        if key == "predictors" or key.endswith(":x_by_column"):
+            cut[key] = values[:, :n]
+        elif key.endswith(":x"):
+            cut[key] = values[:n]
+    return cut

@@ -6,9 +6,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
+from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
-_KNEE = 20.0
+_KNEE = 20.0  # the c of `ShortTails`
 
 
 class _HeavyTailedRV(RandomVariable):
@@ -18,12 +19,17 @@ class _HeavyTailedRV(RandomVariable):
 
     @classmethod
     def rng_fn(
-        cls, rng: Any, center: np.ndarray, nu: np.ndarray, step: Any, size: Any
+        cls,
+        rng: np.random.Generator,
+        center: np.ndarray,
+        nu: np.ndarray,
+        step: np.ndarray,
+        size: tuple[int, ...] | None,
     ) -> np.ndarray:
         shape = center.shape if size is None else (*size, *center.shape[-2:])
         nu = np.asarray(nu)[..., None, None]
         precision = rng.gamma(nu / 2, 2 / nu, (*shape[:-2], 1, shape[-1]))
-        precision[..., 0] = 1
+        precision[..., 0] = 1  # the intercept is normal
         return center + rng.normal(size=shape) / np.sqrt(precision)
 
 
@@ -39,18 +45,30 @@ class HeavyTailed(pm.Continuous):
     rv_op = _HeavyTailedRV()
 
     @classmethod
-    def dist(cls, center: Any, nu: Any, step: Any, **kwargs: Any) -> Any:
+    def dist(
+        cls, center: TensorVariable, nu: TensorVariable, step: TensorVariable, **kwargs: Any
+    ) -> TensorVariable:
         return super().dist([center, nu, step], **kwargs)
 
-    def support_point(rv: Any, size: Any, center: Any, nu: Any, step: Any) -> Any:
+    def support_point(
+        rv: TensorVariable,
+        size: TensorVariable,
+        center: TensorVariable,
+        nu: TensorVariable,
+        step: TensorVariable,
+    ) -> TensorVariable:
         return center
 
-    def logp(value: Any, center: Any, nu: Any, step: Any) -> pt.TensorVariable:
-        k, squares = value.shape[0], ((value - center) ** 2).sum(axis=0)
+    def logp(
+        value: TensorVariable, center: TensorVariable, nu: TensorVariable, step: TensorVariable
+    ) -> pt.TensorVariable:
+        k = value.shape[0]
+        squares = ((value - center) ** 2).sum(axis=0)
         normal = -(squares + k * np.log(2 * np.pi)) / 2
         student = pt.gammaln((nu + k) / 2) - pt.gammaln(nu / 2) - k / 2 * pt.log(nu * np.pi)
         student -= (nu + k) / 2 * pt.log1p(squares / nu)
-        return pt.switch(pt.eq(pt.arange(squares.shape[0]), 0), normal, student).sum()
+        is_intercept = pt.eq(pt.arange(squares.shape[0]), 0)
+        return pt.switch(is_intercept, normal, student).sum()
 
 
 class ShortTails(Transform):
@@ -62,11 +80,14 @@ class ShortTails(Transform):
 
     name = "tails"
 
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        return _KNEE * pt.arcsinh(value / _KNEE) / inputs[-1]
+    def forward(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        *_, step = inputs
+        return _KNEE * pt.arcsinh(value / _KNEE) / step
 
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        return _KNEE * pt.sinh(inputs[-1] * value / _KNEE)
+    def backward(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        *_, step = inputs
+        return _KNEE * pt.sinh(step * value / _KNEE)
 
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(inputs[-1] * pt.cosh(inputs[-1] * value / _KNEE)).sum(axis=(-2, -1))
+    def log_jac_det(self, value: TensorVariable, *inputs: TensorVariable) -> TensorVariable:
+        *_, step = inputs
+        return pt.log(step * pt.cosh(step * value / _KNEE)).sum(axis=(-2, -1))

@@ -1,7 +1,7 @@
 """Ordered classes, whose neighbours share strength."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytensor.tensor as pt
@@ -13,9 +13,12 @@ from ..priors import Prior, check_prior
 from .base import Params, Term
 from .linear import Linear
 
+if TYPE_CHECKING:
+    from ..parameters import Parameters
+
 
 class Ordering(Term):
-    """It adds no logits, and shrinks all of the others' slopes but for a steady step in order.
+    """It adds no logits. It shrinks the other terms' slopes towards equal steps along the order.
 
     At a `disorder` of 0 that is adjacent-category regression, and at 1 the order plays no part.
     """
@@ -41,18 +44,24 @@ class Ordering(Term):
             "weights": constant(np.zeros((len(self.spec.gathering.order), 1))),
         }
 
-    def settle(self, params: Any) -> None:
-        k, disorder = len(self.spec.gathering.order), params.declared[self.name]["disorder"]
+    def settle(self, params: "Parameters") -> None:
+        k = len(self.spec.gathering.order)
+        disorder = params.declared[self.name]["disorder"]
         steps = np.argsort(self.spec.gathering.order) @ contrasts(k)
         steady = constant(np.outer(steps, steps) / (steps @ steps))
         # The steady step gains the variance that the rest lose.
         gain = pt.sqrt(constant(k - 1.0) - constant(k - 2.0) * disorder**2)
         shrink = gain * steady + disorder * (constant(np.eye(k - 1)) - steady)
         for name, own in params.declared.items():
-            if (weights := own.get("contrasts")) is not None:
-                kept = int(name == Linear.name)  # the intercept
-                parts = [weights[:, :kept], shrink @ weights[:, kept:]]
-                own |= self.from_contrasts(pt.concatenate(parts, axis=1) if kept else parts[1])
+            if "contrasts" not in own:
+                continue
+            weights = own["contrasts"]
+            if name == Linear.name:
+                intercept, slopes = weights[:, :1], weights[:, 1:]
+                shrunk = pt.concatenate([intercept, shrink @ slopes], axis=1)
+            else:
+                shrunk = shrink @ weights
+            own |= self.from_contrasts(shrunk)
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return np.zeros((1, len(raw)))

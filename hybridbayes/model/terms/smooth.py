@@ -1,7 +1,7 @@
 """The smooth part of θ: a Gaussian process whose shapes come from all rows, labeled or not."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -11,21 +11,31 @@ from ...labels.rows import Rows
 from ...shapes.geometry import Geometry, find_landmarks, in_fixed_order, squared_distances
 from ...shapes.patches import find_patches, memberships
 from ..families.family import Arrays
+from ..kernels import bell
 from ..priors import Prior
+from ..spectrum import spectrum
 from .amplitudes import as_variable, declare_amplitude, declare_weights, information
 from .base import Params, Pool, Term
 from .linear import Linear
 
 # The standard deviation of each kernel's sum of shapes, at an amplitude of 1.
 KERNELS = {"broad": 1.0, "patches": 1.6}
-# Kernels that only saved fits have, from distances to the landmarks, `reach` and a projection.
-RETIRED: dict[str, Callable[[np.ndarray, float, np.ndarray], np.ndarray]] = {}
-# Of each kernel. Few labels cannot tell the finer ones, which would only slow the chains.
-_FEWEST_SHAPES, _MOST_SHAPES, _LABELS_PER_SHAPE = 20, 40, 5
-_BLOCK = 512  # so many rows stay in the cache
+# Of each kernel. Few labels cannot tell the finer shapes, which would only slow the chains.
+_FEWEST_SHAPES = 20
+_MOST_SHAPES = 40
+_LABELS_PER_SHAPE = 5
+_NEGLIGIBLE = 1e-4  # an eigenvalue, as a share of the largest
 # Most of the weight is near 0, for straight boundaries. A longer tail, such as a log-normal's,
 # predicts no better, and NUTS diverges in it when the labels can be separated.
 _AMPLITUDE = Prior("Gamma", alpha=0.5, beta=0.5)
+
+
+class _Shapes(NamedTuple):
+    """A kernel's projection on its shapes, and each shape's mean and variance over the rows."""
+
+    projection: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
 
 
 class Smooth(Term):
@@ -51,18 +61,22 @@ class Smooth(Term):
         key = self.name, self.spec.schema.features, len(rows.raw)
         if key not in rows.memo:  # no label enters the shapes, so a refit can keep them
             rows.memo[key] = self._find_shapes(rows.distinct(self.spec.schema).in_order())
-        (shared, kernels), variances = rows.memo[key], []
-        found, count = dict(shared), max(self.spec.n_labeled // _LABELS_PER_SHAPE, _FEWEST_SHAPES)
-        for name, (projection, mean, variance) in zip(KERNELS, kernels, strict=True):
-            kept = np.sort(np.argsort(-variance.round(12), kind="stable")[:count])
-            spread = np.sqrt(variance[kept].sum())
+        placing, by_kernel = rows.memo[key]
+        n_shapes = max(self.spec.n_labeled // _LABELS_PER_SHAPE, _FEWEST_SHAPES)
+        found = dict(placing)
+        variances = []
+        for name, shapes in by_kernel.items():
+            largest_first = np.argsort(-shapes.variance.round(12), kind="stable")
+            kept = np.sort(largest_first[:n_shapes])
+            spread = np.sqrt(shapes.variance[kept].sum())
             scale = KERNELS[name] / spread if spread > 1e-9 else 0.0
-            found |= {name: scale * projection[:, kept], f"{name}_mean": scale * mean[kept]}
-            variances.append(scale**2 * variance[kept])
+            found[name] = scale * shapes.projection[:, kept]
+            found[f"{name}_mean"] = scale * shapes.mean[kept]
+            variances.append(scale**2 * shapes.variance[kept])
         return found | {"information": information(self.spec, rows) * np.concatenate(variances)}
 
-    def _find_shapes(self, raw: np.ndarray) -> tuple[Arrays, list[Any]]:
-        """What places a row, and each kernel's projection with its shapes' means and variances."""
+    def _find_shapes(self, raw: np.ndarray) -> tuple[Arrays, dict[str, _Shapes]]:
+        """The constants that place a row among the landmarks and patches, and all the shapes."""
         schema = self.spec.schema
         geometry = Geometry.learn(schema, raw, own=False)
         points = in_fixed_order(geometry.points(schema, raw))
@@ -70,86 +84,66 @@ class Smooth(Term):
         among = squared_distances(landmarks, landmarks)
         to_rows = squared_distances(points, landmarks)
         reach = max(float(to_rows.mean()), 1e-12)
-        projections = [_leading(np.exp(-among / reach))]
-        values = [_broad(to_rows, reach, projections[0])]
+        projection = _eigenfunctions(bell(among, reach))
+        broad = _shapes_of(bell(to_rows, reach), projection)
 
         skewed = in_fixed_order(geometry.unpowered().points(schema, raw, np.nan))
         densities, mixture = find_patches(skewed)
         shares = memberships(skewed, densities, mixture)
-        projections.append(_principal_axes(shares))
-        values.append(shares @ projections[-1])
+        patches = _shapes_of(shares, _principal_axes(shares))
 
-        found: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
-        found |= {"densities": densities, "mixture": mixture}
-        pairs = zip(projections, values, strict=True)
-        return found, [(projection, v.mean(axis=0), v.var(axis=0)) for projection, v in pairs]
+        placing: Arrays = geometry._asdict() | {"landmarks": landmarks, "reach": np.array(reach)}
+        placing |= {"densities": densities, "mixture": mixture}
+        return placing, {"broad": broad, "patches": patches}
 
     @property
-    def _kernels(self) -> list[str]:
-        """Those that this fit has, in the order of their weights."""
-        return [kernel for kernel in ("broad", *RETIRED, "patches") if kernel in self.constants]
+    def _widths(self) -> list[int]:
+        """How many shapes each kernel has."""
+        return [self.constants[name].shape[1] for name in self.spec.kernels]
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
-        sizes = [self.constants[kernel].shape[1] for kernel in self._kernels]
-        pm.modelcontext(None).add_coords({"kernel": self._kernels, "bend": range(sum(sizes))})
+        owners = np.repeat(np.arange(len(self._widths)), self._widths)
+        coords = {"kernel": list(self.spec.kernels), "bend": range(len(owners))}
+        pm.modelcontext(None).add_coords(coords)
         amplitude = declare_amplitude(self.spec.priors["amplitude"], "amplitude", "kernel")
         amplitude *= earlier[Linear.name]["signal"]
-        owners = constant(np.repeat(np.arange(len(sizes)), sizes))
-        return declare_weights(self, "bends", "bend", amplitude[owners])
+        return declare_weights(self, "bends", "bend", amplitude[constant(owners)])
 
     def pools(self) -> list[Pool]:
-        widths = [self.constants[kernel].shape[1] for kernel in self._kernels]
-        return Pool.evenly(
-            [self.spec.priors["amplitude"]] * len(widths), widths, [1.0] * len(widths)
-        )
+        count = len(self._widths)
+        return Pool.evenly([self.spec.priors["amplitude"]] * count, self._widths, [1.0] * count)
 
-    def from_pools(self, amplitudes: np.ndarray, weights: np.ndarray, rivals: Any) -> Arrays:
-        scales = np.repeat(amplitudes, [len(pool.entries) for pool in self.pools()], axis=1)
+    def from_pools(
+        self, amplitudes: np.ndarray, weights: np.ndarray, rivals: np.ndarray | None
+    ) -> Arrays:
+        scales = np.repeat(amplitudes, self._widths, axis=1)
         return {"amplitude": amplitudes, "bends": as_variable(self, weights, scales)}
 
     def design(self, raw: np.ndarray) -> np.ndarray:
         return self.rough_design(raw, float)
 
     def rough_design(self, raw: np.ndarray, dtype: type) -> np.ndarray:
-        known, schema, geometry = self.constants, self.spec.schema, Geometry.among(self.constants)
-        projections: Arrays = {name: known[name].astype(dtype, "C") for name in self._kernels}
-        of_patches, reach = projections.pop("patches", None), float(known["reach"])
-        kernels, parts = {"broad": _broad} | RETIRED, []
-        for points in _blocks(geometry.points(schema, raw)):
-            distances = squared_distances(points, known["landmarks"])
-            parts.append([kernels[name](distances, reach, p) for name, p in projections.items()])
-        if of_patches is not None:
-            skewed = _blocks(geometry.unpowered().points(schema, raw, np.nan))
-            for shapes, points in zip(parts, skewed, strict=True):
-                shares = memberships(points, known["densities"], known["mixture"], dtype)
-                shapes.append(shares @ of_patches)
-        means: Any = np.concatenate([known[f"{name}_mean"] for name in self._kernels], dtype=dtype)
-        return (np.block(parts) - means).T
+        shapes = []
+        for name, kernel in self.spec.kernels.items():
+            projection: np.ndarray = self.constants[name].astype(dtype, "C")
+            values = kernel(self.spec.schema, self.constants, raw, projection)
+            shapes.append(values - self.constants[f"{name}_mean"].astype(dtype))
+        return np.hstack(shapes).T
 
 
-def _blocks(points: np.ndarray) -> list[np.ndarray]:
-    return np.split(points, range(_BLOCK, len(points), _BLOCK))
+def _shapes_of(similarities: np.ndarray, projection: np.ndarray) -> _Shapes:
+    values = similarities @ projection
+    return _Shapes(projection, values.mean(axis=0), values.var(axis=0))
 
 
-def _broad(distances: np.ndarray, reach: float, projection: np.ndarray) -> np.ndarray:
-    """The (row, shape) values, as precise as the projection."""
-    return np.asarray(np.exp(distances.astype(projection.dtype) / -reach) @ projection)
-
-
-def _spectrum(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The leading eigenvalues and eigenvectors, from the largest."""
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1][:_MOST_SHAPES], vectors[:, ::-1][:, :_MOST_SHAPES]
-
-
-def _leading(kernel: np.ndarray) -> np.ndarray:
+def _eigenfunctions(kernel: np.ndarray) -> np.ndarray:
     """Nyström's projection on a kernel's leading eigenfunctions, which keep their decay."""
-    values, vectors = _spectrum(kernel)
-    kept = values > 1e-4 * values[0]
+    values, vectors = spectrum(kernel, _MOST_SHAPES)
+    kept = values > _NEGLIGIBLE * values[0]
     return vectors[:, kept] / np.sqrt(values[kept])
 
 
 def _principal_axes(values: np.ndarray) -> np.ndarray:
-    """The leading ones of (row, patch) values."""
-    variances, axes = _spectrum(np.cov(values.T, bias=True))
-    return axes[:, variances >= 1e-4 * variances[0] - 1e-20]
+    """The leading principal axes of (row, patch) values. If nothing varies, all are kept."""
+    variances, axes = spectrum(np.cov(values.T, bias=True), _MOST_SHAPES)
+    return axes[:, variances >= _NEGLIGIBLE * variances[0] - 1e-20]

@@ -22,5 +22,5 @@ def prior_factors(families: Sequence[Family]) -> np.ndarray:
 
 
 def narrowing(factors: np.ndarray) -> float:
-    """What keeps the spread of a sum of such weights the same, however many there are."""
+    """A factor on weights with these sds, so that their sum's sd is at most 1, however many."""
     return max(1.0, float(factors @ factors)) ** -0.5

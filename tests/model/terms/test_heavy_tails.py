@@ -8,7 +8,7 @@ from scipy import stats
 import hybridbayes as hb
 from hybridbayes.backend.graphs import INTERPRETED
 
-from ..helpers import at, blobs, constrained, random_point
+from ...helpers import at, blobs, constrained, random_point
 
 
 def build(n_classes, **options):

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import hybridbayes as hb
 from hybridbayes.model.terms.smooth import KERNELS, Smooth
 
-from ..helpers import at, blobs, quick_fit, standardize
+from ...helpers import at, blobs, quick_fit, standardize
 
 
 def moons(n_labeled, seed=0):

@@ -12,7 +12,7 @@ from hybridbayes.backend.target import Target
 from hybridbayes.model.terms import linear
 from hybridbayes.model.terms.amplitudes import declare_weights
 
-from ..helpers import blobs, quick_fit
+from ...helpers import blobs, quick_fit
 
 
 def target_of(monkeypatch, information):
