@@ -33,7 +33,7 @@ _TERM_NAMES = {
 def warn_about_fit(posterior: Posterior, diagnosis: Diagnosis) -> None:
     """Warn if the chains fail a check, and of each serious note that is quick to find."""
     if not diagnosis.ok:
-        warn(diagnosis._warning())
+        warn(diagnosis.as_warning())
     notes = []
     if not is_learned(posterior.spec.coupling):  # a learned one discounts a contradiction
         notes.append(contradiction(posterior))

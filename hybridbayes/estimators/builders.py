@@ -84,7 +84,7 @@ def hybrid_model(X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -
         The chance that a label is some other class than the true one.
     keep_outliers : bool or list of columns, default False
         Believe cells that lie far outside the rest of their column, which otherwise count as
-        missing.
+        the edge of its range, or as missing if they are codes.
     columns : dict, optional
         How to read a column where the guess is wrong: "number", "category", "text", "date",
         "ignore", a list of its levels in order, or a `Text` for a pretrained encoder.

@@ -33,7 +33,7 @@ class HybridClassifier(Classifier):
         be poor.
     draws, tune, chains : int
         Draws kept and tuning steps for each chain, and the number of chains. A run of 4,000 draws
-        or more whose R-hat or ESS is near its limit goes on, up to eightfold, and is thinned.
+        or more whose R-hat or ESS is near its limit goes on, up to 16 times, and is thinned.
     target_accept : float
         Nearer 1 takes smaller steps, which is slower and diverges less.
     init : {"mode", "dispersed"}

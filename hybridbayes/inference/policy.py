@@ -111,14 +111,14 @@ def _nuts_first(runs: "_Runs") -> Fit:
 def _approximate_first(runs: "_Runs", route: str, affordable: bool) -> Fit:
     """NUTS takes over from a poor approximation, if it is `affordable`."""
     fit = _approximate(runs, route, affordable)
-    replaced = affordable and fit.diagnosis._poorly_approximated()
+    replaced = affordable and fit.diagnosis.is_poorly_approximated()
     return _Run(runs, "nuts").with_remedies() if replaced else fit
 
 
 def _approximate(runs: "_Runs", route: str, affordable: bool) -> Fit:
     """No remedy mends a poor approximation, so it gets none if NUTS is `affordable`."""
     run = _Run(runs, route)
-    if affordable and run.fit.diagnosis._poorly_approximated():
+    if affordable and run.fit.diagnosis.is_poorly_approximated():
         return run.fit
     return run.with_remedies()
 
@@ -133,17 +133,12 @@ def remedy(diagnosis: Diagnosis, n_draws: int, spare: float) -> str | None:
     if diagnosis.min_ess * (1 + spare) < _HOPELESS_ESS:
         return None
     clear = diagnosis.max_rhat <= _CLEAR_RHAT and diagnosis.min_ess >= _CLEAR_ESS
-    return None if clear and _tail_ess(diagnosis) >= MIN_ESS else "longer chains"
-
-
-def _tail_ess(diagnosis: Diagnosis) -> float:
-    """The worst tail ESS, which is no obstacle where it was not measured."""
-    return diagnosis.min_tail_ess if diagnosis.min_tail_ess else np.inf
+    return None if clear and diagnosis.min_tail_ess >= MIN_ESS else "longer chains"
 
 
 def _wanted_stride(stride: int, diagnosis: Diagnosis) -> int:
     """How many times their first length the chains should need to pass."""
-    ess = min(diagnosis.min_ess, _tail_ess(diagnosis))
+    ess = min(diagnosis.min_ess, diagnosis.min_tail_ess)
     return math.ceil(stride * min(_AIMED_ESS / ess, _MAX_GROWTH))
 
 
@@ -217,7 +212,7 @@ class _Run:
         self.fit = Fit(posterior, check_chains(posterior))
         target = stats.attrs["target_accept"]
         how = f"{self._stride} × {runs.options.draws} draws at target_accept {target:.3g}"
-        runs.tried.append(f"{route}, {how}: {self.fit.diagnosis._verdict()}")
+        runs.tried.append(f"{route}, {how}: {self.fit.diagnosis.verdict()}")
         cost = stats["n_steps"].to_numpy().sum() * step_cost(runs.joint, route)
         runs.left -= cost - self._cost + check_cost(runs.joint)
         self._cost = cost

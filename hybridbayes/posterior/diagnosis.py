@@ -112,7 +112,7 @@ class Diagnosis(Printable):
             if "target_accept=0.995" in self.in_force:
                 advice = "Steps are small already. Try a longer tune, or narrower priors."
             problems.append((f"divergences ({self.divergences})", advice))
-        if self._poorly_approximated():
+        if self.is_poorly_approximated():
             what = f"poor approximation of the feature model (error {self.approximation_error:.3f})"
             problems.append((what, "Try inference='nuts', which is slower, or coupling=0."))
         return problems
@@ -120,14 +120,17 @@ class Diagnosis(Printable):
     def _tails_fall_short(self) -> bool:
         return self.min_tail_ess < MIN_ESS
 
-    def _poorly_approximated(self) -> bool:
+    def is_poorly_approximated(self) -> bool:
+        """Whether the feature model's approximation is too far from its posterior."""
         error = self.approximation_error
         return error is not None and (math.isnan(error) or error > MAX_APPROXIMATION_ERROR)
 
-    def _verdict(self) -> str:
+    def verdict(self) -> str:
+        """What the checks of the chains found, in a few words."""
         return "passed" if self.ok else "; ".join(what for what, _ in self._problems())
 
-    def _warning(self) -> SamplingWarning:
+    def as_warning(self) -> SamplingWarning:
+        """The checks that failed, with their remedies."""
         found = " ".join(f"{w[0].upper()}{w[1:]}. {advice}" for w, advice in self._problems())
         return SamplingWarning(f"Do not trust this fit yet. {found} See diagnose().")
 
