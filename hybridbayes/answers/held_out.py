@@ -280,7 +280,8 @@ def quick_probabilities(posterior: Posterior, raw: np.ndarray, view: View) -> np
 def log_scores(posterior: Posterior, groups: np.ndarray | None) -> tuple[np.ndarray, LeftOut]:
     """Each label's log probability without it or its group's, and how well reweighting did that."""
     left_out = leave_out(posterior, groups)
-    pointwise = posterior.log_likelihood(posterior.rows.labeled())
+    rows = posterior.rows.labeled()
+    pointwise = posterior.log_likelihood(replace(rows, raw=rows.as_read()))
     return special.logsumexp(pointwise, b=left_out.weights, axis=0), left_out
 
 
@@ -288,5 +289,6 @@ def refit_log_scores(joint: Joint, options: Options, hidden: np.ndarray) -> tupl
     """The same for some labels, by a fit without them, and whether that passed its checks."""
     again, diagnosis = refit(joint, options, hidden)
     rows = joint.rows.take(hidden)
-    pointwise = again.log_likelihood(replace(rows, raw=again.rows.raw[_find(rows, again.rows)]))
+    raw = again.rows.as_read()[_find(rows, again.rows)]
+    pointwise = again.log_likelihood(replace(rows, raw=raw))
     return special.logsumexp(pointwise, axis=0) - np.log(len(pointwise)), diagnosis.ok

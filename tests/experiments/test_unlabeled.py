@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.answers import held_out
+from hybridbayes.inference.leave_out import leave_out
 from hybridbayes.model.joint import Joint
 
 from ..helpers import QUICK, blobs, false_clusters
@@ -64,6 +67,23 @@ def test_rows_that_are_not_refitted_are_flagged():
     alone = result.pointwise["without unlabeled"]
     assert alone.flagged.sum() == result.table.flagged["without unlabeled"] > 0
     assert (alone.pareto_k[alone.flagged] > 0.6).all()
+
+
+@pytest.mark.parametrize("refitted", [False, True])
+def test_a_label_is_scored_on_the_wild_cell_that_goes_against_it(refitted, monkeypatch):
+    def doubting_the_first(posterior, groups):
+        return leave_out(posterior, groups)._replace(doubtful=refitted & (np.arange(100) == 0))
+
+    monkeypatch.setattr(held_out, "leave_out", doubting_the_first)
+    glucose = np.r_[600.0, np.random.default_rng(0).normal(100, 15, 199)]
+    y = np.where(glucose > 110, "high", "low").astype(object)
+    y[0], y[100:] = "low", None
+    with pytest.warns(UserWarning, match="600"):
+        result = hb.compare_unlabeled(estimator(coupling=0), pd.DataFrame({"glucose": glucose}), y)
+    first = result.pointwise.iloc[0].unstack()
+    assert list(first.refitted) == [refitted] * 2
+    # Without its label, the row is the highest of all. With the cell blank, it would look "low".
+    assert first.elpd.max() < np.log(0.2)
 
 
 def test_it_needs_unlabeled_rows():
