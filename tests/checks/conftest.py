@@ -1,3 +1,0 @@
-from ..answers.conftest import clinic, loaded, logistic
-
-__all__ = ["clinic", "loaded", "logistic"]
