@@ -109,23 +109,27 @@ def test_seeds_and_threads():
 def test_a_failed_or_interrupted_fit_changes_nothing(monkeypatch):
     X, y, _ = blobs()
     clf = quick_fit(X, y)
-    before, cancelled = dict(vars(clf)), []
+    before, started, cancelled = dict(vars(clf)), set(), set()
 
     class Interrupted:
+        def __init__(self, *args, **options):
+            started.add(self)
+
         def wait(self, timeout):
             raise KeyboardInterrupt
 
         def cancel(self):
-            cancelled.append(True)
+            cancelled.add(self)
 
     with pytest.raises(ValueError, match="one class"):
         clf.fit(X[["x0"]], ["a"] * 120)
     with pytest.raises(hb.SamplingWarning):  # warnings are errors here
         clf.fit(X[["x0"]], y)
-    monkeypatch.setattr("nutpie.sample", lambda *args, **options: Interrupted())
+    monkeypatch.setattr("nutpie.sample", Interrupted)
     with pytest.raises(KeyboardInterrupt):
         clf.fit(X[["x0"]], y)
-    assert len(cancelled) == clf.chains
+    assert started  # not always one for each chain: short of threads, they take turns
+    assert cancelled == started
     assert vars(clf).keys() == before.keys()
     assert all(value is before[key] for key, value in vars(clf).items())
 

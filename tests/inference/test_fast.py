@@ -84,7 +84,9 @@ def test_parameters_past_the_dense_limit_keep_their_spread(monkeypatch):
     spreads = [
         clf.idata_["posterior"]["gaussian_cov"].std(["chain", "draw"]) for clf in (dense, sparse)
     ]
-    assert 0.5 < float((spreads[1] / spreads[0]).median()) < 1.5
+    # Without its correlations a Gaussian is narrower, here by about a seventh. The median's Monte
+    # Carlo error is about 0.02.
+    assert 0.8 < float((spreads[1] / spreads[0]).median()) < 0.95
 
 
 def test_too_few_rows_for_a_gaussian_approximation_are_told():

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, special
+from scipy import linalg, special, stats
 
 import hybridbayes as hb
 from hybridbayes.backend.kernels.kernel import run
@@ -159,4 +159,7 @@ def test_a_campaign_picks_doubtful_rows_while_new_classes_turn_up(text):
     assert len(set(truth[asked])) == K
     if not text:  # notes tell the class, so with them the numbers' doubt says nothing
         certainty = p.max(axis=1)
-        assert certainty[asked].mean() < certainty.mean()
+        how = campaign.asked_
+        picked = certainty[how.index[how == "telling"]]  # the others are spread out, or random
+        passed_over = np.delete(certainty, [*range(60), *asked])
+        assert stats.mannwhitneyu(picked, passed_over, alternative="less").pvalue < 0.01
