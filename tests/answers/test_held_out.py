@@ -4,6 +4,7 @@ from scipy import special
 from sklearn import metrics
 
 from hybridbayes.answers import held_out
+from hybridbayes.backend.mixing import array_stats
 from hybridbayes.inference.leave_out import leave_out
 
 from ..helpers import quick_fit, said
@@ -54,3 +55,13 @@ def test_pairs_remove_the_bias_of_a_model_that_knows_only_the_shares():
     np.testing.assert_allclose(p, (9 - truth) / 21, atol=0.01)
     assert metrics.roc_auc_score(truth, p) == 0
     assert rows.placements(1, np.arange(8), np.arange(8, 20), np.ones(20))[0].mean() == 0.5
+
+
+def test_a_label_that_sways_the_fit_is_forgotten_better_than_by_reweighting_alone():
+    # Each column is another run of 1000 draws. Without its one label, the share is Beta(0.5, 10).
+    share = np.random.default_rng(0).beta(1.5, 10, (1000, 300))
+    exact = 0.5 / 10.5
+    weights = special.softmax(array_stats.psislw(np.log(share).T)[0], axis=1).T
+    reweighted = (weights * share).sum(axis=0)
+    found = held_out._Draws(np.stack([1 - share, share], axis=1), weights).mean()[:, 1]
+    assert abs(np.log(found / exact).mean()) < 0.75 * np.log(reweighted / exact).mean()

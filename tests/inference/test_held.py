@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, special, stats
+from scipy import linalg, optimize, special, stats
+from sklearn.metrics import log_loss
 
 import hybridbayes as hb
 from hybridbayes.backend.kernels.kernel import run
 from hybridbayes.backend.kernels.stretch import _stretch_routine
 from hybridbayes.inference.held.curvature import Curvature
+from hybridbayes.inference.held.regression import Regression
 from hybridbayes.model.terms import encoded
 
 SHORT = {"draws": 200, "chains": 2, "random_state": 0, "progressbar": False}
@@ -61,6 +63,21 @@ def test_the_curvature_is_the_inverse_of_each_class_s_precision():
     curvature, slopes = Curvature(design, rows), rng.normal(size=(2, 12)).astype("f")
     np.testing.assert_allclose(curvature.solve(slopes), np.matvec(exact, slopes), atol=1e-4)
     np.testing.assert_allclose(np.cov(curvature.draw(rng, 40_000)[:, 1].T), exact[1], atol=0.02)
+
+
+def test_the_residuals_are_the_slopes_of_the_weighted_log_likelihood():
+    X, truth, _ = blobs(30)
+    counts = 1 + np.arange(30) % 3
+    model = hb.hybrid_model(X, truth, coupling=0, sample_weight=counts)
+
+    def log_likelihood(logits):
+        p = special.softmax(logits.reshape(K, 30), axis=0).T
+        return -log_loss(truth, p, sample_weight=counts, normalize=False)
+
+    logits = np.random.default_rng(0).normal(size=(K, 30))
+    slopes = optimize.approx_fprime(logits.ravel(), log_likelihood, 1e-6)
+    residuals, _ = Regression(model.joint, None).residuals(logits)
+    np.testing.assert_allclose(residuals.ravel(), slopes, atol=1e-4)
 
 
 def test_ten_classes_pass_their_checks_and_say_what_was_held(fit):
