@@ -32,6 +32,7 @@ from .present.plots.effects import plot_effects
 from .present.plots.explanation import plot_explanation
 from .present.plots.screening import plot_screening
 from .shapes.text.pretrained import Text
+from .table.encoders.guess import Guess
 
 __version__ = "0.1.0"
 
@@ -44,6 +45,7 @@ __all__ = [
     "Distance",
     "Gaussian",
     "Group",
+    "Guess",
     "HybridClassifier",
     "JoDiGClassifier",
     "Mixture",

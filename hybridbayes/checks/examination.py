@@ -26,6 +26,7 @@ _TERM_NAMES = {
     "curves": "curves",
     "groups": "groups",
     "encoded": "texts and dates",
+    "guesses": "guesses",
 }
 
 

@@ -86,8 +86,9 @@ def hybrid_model(X: Any, y: Any, *, sample_weight: Any = None, **options: Any) -
         Believe cells that lie far outside the rest of their column, which otherwise count as
         the edge of its range, or as missing if they are codes.
     columns : dict, optional
-        How to read a column where the guess is wrong: "number", "category", "text", "date",
-        "ignore", a list of its levels in order, or a `Text` for a pretrained encoder.
+        How to read a column where its cells mislead: "number", "category", "text", "date",
+        "ignore", a list of its levels in order, a `Text` for a pretrained encoder, or a `Guess`
+        for someone's guesses at the class.
     beliefs : list of OddsRatio, optional
         What you already know of some columns' effects.
 

@@ -215,5 +215,9 @@ def _from_6(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -
     text_models.upgrade(state)
 
 
+def _from_7(state: State, idata: xr.DataTree, blocks: tuple[type[Block], ...]) -> None:
+    """It had no guesses. Only a text whose state has them gives clues, so all stays."""
+
+
 # The step from version n is at n − 1.
-_STEPS = _from_1, _from_2, _from_3, _from_4, _from_5, _from_6
+_STEPS = _from_1, _from_2, _from_3, _from_4, _from_5, _from_6, _from_7

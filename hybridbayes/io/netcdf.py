@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 _READABLE = range(1, FORMAT_VERSION + 1)
 _FIRST_WITH_CHECKSUM = 3
 

@@ -29,6 +29,7 @@ from ..posterior.diagnosis import Diagnosis
 from ..shapes.text.pretrained import Text
 from ..table.column import Column
 from ..table.encoders.base import ENCODERS, Encoder
+from ..table.encoders.guess import Guess
 from ..table.scaling import Scaler
 from ..table.schema import Schema
 
@@ -47,6 +48,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "tried mode_weights",
     ),
     "Distance": (Distance, "sigma"),
+    "Guess": (Guess, "confidence"),
     "OddsRatio": (OddsRatio, "column values between class_"),
     "Scaler": (Scaler, "mean sd power power_mean power_sd"),
     "Schema": (Schema, "names named scaling encoders ignored"),
@@ -57,7 +59,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "priors constants weight_nu smooth label_noise raters term_constants digests "
         "waves rules added picked positives order beliefs",
     ),
-    "Text": (Text, "model revision"),
+    "Text": (Text, "model revision descriptions"),
     "Verdict": (Verdict, "column block test p_value reason"),
 }
 # A file lists a spec's `gathering` among the spec's own fields: by its name there, each field's.
@@ -72,7 +74,7 @@ GATHERING_FIELDS = {
     "order": "order",
 }
 # Fields that a file may leave out. Campaigns hold these records too, and pass through no migration.
-_DEFAULTS: dict[str, dict[str, Any]] = {"Text": {"revision": None}}
+_DEFAULTS: dict[str, dict[str, Any]] = {"Text": {"revision": None, "descriptions": None}}
 _MOST_FLOATS_AS_DIGITS = 1000  # a larger array is written as its bytes, which is shorter
 _BLOCKS = (Categorical, Counts, Discriminative, Gaussian, Group, Mixture, StudentT)
 

@@ -145,7 +145,8 @@ class Rows:
         supervision = Supervision(self.labels >= 0, votes, self.classes)
         for encoder, place in schema.places.items():
             if any(part.rival for part in encoder.parts):
-                raw[:, place] = self.table.outputs(encoder.name, supervision, self.positions)
+                outputs = self.table.outputs(encoder.name, supervision, self.positions)
+                raw[:, place][:, : outputs.shape[1]] = outputs  # its clues owe nothing to labels
         return replace(self, raw=raw)
 
     def hiding(self, rows: np.ndarray | slice) -> Self:
@@ -168,7 +169,8 @@ def read_rows(
             )
         check_label_weights(counts[labeled])
     shares = votes(labels.answers)[labels.codes] * labeled[:, None]
-    supervision = Supervision(labeled, shares, majority(shares), generative, counts)
+    names = tuple(labels.classes.tolist())
+    supervision = Supervision(labeled, shares, majority(shares), generative, counts, names)
     schema, raw, errors = table.with_labels(supervision)
     unedited = {int(row): raw[row].copy() for row in np.flatnonzero(errors.any(axis=1))}
     raw[errors] = np.nan
@@ -195,7 +197,9 @@ def row_keys(schema: Schema, raw: np.ndarray) -> np.ndarray:
     """A hash of each row's cells."""
     cells = {}
     for j, column in enumerate(schema.columns):
-        if column.own and column.scaler is None:  # it does not say which rows are alike
+        if column.own and not (
+            column.scaler or column.n_distinct
+        ):  # it does not say which rows are alike
             continue
         x = raw[:, j].round(4) if column.own else raw[:, j]
         cells[j] = np.nan_to_num(x, nan=np.inf) + 0.0  # the sum turns -0.0 into 0.0

@@ -58,7 +58,7 @@ def to_frame(spec: Spec, screening: Screening | None) -> pd.DataFrame:
     own = [
         Verdict(e.name, "discriminative", "not tested", np.nan, f"read as {e.kind}")
         for e in spec.schema.encoders
-        if e.parts or e.is_pooled
+        if e.columns[0].own or e.is_pooled
     ]
     frame = pd.DataFrame(map(vars, [*screening.verdicts, *own])).set_index("column")
     if screening.correlation is not None:

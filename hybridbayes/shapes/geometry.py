@@ -48,9 +48,11 @@ class Geometry(NamedTuple):
         """Standardised numbers and all levels, with their tails, where a new kind of row shows."""
         pairs: list[tuple[int, int]] = []
         for j, column in enumerate(schema.columns):
+            if column.own and not own:
+                continue
             if column.levels and not column.grouping:
                 pairs += [(j, level) for level in range(len(column.levels))]
-            elif column.scaler and (own or not column.own):
+            elif column.scaler:
                 pairs.append((j, STANDARDIZED))
         if not pairs:  # pooled levels alone do not say which rows are alike
             pairs.append((0, IS_MISSING))

@@ -28,7 +28,7 @@ class Column:
     its own. Labeled rows without a value form one more level.
 
     An `own` column is in no block: its encoder's `parts` say how it enters the logits. It has a
-    scaler only if it helps to say which rows are alike.
+    scaler or levels only if it helps to say which rows are alike.
     """
 
     name: Hashable

@@ -1,6 +1,6 @@
 """A training table, read without labels so that rows can be picked and refits need not read it."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +11,11 @@ from ..warn import warn
 from .cells import plain
 from .column import Column, nearly_empty
 from .distinct import dominated, enough_distinct, is_measurement
-from .encoders.base import TRAINING_OUTPUTS, Encoder, Reading, Supervision
+from .encoders.base import TRAINING_OUTPUTS, Encoder, Guessed, Reading, Supervision
 from .encoders.category import MAX_LEVELS
 from .encoders.choice import TEXT, fit_encoder
+from .encoders.confidence import Confidence, OfGuess
+from .encoders.guess import Guess, Guesses
 from .encoders.number import AN_ID
 from .encoders.words import NO_WORDS
 from .frames import as_frame, has_names, is_texts
@@ -51,6 +53,7 @@ class Table:
         if is_texts(X):
             self._options.setdefault(names[0], TEXT)
         ignored = [n for n, how in self._options.items() if str(how) == "ignore"]
+        ignored += [n for n, how in self._options.items() if isinstance(how, OfGuess)]
         self.originals = find_originals(self.frame, ignored)
         self._readings = {
             n: Reading(scaling, n in kept, self._options.get(n), self.originals) for n in names
@@ -62,14 +65,45 @@ class Table:
             name: fit_encoder(name, self._cells[name], self._readings[name], text_kinds)
             for name in names
         }
+        _drop_idle_confidence(self._found)
         if len(frame) == 1:
             raise ValueError("X has one row (1 sample), and a fit needs rows of two classes.")
         _check_found(self._found, self._cells, wanted)
         self.schema = _schema(Schema(names, has_names(X), scaling, (), ()), self._found)
         self.raw = np.hstack([e.encode(self._cells[e.name]) for e in self.schema.encoders])
 
+    @property
+    def guess_columns(self) -> list[Hashable]:
+        """The columns that were given as guesses or as their confidence, in use or not."""
+        named = [
+            name
+            for name, option in self._options.items()
+            if isinstance(option, Guess | OfGuess) or str(option) == Guesses.kind
+        ]
+        return [name for name in self.schema.names if name in named]
+
+    def guesses(self, classes: Sequence[Any]) -> Iterator[Guessed]:
+        """What each column guesses where these classes are known, the columns of guesses first."""
+        for encoder in sorted(self.schema.encoders, key=lambda encoder: not encoder.is_guess):
+            guessed = encoder.guess(self._cells[encoder.name], classes)
+            if guessed is None:
+                continue
+            if isinstance(sure := self._found.get(encoder.confidence), Confidence):
+                guessed = guessed._replace(sureness=sure.numbers(self._cells[sure.name]))
+            yield guessed
+
+    def _with_guesses(self, supervision: Supervision) -> Supervision:
+        """With the classes that the columns of guesses name, from which texts learn."""
+        guesses = []
+        for encoder in self.schema.encoders:
+            if isinstance(encoder, Guesses):
+                codes = encoder.codes(self._cells[encoder.name], supervision.names)
+                guesses.append((encoder.name, codes))
+        return supervision._replace(guesses=tuple(guesses))
+
     def with_labels(self, supervision: Supervision) -> tuple[Schema, np.ndarray, np.ndarray]:
         """The schema and raw matrix once there are labels, and the cells that go against those."""
+        supervision = self._with_guesses(supervision)
         found = dict(self._found)
         surprises = Surprises()
         parts = []
@@ -148,6 +182,14 @@ def _read_names(frame: pd.DataFrame) -> tuple[Hashable, ...]:
     return names
 
 
+def _drop_idle_confidence(found: dict[Hashable, Encoder | str]) -> None:
+    """Leave out the confidence of guesses that were left out."""
+    in_use = {encoder.confidence for encoder in found.values() if isinstance(encoder, Encoder)}
+    for name, encoder in found.items():
+        if isinstance(encoder, Confidence) and name not in in_use:
+            found[name] = "its guess was left out"
+
+
 def _check_found(
     found: Mapping[Hashable, Encoder | str],
     cells: Mapping[Hashable, pd.Series],
@@ -198,6 +240,7 @@ def _read_columns(
         for name in named:
             if name not in names:
                 raise ValueError(f"{who} names column {name!r}, which X does not have.")
+    options |= _confidence_columns(options, wanted, names)
     for name, kind in wanted.items():
         options.setdefault(name, kind)
         if kind is not None and options[name] != kind:
@@ -205,6 +248,29 @@ def _read_columns(
                 f"columns gives {name!r} as {options[name]!r}, but its block needs a {kind}."
             )
     return options
+
+
+def _confidence_columns(
+    options: Mapping[Hashable, Any], wanted: Collection[Hashable], names: tuple[Hashable, ...]
+) -> dict[Hashable, OfGuess]:
+    """The columns that guesses name as their confidence, which may have no other use."""
+    found = {}
+    for name, option in options.items():
+        if not isinstance(option, Guess) or option.confidence is None:
+            continue
+        sure = option.confidence
+        if sure not in names:
+            raise ValueError(
+                f"The guess in column {name!r} has its confidence in {sure!r}, which X does not "
+                "have."
+            )
+        if sure in wanted or str(options.get(sure, "ignore")) not in ("ignore", "number"):
+            raise ValueError(
+                f"Column {sure!r} is the confidence of the guess in {name!r}, and can be nothing "
+                "else besides. Take it out of columns= and the blocks, or name another."
+            )
+        found[sure] = OfGuess()
+    return found
 
 
 def _read_keep_outliers(option: Any, names: tuple[Hashable, ...]) -> set[Hashable]:

@@ -158,3 +158,12 @@ def test_format_7_opens_for_ever():
     with pytest.warns(UserWarning, match="500"):
         p = clf.predict_proba(pd.DataFrame(expected["rows"]))
     np.testing.assert_allclose(p, expected["probabilities"], rtol=1e-6)
+
+
+def test_format_8_opens_for_ever():
+    """Never write this fixture again. It has a text, a guess with its confidence, and a rule."""
+    clf = hb.load(FIXTURES / "format_8.nc")
+    expected = json.loads((FIXTURES / "format_8.json").read_text())
+    p = clf.predict_proba(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(p, expected["probabilities"], rtol=1e-6)
+    assert clf.columns["guess"] == hb.Guess(confidence="sure")

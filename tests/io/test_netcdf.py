@@ -29,7 +29,7 @@ def path(tree, tmp_path):
 def test_what_is_written_is_read(tree, path):
     found, state, version = netcdf.read(path)
     assert found.equals(tree)
-    assert (state, version) == ({"a": 1}, 7)
+    assert (state, version) == ({"a": 1}, 8)
 
 
 def test_no_room_is_an_os_error_and_leaves_things_as_they_were(tree, path):

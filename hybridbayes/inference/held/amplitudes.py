@@ -78,13 +78,14 @@ class Local:
         following = self.following()
         moves = problem.fixed + following @ self.design
         sizes = np.array([factor.size for factor in problem.factors])
-        prior_precision = (2 * sizes) ** -2.0  # a vague prior about each usual size
+        prior_precision = np.array([factor.sd for factor in problem.factors]) ** -2.0
         slope = np.tensordot(problem.fixed, residuals, 2) + np.tensordot(following, slopes, 2)
         slope = slope + prior_precision * (sizes - now)
         precision = _inner(self._times_curvature(moves), moves) + _inner(following, following)
         ridge = prior_precision + 1e-4 * np.diag(precision)
         root = np.linalg.cholesky(precision + np.diag(ridge))
-        bounds = -now, np.array([factor.most for factor in problem.factors]) - now
+        least, most = np.array([(factor.least, factor.most) for factor in problem.factors]).T
+        bounds = least - now, most - now
         step = optimize.lsq_linear(root.T, np.linalg.solve(root, slope), bounds, method="bvls").x
         return step, np.tensordot(step.astype(np.float32), following, 1)
 

@@ -15,6 +15,7 @@ from ...model.priors import Prior, distribution
 from ...model.terms import terms_of
 from ...model.terms.base import Pool, Term
 from ...model.terms.encoded import rival_logits
+from ...model.terms.guesses import Guesses
 from ...shapes.softmax import softmax_in_place
 
 _LOG_GRID = np.linspace(-9, 4, 1301)  # of amplitudes
@@ -25,12 +26,14 @@ _RULED_OUT = -1e4  # the log likelihood of a class that a label excludes
 
 
 class Factor(NamedTuple):
-    """What multiplies some fixed (class, row) `logits`, about how large it is, and its limit."""
+    """What multiplies some fixed (class, row) `logits`, its vague prior, and its limits."""
 
     name: str
     logits: np.ndarray
     size: float
-    most: float
+    sd: float
+    least: float = 0.0
+    most: float = np.inf
 
 
 class Regression:
@@ -38,7 +41,8 @@ class Regression:
 
     The weights are (class, entry), and those of a pool are normal with one amplitude. The tie's
     factor on θ's own part is taken into that amplitude, so that ρ is free of the weights.
-    `generative` are θ′'s logits for the labeled rows, if there are any.
+    `generative` are θ′'s logits for the labeled rows, if there are any. The factors are those of
+    the texts' rival models, then those of the clues of `guesses`, and then ρ.
     """
 
     def __init__(self, joint: Joint, generative: np.ndarray | None) -> None:
@@ -58,10 +62,18 @@ class Regression:
                 self.pools.append(pool._replace(entries=start + pool.entries, sds=side * pool.sds))
         self._own = [term.side == "own" for term in self.terms for _ in term.pools()]
 
-        self.factors = [Factor(*rival, np.inf) for rival in rival_logits(spec, rows.raw)]
+        rivals = rival_logits(spec, rows.raw)
+        self.factors = [Factor(name, logits, size, 2 * size) for name, logits, size in rivals]
+        self.guesses = Guesses(spec)
+        clues = zip(self.guesses.clue_logits(rows.raw), self.guesses.moments, strict=True)
+        self.factors += [Factor("clue", logits, mean, sd, -np.inf) for logits, (mean, sd) in clues]
+        self.of_rivals = slice(len(rivals))
+        self.of_clues = slice(len(rivals), len(self.factors))
         self.offset = np.zeros((len(spec.classes), rows.n_labeled), np.float32)
         if generative is not None and is_learned(spec.coupling):
-            self.factors.append(Factor("rho", generative, _USUAL_COUPLING, 1.0))
+            self.factors.append(
+                Factor("rho", generative, _USUAL_COUPLING, 2 * _USUAL_COUPLING, most=1.0)
+            )
         elif generative is not None:
             self.offset += spec.coupling * generative
         shape = len(self.factors), *self.offset.shape

@@ -225,21 +225,25 @@ def _declare_factors(
         prior = joint.spec.priors["part_amplitude"]
         rivals = declare_amplitude(prior, _RIVALS, "rival") * constant(sizes)
         factors.append(rivals)
-    if len(problem.factors) > len(sizes):
+    if problem.guesses.applies:
+        factors.append(params.declared[problem.guesses.name]["sizes"])
+    if len(problem.factors) > problem.of_clues.stop:
         factors.append(params.tie.generative[None])
     return rivals, pt.concatenate(factors) if factors else None
 
 
 def _rival_sizes(problem: Regression) -> np.ndarray:
     """The usual size of each rival model's factor."""
-    return np.array([factor.size for factor in problem.factors if factor.name != "rho"])
+    return np.array([factor.size for factor in problem.factors[problem.of_rivals]])
 
 
 def _free_factors(problem: Regression, factors: np.ndarray) -> Arrays:
     """The variables that give these factors."""
     sizes = _rival_sizes(problem)
     found = {_RIVALS: (factors[: len(sizes)] / sizes).clip(_START_MARGIN)} if len(sizes) else {}
-    if len(factors) > len(sizes):
+    if problem.guesses.applies:
+        found |= problem.guesses.variables(factors[problem.of_clues])
+    if len(factors) > problem.of_clues.stop:
         found["rho"] = factors[-1:].clip(_START_MARGIN, 1 - _START_MARGIN).reshape(())
     return found
 
@@ -250,7 +254,9 @@ def _factors_of(problem: Regression, free: Arrays) -> np.ndarray:
     parts = [np.zeros((len(free[_WEIGHTS]), 0))]
     if len(sizes):
         parts.append(free[_RIVALS] * sizes)
-    if len(problem.factors) > len(sizes):
+    if problem.guesses.applies:
+        parts.append(problem.guesses.sizes(free))
+    if len(problem.factors) > problem.of_clues.stop:
         parts.append(free["rho"][:, None])
     return np.hstack(parts)
 

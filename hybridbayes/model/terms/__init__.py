@@ -8,6 +8,7 @@ from .curves import Curves
 from .encoded import Encoded, Rivals
 from .features import Features
 from .groups import Groups
+from .guesses import Guesses
 from .linear import Linear
 from .ordering import Ordering
 from .smooth import Smooth
@@ -19,6 +20,7 @@ KINDS: list[type[Term]] = [
     Curves,
     Encoded,
     Rivals,
+    Guesses,
     Groups,
     ClassShares,
     Features,

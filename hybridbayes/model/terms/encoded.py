@@ -1,4 +1,4 @@
-"""What texts and dates add to the logits."""
+"""What texts, dates and a guess's confusions add to the logits."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -97,7 +97,8 @@ class Encoded(Term):
     def design(self, raw: np.ndarray) -> np.ndarray:
         if _rivals_apart(self.spec):
             return self.pooled_design(raw)
-        return np.nan_to_num(raw[:, [column.own for column in self.spec.schema.columns]]).T
+        outputs = np.r_[*(placed.place for placed in _placed(self.spec))]
+        return np.nan_to_num(raw[:, outputs]).T
 
     def pools(self) -> list[Pool]:
         parts = [placed.part for placed in _placed(self.spec) if not placed.part.rival]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...table.encoders.base import TRAINING_OUTPUTS, Encoder, Part, Reading, Supervision
+from ...table.encoders.base import TRAINING_OUTPUTS, Clue, Encoder, Part, Reading, Supervision
 from ...table.encoders.choice import COUNTS, TEXT
 from ...table.encoders.words import (
     MAX_WORDS,
@@ -20,6 +20,7 @@ from ...table.encoders.words import (
     weigh,
 )
 from ...table.frames import SparseRow
+from .echoes import Echo, fit_echo, predict_echo
 from .rivals import Corpus, as_part, fit_rivals, predict_rival
 from .topics import Matrix, Views, leading_and_all, leading_axes
 
@@ -33,7 +34,8 @@ class Words(Encoder):
 
     Its state has the kept `words`, their `shares` of the rows, the `typical` text's bag, the
     topics' `axes`, their `means` and `spreads`, and the rivals' weights as `models`. A subclass may
-    add `views` of its own to that of the topics.
+    add `views` of its own to that of the topics. Where there are guesses, `echoes` has what the
+    words say of each.
     """
 
     kind = TEXT
@@ -119,12 +121,51 @@ class Words(Encoder):
             rivals = fit_rivals(bags, views, supervision.votes, self._corpus(cells, reading))
         models = {rival: fitted.weights for rival, fitted in rivals.items()}
         outputs = self._join(views, [fitted.logits for fitted in rivals.values()])
-        state = {**self.state, "models": models}
-        return replace(self, state=state, memo={TRAINING_OUTPUTS: outputs}).with_parts()
+        state = {**self.state, "models": models} | self._learn_clues(cells, supervision, reading)
+        refitted = replace(self, state=state, memo={})
+        refitted.memo[TRAINING_OUTPUTS] = refitted.with_clues(outputs, bags, cells)
+        return refitted.with_parts()
+
+    def _learn_clues(
+        self, cells: pd.Series, supervision: Supervision, reading: Reading
+    ) -> dict[str, Any]:
+        """The state for its clues, if there are guesses."""
+        echoes = {}
+        for name, codes in supervision.guesses:
+            if echo := self._echo(name, codes, cells, reading, len(supervision.names)):
+                echoes[name] = echo
+        return {"echoes": echoes} if echoes else {}
+
+    def _echo(
+        self, name: Hashable, codes: np.ndarray, cells: pd.Series, reading: Reading, n_classes: int
+    ) -> Echo | None:
+        """It is kept for refits, until there is another class."""
+        kept = self.memo.setdefault("echoes", {})
+        key = n_classes, codes.tobytes()
+        if name not in kept or kept[name][0] != key:
+            originals = self._corpus(cells, reading).originals
+            kept[name] = key, fit_echo(self._bags(cells), codes, originals, n_classes)
+        return kept[name][1]
+
+    @property
+    def clues(self) -> list[Clue]:
+        echoes = self.state.get("echoes", {})
+        return [Clue("words", name, echo["n_classes"]) for name, echo in echoes.items()]
+
+    def _clue_outputs(self, bags: Matrix, cells: pd.Series | None) -> list[np.ndarray]:
+        """For each of the clues. The average text has no cells."""
+        return [predict_echo(echo, bags) for echo in self.state.get("echoes", {}).values()]
+
+    def with_clues(self, outputs: np.ndarray, bags: Matrix, cells: pd.Series | None) -> np.ndarray:
+        """The parts' outputs and then the clues', which are missing too for an empty text."""
+        if not self.clues:
+            return outputs
+        clues = np.column_stack(self._clue_outputs(bags, cells))
+        return np.hstack([outputs, np.where(np.isnan(outputs[:, :1]), np.nan, clues)])
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         bags = self._bags(cells)
-        return self._outputs(self._views(cells, bags), bags)
+        return self.with_clues(self._outputs(self._views(cells, bags), bags), bags, cells)
 
     def _outputs(self, views: Views, bags: Matrix) -> np.ndarray:
         models = self.state["models"].items()
@@ -171,7 +212,8 @@ class Words(Encoder):
         nothing = sparse.csr_array((1, len(average)))
         each_word = sparse.diags_array(usual_weights, shape=(len(words), len(average)))
         bags = ShiftedBags(sparse.vstack([nothing, each_word]).tocsr(), average)
-        return words, self._outputs(self._views_of_average(bags), bags)
+        outputs = self._outputs(self._views_of_average(bags), bags)
+        return words, self.with_clues(outputs, bags, None)
 
     def describe(self) -> str:
         return f"{self.name} ({len(self.state['words'])} words)"

@@ -1,8 +1,8 @@
 """`Encoder`, which turns one of the user's columns into one or more of the model's."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ class Supervision(NamedTuple):
 
     It says which rows are `labeled`, their (row, class) `votes`, and whether features are modelled.
     `classes` has each row's class by the majority of its votes, and −1 where there is none.
+    `names` are the classes', and `guesses` has each column of guesses as positions among them.
     """
 
     labeled: np.ndarray
@@ -48,6 +49,8 @@ class Supervision(NamedTuple):
     classes: np.ndarray
     generative: bool = True
     counts: np.ndarray | None = None  # how many times each row counts, if not once
+    names: tuple[Any, ...] = ()
+    guesses: tuple[tuple[Hashable, np.ndarray], ...] = ()
 
 
 class Part(NamedTuple):
@@ -61,6 +64,26 @@ class Part(NamedTuple):
     width: int
     size: float
     rival: bool = False
+
+
+class Clue(NamedTuple):
+    """A run of `own` outputs, after those of the parts, about the column `guess`'s guess.
+
+    It is the guessed "class" as a position, the rank of its "confidence", or what a text's "words"
+    say of it, as a logit for each class.
+    """
+
+    kind: Literal["class", "confidence", "words"]
+    guess: Hashable
+    width: int
+
+
+class Guessed(NamedTuple):
+    """Each row's guess as a position in `values`, which start with the classes, or −1 for none."""
+
+    values: list[Any]
+    codes: np.ndarray
+    sureness: np.ndarray | None = None  # higher where the guess is surer
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +107,7 @@ class Encoder:
     method: ClassVar[str] = ""  # a sentence for a report's methods
     is_number: ClassVar[bool] = False  # its one output is the user's number, and so has a slope
     is_text: ClassVar[bool] = False  # it compares words, which are too many to show them all
+    is_guess: ClassVar[bool] = False  # its cells are guesses at the class
     is_group: ClassVar[bool] = False  # it only says which rows belong together
     is_pooled: ClassVar[bool] = False  # its levels' intercepts are pulled towards no effect
 
@@ -108,7 +132,7 @@ class Encoder:
     @classmethod
     def fit(cls, name: Hashable, cells: pd.Series, reading: Reading) -> "Encoder | str":
         """The encoder of a training column, or why that carries nothing."""
-        common = _common_values(cells, reading.originals_of(cells))
+        common = typical_values(cells, reading.originals_of(cells))
         draft = cls(name, (), {"values": common} | cls.learn(cells))
         outputs = enumerate(draft.encode(cells).T)
         columns = (Column.of_numbers(f"{name}[{j}]", x, reading.scaling) for j, x in outputs)
@@ -129,13 +153,28 @@ class Encoder:
         """How its outputs enter the logits, if they are its `own` and go to no block."""
         return []
 
+    @property
+    def clues(self) -> list[Clue]:
+        """Its outputs that are about a guess at the class. No label enters them."""
+        return []
+
+    @property
+    def confidence(self) -> Hashable | None:
+        """The name of the column that says how sure its guesses are."""
+        return None
+
+    def guess(self, cells: pd.Series, classes: Sequence[Any]) -> Guessed | None:
+        """What the cells guess, if they do, where these classes are known."""
+        return None
+
     def with_parts(self, locating: np.ndarray | None = None) -> Self:
-        """A copy with a column for each output of its parts that has none yet.
+        """A copy with a column for each output of its parts and clues that has none yet.
 
         `locating` has the training values of the first few, if those say which rows are alike.
         """
         columns = list(self.columns)
-        for j in range(len(columns), sum(part.width for part in self.parts)):
+        width = sum(part.width for part in self.parts) + sum(clue.width for clue in self.clues)
+        for j in range(len(columns), width):
             columns.append(Column(f"{self.name}[{j}]", np.nan, 0, 0.0, own=True))
         if locating is not None:
             for j, x in enumerate(locating.T):
@@ -192,7 +231,7 @@ class Encoder:
         return self.encode(pd.Series(values))
 
 
-def _common_values(cells: pd.Series, originals: np.ndarray) -> list[Any]:
+def typical_values(cells: pd.Series, originals: np.ndarray) -> list[Any]:
     """A few values to compare, the most typical first. Each rests on several distinct rows."""
     filled = cells.notna().to_numpy()
     cells = cells[filled]

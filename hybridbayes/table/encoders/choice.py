@@ -48,7 +48,7 @@ def _asked_for(name: Hashable, option: Any, encoders: dict[str, type[Encoder]]) 
             return kind
     raise ValueError(
         f"columns gives {name!r} as {option!r}, but takes one of 'number', 'category', 'text', "
-        "'date', 'ignore', a list of levels in order, or an hb.Text."
+        "'date', 'ignore', a list of levels in order, an hb.Text or an hb.Guess."
     )
 
 
