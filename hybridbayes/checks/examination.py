@@ -103,8 +103,11 @@ def _logit_shares(posterior: Posterior) -> tuple[tuple[str, float], ...]:
         logits["smooth"] = smooth - projection
     spreads = {name: float(np.linalg.norm(values)) for name, values in logits.items()}
     total = sum(spreads.values())
+    titles = dict(_TERM_NAMES)
+    if any(encoder.is_guess for encoder in posterior.spec.schema.encoders):
+        titles["encoded"] = "texts, dates and what guesses confuse"
     return tuple(
-        (_TERM_NAMES.get(name, name), spreads[name] / total if total else 0.0)
+        (titles.get(name, name), spreads[name] / total if total else 0.0)
         for name in sorted(spreads, key=lambda name: -spreads[name])
     )
 

@@ -20,7 +20,6 @@ from .topics import Matrix
 type Echo = dict[str, Any]
 
 _MOST_ROWS = 20_000
-_ROW_WEIGHT = 3.0  # against the regression's penalty
 _CLEAR_Z = 3.0  # standard errors
 _MOST_STEPS = 60  # the labels rescale the result, so it need not be exact
 
@@ -57,9 +56,11 @@ def _regress(bags: sparse.csr_array, codes: np.ndarray, n_classes: int) -> Echo 
     if len(classes) < 2:
         return None
     rows = np.flatnonzero(np.isin(codes, classes))
+    # With more classes each has fewer rows, which the same penalty would shrink too far.
+    row_weights = np.full(len(rows), np.sqrt(len(classes)))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fit = LogisticRegression(max_iter=_MOST_STEPS)
-        fit.fit(bags[rows], codes[rows], np.full(len(rows), _ROW_WEIGHT))
+        fit.fit(bags[rows], codes[rows], row_weights)
     weights, intercepts = fit.coef_.T, fit.intercept_
     if len(classes) == 2:  # which have one line of weights
         weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
