@@ -24,22 +24,25 @@ _ROUNDING = 1e-9  # so that a rank just at the level is not put past it
 
 
 def predict_set(
-    posterior: Posterior, X: Any, prob: float, held_out: HeldOut | None
+    posterior: Posterior, X: Any, prob: float, held_out: HeldOut | None, by_class: bool
 ) -> pd.DataFrame:
     """Try each class for a row, and keep it unless the row would then be among the worst fitted.
 
     Labeled rows that come in groups fit better than a new row would. They are ranked by their
-    `held_out` predictions instead, and each group counts as one row.
+    `held_out` predictions instead, and each group counts as one row. `by_class` ranks a row only
+    among those of the class that is tried, which covers each class on its own.
     """
     few = posterior.thin(_N_DRAWS_WITH_MANY_CLASSES if posterior.has_many_classes else _N_DRAWS)
     classes = posterior.spec.classes
     chosen = some_rows(np.flatnonzero(few.rows.classes >= 0), _MOST_LABELS_RANKED)
     truth = few.rows.classes[chosen]
     units = chosen if held_out is None or held_out.groups is None else held_out.groups[chosen]
-    weights = _rank_weights(truth, units, len(classes), posterior.spec.gathering.by_class)
-    _warn_if_too_few(weights.sum(axis=1), prob, "labels" if held_out is None else "labeled groups")
+    within_class = by_class or posterior.spec.gathering.by_class
+    weights = _rank_weights(truth, units, len(classes), within_class)
+    what = "labels" if held_out is None else "labeled groups"
+    _warn_if_too_few(weights.sum(axis=1), prob, f"{what} of a class" if within_class else what)
     if held_out is None:
-        p_of_labels = few.reduce(_probability_of, few.rows.raw[chosen], along=truth)
+        p_of_labels = few.reduce(_probability_of, few.rows.as_read()[chosen], along=truth)
     else:
         p_of_labels = held_out.probabilities()[chosen, truth]
 

@@ -75,7 +75,7 @@ def own_scores(
 
 
 def class_sets(
-    posterior: Posterior, options: Options, X: Any, prob: float, groups: Any
+    posterior: Posterior, options: Options, X: Any, prob: float, groups: Any, by_class: bool
 ) -> pd.DataFrame:
     """`predict_set`, which needs true labels of a random sample."""
     spec = posterior.spec
@@ -93,7 +93,7 @@ def class_sets(
             "may hold the true class less often than prob."
         )
     held_out = None if units is None else HeldOut.of(posterior, options, None, units)
-    return predict_set(posterior, X, prob, held_out)
+    return predict_set(posterior, X, prob, held_out, by_class)
 
 
 def _refuse_unknown_shares(posterior: Posterior, diagnosis: Diagnosis) -> None:

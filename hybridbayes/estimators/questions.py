@@ -191,7 +191,9 @@ class Questions:
         p = predict.mean(posterior, X, None)
         return evaluate_on(p, sample, posterior.spec.classes.tolist(), positive, threshold, prob)
 
-    def predict_set(self, X: Any, prob: float = 0.9, *, groups: Any = None) -> pd.DataFrame:
+    def predict_set(
+        self, X: Any, prob: float = 0.9, *, groups: Any = None, by_class: bool = False
+    ) -> pd.DataFrame:
         """Give each row a set of classes that holds its true one with probability `prob`.
 
         That holds on average over rows like the labeled ones, whether or not the model is right.
@@ -205,6 +207,9 @@ class Questions:
             The share of sets that should hold the true class.
         groups : column name or array-like, optional
             The training rows' groups, as in `loo_proba`. The sets are then for new groups.
+        by_class : bool, default False
+            Whether `prob` is to hold for each class's rows, and not only over all rows. A class
+            with too few labels for that, under 9 at 0.9, is then in every set.
 
         Returns
         -------
@@ -213,7 +218,11 @@ class Questions:
             always include the likeliest.
         """
         prob = check_fraction("prob", prob)
-        return guarded.class_sets(self.posterior_, self.recipe.sampler, X, prob, groups)
+        if not isinstance(by_class, bool | np.bool_):
+            raise ValueError(f"by_class must be True or False, not {by_class!r}.")
+        return guarded.class_sets(
+            self.posterior_, self.recipe.sampler, X, prob, groups, bool(by_class)
+        )
 
     def decide(self, X: Any, costs: pd.DataFrame) -> pd.Series:
         """Choose the action of least expected cost for each row.
