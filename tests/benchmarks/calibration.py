@@ -58,10 +58,10 @@ def run(coupling, seed):
     raw = z * X.std(ddof=0).to_numpy() + X.mean().to_numpy()
     logits = z @ true.weights.values.T + true.intercept.values
     if "bends" in true:
-        logits += bent_logits(base._joint.spec, true, raw)
+        logits += bent_logits(base.joint.spec, true, raw)
     codes = (logits + rng.gumbel(size=(N_ROWS, 2))).argmax(axis=1)
     labels = np.where(np.arange(N_ROWS) < N_LABELED, codes, -1)
-    joint = Joint(base._joint.spec, replace(base._joint.rows, raw=raw, labels=labels))
+    joint = Joint(base.joint.spec, replace(base._joint.rows, raw=raw, labels=labels))
     options = {"tune": 200, "chains": 1, "random_seed": rng, "progressbar": False}
     idata = quietly(hb.Model(joint, None, {}).sample, 10 * N_KEPT, **options)
 

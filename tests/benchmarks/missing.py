@@ -13,7 +13,7 @@ def run(table, seed):
     X, X_test = (X.mask(rng.random(X.shape) < 0.3) for X in (data.X, data.X_test))
     exact = fit(X, data.y, **SHORT)[0]
     # Name the block, or the pile of equal means could send a column to x_D.
-    blocks = exact.model_._joint.spec.blocks
+    blocks = exact.model_.joint.spec.blocks
     filled = fit(X.fillna(X.mean()), data.y, blocks=blocks, **SHORT)[0]
     return {
         "table": table,
