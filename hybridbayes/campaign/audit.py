@@ -9,13 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from .ledger.events import Event
+from .stages import Stage
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
     """The `pool` of rows that had no label, surest first, and the frozen fit's (row, class) `p`.
 
-    The pool holds positions in its `table`, and `drawn` holds places in the pool. An audit that is
+    The pool holds positions in its `table`. `order` holds places in the pool at random, of which
+    the first `size` are drawn. Only an audit with `stages` has more, and can grow. An audit that is
     not of the `whole` table is of new rows only. `earlier` audits are known to have spent their
     risk before it, and the fit had the labels `trained_on`. Only format 1 kept the `fit` itself.
     """
@@ -24,7 +26,9 @@ class Audit:
     pool: np.ndarray
     classes: list[Any]
     p: np.ndarray
-    drawn: np.ndarray
+    order: np.ndarray
+    size: int
+    stages: list[Stage]
     whole: bool
     earlier: int
     error: float
@@ -37,13 +41,28 @@ class Audit:
         """The audit that an event records."""
         names = "table", "classes", "whole", "earlier", "error", "prob"
         fields: dict[str, Any] = {name: event.data[name] for name in names}
-        fields.update(event.arrays)
-        return cls(**fields, trained_on=trained_on)
+        arrays = event.arrays
+        drawn = arrays["drawn"]
+        return cls(
+            **fields,
+            pool=arrays["pool"],
+            p=arrays["p"],
+            order=np.r_[drawn, arrays.get("reserve", drawn[:0])],
+            size=len(drawn),
+            stages=[Stage(*stage) for stage in event.data.get("stages", ())],
+            trained_on=trained_on,
+            fit=arrays.get("fit"),
+        )
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """The places in the pool that people are to read."""
+        return self.order[: self.size]
 
     @cached_property
     def id(self) -> str:
         """Two copies of a campaign that drew the same audit have drawn only one."""
-        content = np.r_[self.pool, self.drawn].astype("<i8").tobytes()
+        content = np.r_[self.pool, self.order].astype("<i8").tobytes()
         return hashlib.sha256(self.table.encode() + content).hexdigest()[:32]
 
     @cached_property

@@ -5,7 +5,8 @@ and the audit holds a hypergeometric share of them. That number only grows with 
 can be scanned with no correction. The idea is that of PAC labels (arXiv 2506.10908).
 """
 
-from typing import Any
+import bisect
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -22,29 +23,56 @@ def risk(prob: float, earlier: int) -> float:
     return (1 - prob) * share
 
 
-def tolerated(n_pool: int, n: Any, allowed: int, risk: float) -> Any:
-    """The most wrong rows among `n` audited that rule out over `allowed` in the pool, or −1."""
+def tolerated(n_pool: int, n: Any, allowed: int, risk: float, corrected: bool = False) -> Any:
+    """The most wrong rows among `n` audited that rule out over `allowed` in the pool, or −1.
+
+    If the audited rows are `corrected`, only the other rows' mistakes count against `allowed`.
+    """
     if allowed >= n_pool:
         return n
-    low, high = np.zeros_like(n) - 1, np.minimum(n, allowed + 1)
+    low = np.zeros_like(n) - 1
+    high = np.asarray(n) if corrected else np.minimum(n, allowed + 1)
     while np.any(high - low > 1):
         middle = (low + high) // 2
-        passes = stats.hypergeom.cdf(middle, n_pool, allowed + 1, n) <= risk
-        low, high = np.where(passes, middle, low), np.where(passes, high, middle)
+        n_wrong = np.minimum(allowed + 1 + corrected * middle, n_pool)
+        passes = stats.hypergeom.cdf(middle, n_pool, n_wrong, n) <= risk
+        low = np.where(passes, middle, low)
+        high = np.where(passes, high, middle)
     return low
 
 
-def plan(doubts: np.ndarray, allowed: int, risk: float) -> tuple[int, float]:
-    """The audit's size that needs least labeling in all if the doubts are right, and that total."""
+def size_to_tolerate(n_mistakes: int, n_pool: int, allowed: int, risk: float) -> int:
+    """The smallest audit that passes with so many mistakes, which are then corrected."""
+    if allowed >= n_pool:
+        return max(n_mistakes, 1)
+    n_wrong = min(allowed + 1 + n_mistakes, n_pool)
+
+    def passes(n: int) -> bool:
+        return bool(stats.hypergeom.cdf(n_mistakes, n_pool, n_wrong, n) <= risk)
+
+    return bisect.bisect_left(range(n_pool), True, lo=1, key=passes)
+
+
+class Sizing(NamedTuple):
+    """An audit's rows, the cut that it is expected to reach, and the readings of both."""
+
+    size: int
+    cut: int
+    readings: float
+
+
+def plan(doubts: np.ndarray, allowed: int, risk: float) -> Sizing:
+    """The audit that needs least reading in all, if the doubts are right."""
     n_pool = len(doubts)
     sizes = np.unique(np.geomspace(1, n_pool, 200).round().astype(int))
-    passed = tolerated(n_pool, sizes, allowed, risk)
-    # The cut comes at the first error too many, whose place is about gamma distributed.
+    passed = tolerated(n_pool, sizes, allowed, risk, corrected=True)
+    # The cut comes at the first mistake too many, whose place is about gamma distributed.
     levels = stats.gamma.ppf(np.linspace(0.05, 0.95, 10)[:, None], passed.clip(0) + 1)
     cuts = np.searchsorted(np.cumsum(np.sort(doubts)), levels * n_pool / sizes).mean(axis=0)
-    totals = sizes + (n_pool - np.maximum(cuts, min(allowed, n_pool))) * (1 - sizes / n_pool)
+    cuts = np.maximum(cuts, min(allowed, n_pool))
+    totals = sizes + (n_pool - cuts) * (1 - sizes / n_pool)
     best = int(np.where(passed >= 0, totals, np.inf).argmin())
-    return int(sizes[best]), float(totals[best])
+    return Sizing(int(sizes[best]), round(cuts[best]), float(totals[best]))
 
 
 def smallest_audit(n_pool: int, allowed: int, risk: float) -> int:
@@ -60,20 +88,20 @@ def cut(
 ) -> int:
     """How many of the pool's first rows may keep the fit's label, from the `mistakes`' places.
 
-    A slip that agrees with a wrong guess hides a mistake. So the allowance shrinks by the share of
-    audited rows whose first answer was overturned, plus that share's standard error.
+    A slip that agrees with a wrong guess hides a mistake. So the allowance shrinks with the slips.
     """
-    hidden = min((n_slips + np.sqrt(n_slips)) / max(n_drawn, 1), 1)
-    most = int(tolerated(n_pool, n_drawn, int(allowed * (1 - hidden)), risk))
+    shrunk = int(allowed * (1 - hidden_share(n_slips, n_drawn)))
+    certified = first_too_many(mistakes, int(tolerated(n_pool, n_drawn, shrunk, risk)), n_pool)
+    return max(certified, min(allowed, n_pool))  # so few rows cannot hold too many errors
+
+
+def hidden_share(n_slips: int, n_drawn: int) -> float:
+    """The share of audited rows whose first answer was overturned, plus its standard error."""
+    return float(min((n_slips + np.sqrt(n_slips)) / max(n_drawn, 1), 1))
+
+
+def first_too_many(mistakes: np.ndarray, most: int, n_pool: int) -> int:
+    """The place of the first mistake past the `most` that are tolerated, or else the pool's end."""
     if most < 0:
-        certified = 0
-    elif most < len(mistakes):
-        certified = np.sort(mistakes)[most]
-    else:
-        certified = n_pool
-    return max(int(certified), min(allowed, n_pool))  # so few rows cannot hold too many errors
-
-
-def allowance(error: float, n_rows: int) -> int:
-    """How many labels of a table may be wrong."""
-    return int(error * n_rows + 1e-9)
+        return 0
+    return int(np.sort(mistakes)[most]) if most < len(mistakes) else n_pool

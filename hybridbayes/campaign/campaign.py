@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,15 +20,16 @@ from . import editing, estimates, handing_back, opening, tables
 from .books import Books
 from .course import trace_course
 from .dispatch import Dispatcher
+from .goal import Goal
 from .identity.snapshot import Today
 from .inbox import Inbox
-from .learner import Learner, count_labels
+from .learner import Learner
 from .ledger.events import CHANGES, Event
 from .ledger.ledger import as_path
 from .progress import Progress
-from .readings import votes
+from .search import check_search, search_settings
 from .sheets.writing import check_sheet_path, write_sheet
-from .status import Status, people
+from .status import Status, make_status
 
 type PathLike = str | os.PathLike[str]
 
@@ -53,6 +55,12 @@ class Campaign:
     error, prob : float, optional
         The guarantee: with probability `prob`, the model labels at most `error` × len(X) rows
         wrongly. By default the file's, or 0.05 and 0.95.
+    find : class, optional
+        Search for this class. The likeliest rows are read first, and the guarantee is about its
+        `recall` in place of the `error`. By default, the file's.
+    recall : float, optional
+        With probability `prob`, at least this share of the class was put before a person or
+        labeled as it. By default the file's, or 0.9.
 
     Examples
     --------
@@ -73,6 +81,8 @@ class Campaign:
         path: PathLike | None = None,
         error: float | None = None,
         prob: float | None = None,
+        find: Any = None,
+        recall: float | None = None,
     ) -> None:
         if not isinstance(estimator, Classifier | None):
             raise ValueError("estimator must be a HybridClassifier or a JoDiGClassifier.")
@@ -82,10 +92,12 @@ class Campaign:
             settings["estimator"] = opening.estimator_as_json(estimator)
         self._read_table(X, None if path is None else as_path(path))
         is_new = not self._books.current().record.settings
+        check_search(find, recall, error, self._books.current().record)
         self._hold(opening.new_settings(settings, self._books.current().record))
         self._start(estimator, ())
         if y is not None:
             self._take_first_labels(y)
+        self._hold(search_settings(find, recall, error, self._now().record))
         if is_new:
             self._books.flush()
 
@@ -101,7 +113,7 @@ class Campaign:
 
     @property
     def asked_(self) -> pd.Series:
-        """How each row was first chosen: "spread", "telling", "random", "audit" or "rest"."""
+        """How each row was first chosen, such as "spread", "doubtful", "audit" or "rest"."""
         how = self._now().how_asked()
         return pd.Series(list(how.values()), self._frame.index[list(how)], "str", "asked")
 
@@ -255,21 +267,7 @@ class Campaign:
             Prints in words. Its ``advice`` is "label more", "audit", "recheck", "label the rest"
             or "done".
         """
-        progress = self._now()
-        record, labels, index = progress.record, progress.labels, self._frame.index
-        advice, expected_error, effort = self._dispatcher.appraise(progress)
-        unsaid = [row for row, its in record.readings.items() if row >= 0 and not votes(its)]
-        return Status(
-            counts=count_labels(labels.given),
-            n_rows=len(index),
-            expected_error=expected_error,
-            advice=advice,
-            effort=effort,
-            people=people(record, labels.pending),
-            disputed=index[labels.disputed],
-            cannot_say=index[sorted(unsaid)],
-            changes=record.places.changes,
-        )
+        return make_status(self._now(), self._dispatcher.plan, self._frame.index)
 
     def audit(
         self, n: int | None = None, error: float | None = None, prob: float | None = None
@@ -279,7 +277,8 @@ class Campaign:
         Parameters
         ----------
         n : int, optional
-            How many. By default, the number that is expected to need least labeling in all.
+            How many. By default, the number that is expected to need least labeling in all, and
+            only then can the audit grow if it falls short.
         error, prob : float, optional
             The guarantee, which `finish` then takes too. By default, the campaign's.
 
@@ -291,7 +290,7 @@ class Campaign:
             share 1 − `prob`.
         """
         n = None if n is None else check_count("n", n)
-        return self._rows(self._dispatcher.audit(n, **self._goal(error, prob)))
+        return self._rows(self._dispatcher.audit(n, self._goal(error, prob)))
 
     def finish(self, error: float | None = None, prob: float | None = None) -> pd.DataFrame:
         """Label the table so that, with probability `prob`, at most `error` × len(X) are wrong.
@@ -319,7 +318,7 @@ class Campaign:
                 f"{lacking} of the {n_audited} audited rows have no label, and count as wrong. "
                 "Tell them, if you can, to leave fewer rows to do."
             )
-        table = progress.table(**self._goal(error, prob)).set_axis(self._frame.index)
+        table = progress.table(self._goal(error, prob)).set_axis(self._frame.index)
         table["label"] = tables.as_labels(table["label"], table.index)
         handing_back.mark(table, progress.record)
         return table
@@ -370,7 +369,8 @@ class Campaign:
         Returns
         -------
         DataFrame
-            Indexed by class, with columns ("precision" | "recall", "mean" | "lower" | "upper").
+            Indexed by class, with columns ("precision" | "recall", "mean" | "lower" | "upper"),
+            which rest on the audit. ("model's opinion", "recall") is what the frozen fit expects.
         """
         return estimates.quality(self._estimable(), check_fraction("prob", prob))
 
@@ -466,10 +466,13 @@ class Campaign:
 
     def _inbox(self, progress: Progress) -> Inbox:
         marker = self._learner.template.unlabeled_value
-        return Inbox(self._frame, progress, marker)
+        return Inbox(self._frame, progress, marker, self._learner.table.guess_columns)
 
-    def _goal(self, error: float | None, prob: float | None) -> dict[str, float]:
-        return self._now().record.goal | opening.read_settings(None, error, prob)
+    def _goal(self, error: float | None, prob: float | None) -> Goal:
+        goal = self._now().record.goal
+        if goal.is_search and error is not None:
+            raise ValueError(f"This campaign is to certify {goal.describe()}, and takes no error=.")
+        return replace(goal, **opening.read_settings(None, error, prob))
 
     def _hand_out(self, choose: Callable[[str | None], list[int]], by: Any, path: Any) -> Any:
         sheet = None if path is None else check_sheet_path(as_path(path))
@@ -479,11 +482,15 @@ class Campaign:
         if sheet and rows:
             record = self._now().record
             keys = [record.pending[row].key if row in record.pending else "" for row in rows]
-            cells = self._frame.iloc[rows]
-            if is_sparse(cells):
-                cells = cells.iloc[:, :0]
-            write_sheet(sheet, cells, keys, record.classes, record.fixed)
+            write_sheet(sheet, self._shown(rows), keys, record.classes, record.fixed)
         return self._rows(rows)
+
+    def _shown(self, rows: list[int]) -> pd.DataFrame:
+        """The cells that a person who labels may see: no guess, which would sway them."""
+        cells = self._frame.iloc[rows]
+        if is_sparse(cells):
+            return cells.iloc[:, :0]
+        return cells.drop(columns=self._learner.table.guess_columns, errors="ignore")
 
     def _rows(self, positions: list[int]) -> Any:
         rows = (self._X if isinstance(self._X, pd.Series) else self._given).iloc[positions]

@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from ..warn import warn
-from . import bound
 from .books import Books
-from .guarantee import count_spent
+from .drawing import draw_audit, grow_audits
+from .forecast import make_forecast
+from .goal import Goal
+from .guesses import pick_guessed
 from .learner import Learner, can_learn
 from .ledger.events import PICKS, Event, How, Kind
-from .progress import AUDIT, DONE, LABEL_MORE, RECHECK, REST, Progress
-from .readings import may_be_read_again, votes
+from .planning import Plan, batch_size
+from .progress import DONE, RECHECK, REST, Progress
+from .readings import lacks_a_second, may_be_read_again
 from .record import as_mask
 
-_SMALLEST_BATCH = 10  # of picks
-_LARGEST_BATCH = 100
-_GROWTH = 1 / 3  # of the labels so far are picked at once, since each batch costs a fit
+# Of a batch, this share goes to rows that people must read anyway. The others are picked from the
+# whole table, since a model that is sure of itself may be wrong where it has no doubt.
+_WANTED_SHARE = 0.7
+_MOST_EXPLORED = 100  # rows of a batch
 _SMALLEST_SHARE = 50  # rows, of a stage that several people share
+_LABELS_TO_DOUBT_A_FIND = 100  # with fewer, most true finds look like slips too
 
 
 class Dispatcher:
@@ -27,6 +31,7 @@ class Dispatcher:
     def __init__(self, books: Books, learner: Learner) -> None:
         self._books = books
         self._learner = learner
+        self._plan: Plan | None = None
 
     def current(self) -> Progress:
         """How things stand. The learner hears of what it needs to."""
@@ -37,14 +42,20 @@ class Dispatcher:
         return progress
 
     def ask(self, n: int, by: str | None) -> list[int]:
-        """New picks."""
-        return self._assign(lambda progress: self._picks(progress, n), by)
+        """New picks. A search's are the likeliest rows."""
+
+        def choose(progress: Progress) -> dict[int, How]:
+            if progress.record.goal.is_search:
+                return self._batch(progress, n)
+            return self._picks(progress, n, {})
+
+        return self._assign(choose, by)
 
     def recheck(self, by: str | None) -> list[int]:
         """The rows that need another reading, with those that the person has been asked for."""
 
         def choose(progress: Progress) -> dict[int, How]:
-            rows = [*progress.to_recheck, *self._likely_slips(progress)]
+            rows = [*progress.to_recheck, *progress.to_confirm, *self._likely_slips(progress)]
             return self._rechecks(progress, _for_a_fresh_eye(progress, rows, by))
 
         self._assign(choose, by)
@@ -61,32 +72,27 @@ class Dispatcher:
             return waiting[:n]
         return self._assign(lambda now: self._needed(now, n, by), by)
 
-    def audit(self, n: int | None, error: float, prob: float) -> list[int]:
-        """The rows of the audit that is under way, or else of a new one."""
+    def audit(self, n: int | None, goal: Goal) -> list[int]:
+        """The rows of the audit that is under way or should grow, or else of a new one."""
         progress = self.current()
-        if not (progress.to_audit and _still_stands(progress, n, error, prob)):
-            self._draw(progress, n, error, prob)
+        if n is None and goal == progress.record.goal and not progress.record.learning:
+            progress = self._grow(progress)
+        if not (progress.to_audit and _still_stands(progress, n, goal)):
+            self._draw(progress, n, goal)
             progress = self.current()
         pending = progress.record.pending
         return [row for row in progress.to_audit if row not in pending or not pending[row].by]
 
-    def appraise(self, progress: Progress) -> tuple[str, float, float]:
-        """The advice, the error that the model expects, and the readings that are left."""
-        labels, advice = progress.labels, progress.advice
-        if not labels.unread.any():
-            return advice or DONE, 0.0, float(len(labels.differing))
-        if progress.under_way and (progress.findings or progress.to_audit):
-            doubts = np.concatenate([f.doubts_of_unread() for f in progress.under_way])
-            if progress.to_audit:
-                effort = progress.expected_readings()
-            else:
-                effort = len({*progress.to_recheck, *progress.rest})
-            return advice or AUDIT, float(doubts.sum() / max(len(doubts), 1)), float(effort)
-        if not can_learn(labels.given):
-            return advice or LABEL_MORE, np.nan, np.nan
-        pool, allowed, risk, _ = progress.next_audit(**progress.record.goal)
-        error, effort, pays = self._learner.appraise(labels.given, len(pool), allowed, risk)
-        return advice or (LABEL_MORE if pays else AUDIT), error, effort
+    def plan(self, progress: Progress) -> Plan | None:
+        """What a quick fit expects of an audit now. It takes two classes and a pool."""
+        if self._plan is None or self._plan.progress is not progress:
+            goal = progress.record.goal
+            pool = progress.next_audit(goal).pool
+            if not (len(pool) and can_learn(progress.labels.given)):
+                return None
+            forecast = make_forecast(self._learner, progress.labels.given, pool, goal, quick=True)
+            self._plan = Plan(progress, forecast)
+        return self._plan
 
     def _needed(self, progress: Progress, n: int | None, by: str | None) -> dict[int, How]:
         if rows := _free(progress, progress.to_audit):
@@ -99,22 +105,62 @@ class Dispatcher:
         if advice == REST:
             rows = _free(progress, progress.rest)
             return dict.fromkeys(_share(progress, rows, n, by), How.REST)
-        if advice == RECHECK or self.appraise(progress)[0] == LABEL_MORE:
-            size = np.clip(_GROWTH * len(progress.record.labels), _SMALLEST_BATCH, _LARGEST_BATCH)
-            return self._picks(progress, n or int(size))
-        if not progress.findings and (rows := _free(progress, self._likely_slips(progress))):
-            return self._rechecks(progress, _best_read_by(progress, rows, by), n)
-        self._draw(progress, None, **progress.record.goal)
+        if progress.to_grow:
+            return self._needed(self._grow(progress), n, by)
+        if not progress.findings:
+            plan = self.plan(progress)
+            learning = advice == RECHECK or plan is None or plan.should_learn
+            if rows := _free(progress, self._to_settle_first(progress, learning)):
+                return self._rechecks(progress, _best_read_by(progress, rows, by), n)
+            if learning:
+                return self._batch(progress, n)
+        self._draw(progress, None, progress.record.goal)
         return self._needed(self.current(), n, by)
 
-    def _picks(self, progress: Progress, n: int) -> dict[int, How]:
-        labels, rows = progress.labels, np.arange(progress.n_rows)
-        taken = ~labels.unread | as_mask(progress.pending, len(rows))[labels.representative]
-        free = labels.askable(rows[~taken])
-        if not len(free):
-            return {}
-        seed = progress.record.settings["seed"]
-        return self._learner.pick(labels.given, free, rows[taken], min(n, len(free)), seed)
+    def _to_settle_first(self, progress: Progress, learning: bool) -> list[int]:
+        """Labels to read again before a fit is frozen, or before false finds mislead a search."""
+        if not learning:
+            return [*progress.to_confirm, *self._likely_slips(progress)]
+        record = progress.record
+        if record.goal.is_search and len(record.labels) >= _LABELS_TO_DOUBT_A_FIND:
+            return self._likely_slips(progress)
+        return []
+
+    def _batch(self, progress: Progress, n: int | None) -> dict[int, How]:
+        """Rows to learn from: mostly those that the plan wants, once it wants any."""
+        plan = self.plan(progress)
+        wanted = plan.wanted if plan else {}
+        free = set(_free_to_pick(progress).tolist())
+        size = batch_size(progress) if n is None else n
+        share = 1 if progress.record.goal.is_search else _WANTED_SHARE
+        rows = [row for row in wanted if row in free][: round(share * size)]
+        n_explored = size - len(rows)
+        if n is None:
+            n_explored = min(n_explored, _MOST_EXPLORED)
+        chosen = {row: wanted[row] for row in rows}
+        return chosen | self._picks(progress, n_explored, chosen)
+
+    def _picks(self, progress: Progress, n: int, chosen: Iterable[int]) -> dict[int, How]:
+        """Rows from the whole table, other than those that were `chosen` for this batch."""
+        picks = dict.fromkeys(self._guessed(progress, n, chosen), How.GUESSED)
+        free = _free_to_pick(progress, [*chosen, *picks])
+        if n_more := min(n - len(picks), len(free)):
+            taken = np.flatnonzero(_is_taken(progress, [*chosen, *picks]))
+            seed = progress.record.settings["seed"]
+            picks |= self._learner.pick(progress.labels.given, free, taken, n_more, seed)
+        return picks
+
+    def _guessed(self, progress: Progress, n: int, chosen: Iterable[int]) -> list[int]:
+        """Rows that a guess takes for classes with no label yet. Some are left to explore."""
+        record = progress.record
+        return pick_guessed(
+            self._learner.table,
+            record.classes,
+            progress.labels.given,
+            _free_to_pick(progress, chosen),
+            math.ceil(_WANTED_SHARE * n),
+            only=record.goal.find,
+        )
 
     def _rechecks(
         self, progress: Progress, rows: list[int], n: int | None = None
@@ -133,10 +179,8 @@ class Dispatcher:
             rows += self._learner.likely_slips(progress.frozen_labels(), labels.given)
         else:
             rows = self._learner.likely_slips(labels.given, labels.given)
-        readings = {row: labels.readings(row) for row in [*rows, *labels.unlike_their_copies]}
-        return [
-            int(r) for r, its in readings.items() if len(votes(its)) == 1 and may_be_read_again(its)
-        ]
+        suspects = dict.fromkeys([*rows, *labels.unlike_their_copies.tolist()])
+        return [row for row in suspects if lacks_a_second(labels.readings(row))]
 
     def _assign(self, choose: Callable[[Progress], Mapping[int, How]], by: str | None) -> list[int]:
         while True:
@@ -153,39 +197,19 @@ class Dispatcher:
             if rows:
                 return rows
 
-    def _draw(self, progress: Progress, n: int | None, error: float, prob: float) -> None:
+    def _draw(self, progress: Progress, n: int | None, goal: Goal) -> None:
         """Freeze the fit, and record a random sample of the pool unless somebody was quicker."""
-        record = progress.record
-        pool, allowed, risk, whole = progress.next_audit(error, prob)
-        if not len(pool):
-            raise ValueError("Every row has a label, so there is nothing to audit. Call finish().")
-        earlier, known_audits = count_spent(record), list(record.audits)
-        classes, p = self._learner.predict(progress.labels.given, pool)
-        order = np.argsort(-p.max(axis=1), kind="stable")
-        n = bound.plan(1 - p.max(axis=1), allowed, risk)[0] if n is None else min(n, len(pool))
-        if n < (least := bound.smallest_audit(len(pool), allowed, risk)):
-            warn(
-                f"An audit of {n} rows is too small to certify an error of {error:g} at prob="
-                f"{prob:g}, even if the model gets all right. It takes {least}. Call "
-                f"audit({least}) before you label these."
-            )
-        rng = np.random.default_rng([record.settings["seed"], earlier, len(pool)])
-        drawn = rng.permutation(len(pool))[:n]
-        arrays = {"pool": pool[order], "p": p[order], "drawn": drawn}
-        details = {
-            "table": record.places.current.id,
-            "classes": classes,
-            "whole": whole,
-            "earlier": earlier,
-            "error": error,
-            "prob": prob,
-            "opinions": self._opinions(),
-            # If nobody could say of any of its rows, no answer is to come that would spend it.
-            "told": not progress.labels.unread[pool[order][drawn]].any(),
-        }
+        known_audits = list(progress.record.audits)
+        arrays, data = draw_audit(progress, self._learner, n, goal)
         with self._books.writing() as (now, events):
             if list(now.record.audits) == known_audits:
-                events.append(Event.now(Kind.AUDIT, arrays, **details))
+                events.append(Event.now(Kind.AUDIT, arrays, **data, opinions=self._opinions()))
+
+    def _grow(self, progress: Progress) -> Progress:
+        if progress.to_grow:
+            with self._books.writing() as (now, events):
+                events += grow_audits(now)
+        return self.current()
 
     def _opinions(self) -> list[tuple[int, float]]:
         return list(self._learner.opinions.items())[-2:]
@@ -197,6 +221,16 @@ def _own(progress: Progress, by: str | None) -> list[int]:
 
 def _free(progress: Progress, rows: Iterable[int]) -> list[int]:
     return [row for row in dict.fromkeys(rows) if row not in progress.record.pending]
+
+
+def _is_taken(progress: Progress, chosen: Iterable[int]) -> np.ndarray:
+    """Which rows have been read, asked for or chosen, or have a copy that has."""
+    asked = as_mask([*progress.pending, *chosen], progress.n_rows)
+    return np.asarray(~progress.labels.unread | asked[progress.labels.representative])
+
+
+def _free_to_pick(progress: Progress, chosen: Iterable[int] = ()) -> np.ndarray:
+    return progress.labels.askable(np.flatnonzero(~_is_taken(progress, chosen)))
 
 
 def _may_ask(progress: Progress, row: int, how: How) -> bool:
@@ -231,10 +265,11 @@ def _best_read_by(progress: Progress, rows: list[int], by: str | None) -> list[i
     return fresh if fresh else rows
 
 
-def _still_stands(progress: Progress, n: int | None, error: float, prob: float) -> bool:
+def _still_stands(progress: Progress, n: int | None, goal: Goal) -> bool:
     """Whether the last audit has answers, or is the one that would be drawn again."""
     record, audit = progress.record, progress.under_way[-1].audit
     if audit.id in record.spent:
         return True
-    same = n in (None, len(audit.drawn)) and (error, prob) == (audit.error, audit.prob)
-    return same and audit.trained_on == record.labels
+    same_size = n is None or (n == audit.size and not audit.stages)
+    same_goal = (goal.error, goal.prob) == (audit.error, audit.prob)
+    return same_size and same_goal and audit.trained_on == record.labels

@@ -55,7 +55,11 @@ def quality(progress: Progress, prob: float) -> pd.DataFrame:
         table = interval_around(shares.mean(axis=0), shares, prob)
         table[~total.any(axis=0)] = np.nan
         parts[name] = pd.DataFrame(table, pd.Index(classes, name="class"), INTERVAL)
-    return pd.concat(parts, axis="columns")
+    figures = pd.concat(parts, axis="columns")
+    rows, expectation = progress.frozen
+    by_model = progress.table(progress.record.goal)["source"].to_numpy()[rows] == MODEL
+    figures["model's opinion", "recall"] = expectation.recall(by_model)
+    return figures
 
 
 def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | None, np.ndarray]]:
@@ -68,12 +72,12 @@ def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | N
     n_classes = len(classes)
     goal = progress.record.goal
     waiting = pd.isna(progress.labels.known)
-    by_model = progress.table(**goal)["source"].to_numpy() == MODEL
+    by_model = progress.table(goal)["source"].to_numpy() == MODEL
     for finding in progress.findings:
         p = finding.audit.probabilities(classes)
         truth = _codes(finding.answers, classes)
         guess = _codes(finding.audit.guesses, classes)
-        certified = finding.certified(**goal)
+        certified = finding.certified(goal)
         for label, side in sorted(
             {*zip(guess[finding.covers], certified[finding.covers], strict=True)}
         ):

@@ -9,12 +9,14 @@ import pandas as pd
 
 from . import bound
 from .audit import Audit
+from .goal import Goal
 from .identity.places import Places
 from .labels import Labels
-from .readings import may_be_read_again, may_be_slips, votes
+from .readings import lacks_a_second, may_be_slips, votes
 from .record import Record
+from .stages import GrowingAudit, Stage
 
-_DECOYS = 0.5  # rows to recheck that agree with the model, for each one that differs
+_DECOYS = 0.5  # rows to recheck that are not in doubt, for each one that is
 _FEWEST_DECOYS = 2
 
 
@@ -38,13 +40,17 @@ class Finding:
         self.covers = _unchanged(audit, record.places)[audit.pool] & owned[self.rows.clip(0)]
         audited = self.rows[audit.drawn].tolist()
         answers = np.array([labels.of(row) for row in audited], object)
-        wrong = answers != audit.guesses[audit.drawn]
+        wrong = record.goal.mistakes(answers, audit.guesses[audit.drawn])
         was_read = np.array([bool(labels.readings(row)) for row in audited])
         # A mistake stays when its row goes, since the row may have gone for that reason.
         counted = self.covers[audit.drawn] | (wrong & was_read)
         self.drawn = audit.drawn[counted]
         self.answers = answers[counted]
         self._wrong = wrong[counted]
+        self._counted = self.covers.copy()  # the pool, as the bound sees it
+        self._counted[self.drawn] = True
+        self._places = np.cumsum(self._counted) - 1
+        self._certified: dict[Goal, np.ndarray] = {}
 
     @cached_property
     def unread(self) -> np.ndarray:
@@ -66,37 +72,39 @@ class Finding:
                     agreeing.append(row)
                 else:
                     differing.append(row)
-        n_decoys = max(math.ceil(_DECOYS * len(differing)), _FEWEST_DECOYS) if differing else 0
-        rows = dict.fromkeys(differing + agreeing[:n_decoys])
-        return [row for row in rows if self._was_read_once(row)]
+        rows = dict.fromkeys(with_decoys(differing, agreeing))
+        return [row for row in rows if lacks_a_second(self._labels.readings(row))]
 
-    def certified(self, error: float, prob: float) -> np.ndarray:
-        """Which rows of the pool may keep the fit's label. No settled answer counts as wrong."""
-        counted = self.covers.copy()
-        counted[self.drawn] = True
-        places = np.cumsum(counted) - 1
-        cut = bound.cut(
-            int(counted.sum()),
-            len(self.drawn),
-            places[self.drawn[self._wrong]],
-            bound.allowance(error, self.n_rows),
-            bound.risk(prob, self.earlier),
-            self._count_slips(),
-        )
-        return np.asarray(self.covers & (places < cut))
+    def certified(self, goal: Goal) -> np.ndarray:
+        """Which rows of the pool lie before the cut."""
+        if goal not in self._certified:
+            self._certified[goal] = self._before_cut(self._wrong, goal, self._count_slips())
+        return self._certified[goal]
 
-    def expected_cut(self, error: float, prob: float) -> int:
-        """The cut if the audited rows are wrong as often as the model expects."""
-        drawn = np.sort(self.drawn)
-        expected = np.floor(np.cumsum(1 - self.audit.p[drawn].max(axis=1)) + 0.5)
-        mistakes = drawn[np.diff(expected, prepend=0) > 0]
-        allowed, risk = bound.allowance(error, self.n_rows), bound.risk(prob, self.earlier)
-        return bound.cut(len(self.rows), len(drawn), mistakes, allowed, risk)
+    def may_label(self, goal: Goal) -> np.ndarray:
+        """Which rows of the pool may keep the fit's label, if they have no other."""
+        allowed = self.certified(goal).copy()
+        if self.audit.stages:  # their bound is on the rows that were not drawn
+            allowed[self.drawn] = False
+        return allowed
 
-    def doubts_of_unread(self) -> np.ndarray:
-        """The chance that the fit gives itself of being wrong, on each row that nobody has read."""
+    def expected_to_certify(self, goal: Goal) -> np.ndarray:
+        """`certified`, if the audited rows are wrong as often as the model expects."""
+        surest_first = np.argsort(self.drawn)
+        doubts = goal.doubts(self.audit.classes, self.audit.p[self.drawn[surest_first]])
+        wrong = np.zeros(len(self.drawn), dtype=bool)
+        wrong[surest_first] = np.diff(np.floor(np.cumsum(doubts) + 0.5), prepend=0) > 0
+        return self._before_cut(wrong, goal, n_slips=0)
+
+    def better_size(self, goal: Goal) -> int | None:
+        """The size to grow to, if that is expected to save more readings than it takes."""
+        if not self.audit.stages or not self.covers.any():
+            return None
+        doubts = goal.doubts(self.audit.classes, self.audit.p)
         unread = self.covers & self._labels.unread[self.rows.clip(0)]
-        return np.asarray(1 - self.audit.p[unread].max(axis=1))
+        growing = self._as_growing(self._wrong, goal, self._count_slips())
+        size = growing.best_size(doubts[self._counted], unread[self._counted])
+        return int(self._turns[size - 1]) + 1 if size > len(self.drawn) else None
 
     def unlikely_labels(self) -> list[int]:
         """The rows whose label the frozen fit speaks against."""
@@ -105,15 +113,56 @@ class Finding:
         codes = pd.Index(classes, dtype=object).get_indexer(self._labels.given[rows])
         return list(rows[(codes >= 0) & may_be_slips(p, codes)].tolist())
 
-    def _was_read_once(self, row: int) -> bool:
-        readings = self._labels.readings(row)
-        return len(votes(readings)) == 1 and may_be_read_again(readings)
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        """Where the rows that count stand in the audit's random order."""
+        return np.flatnonzero(self._counted[self.audit.order])
+
+    def _allowance(self, goal: Goal) -> int:
+        n_found = int((self._labels.confirmed(goal.find) & self.owned).sum())
+        return goal.allowance(self.n_rows, n_found)
+
+    def _as_growing(self, wrong: np.ndarray, goal: Goal, n_slips: int) -> GrowingAudit:
+        stages = [
+            Stage(int(np.searchsorted(self._turns, size)), share)
+            for size, share in self.audit.stages
+        ]
+        return GrowingAudit(
+            stages,
+            n_pool=int(self._counted.sum()),
+            allowed=self._allowance(goal),
+            risk=bound.risk(goal.prob, self.earlier),
+            places=self._places[self.drawn],
+            wrong=wrong,
+            hidden=bound.hidden_share(n_slips, len(self.drawn)),
+        )
+
+    def _before_cut(self, wrong: np.ndarray, goal: Goal, n_slips: int) -> np.ndarray:
+        if self.audit.stages:
+            cut = self._as_growing(wrong, goal, n_slips).cut
+        else:
+            cut = bound.cut(
+                int(self._counted.sum()),
+                len(self.drawn),
+                self._places[self.drawn[wrong]],
+                self._allowance(goal),
+                bound.risk(goal.prob, self.earlier),
+                n_slips,
+            )
+        return np.asarray(self.covers & (self._places < cut))
 
     def _count_slips(self) -> int:
         """The audited rows whose first label did not stand."""
         rows = map(self._labels.representative_of, self.rows[self.drawn].tolist())
         first = self._record.first_labels
         return sum(row in first and first[row] != self._labels.of(row) for row in rows)
+
+
+def with_decoys(in_doubt: list[int], others: list[int]) -> list[int]:
+    """Rows to read again, with the first of the others, so that nobody can tell which are which."""
+    if not in_doubt:
+        return []
+    return in_doubt + others[: max(math.ceil(_DECOYS * len(in_doubt)), _FEWEST_DECOYS)]
 
 
 def find_all(record: Record, labels: Labels, with_untold: bool) -> list[Finding]:

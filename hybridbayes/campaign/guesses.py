@@ -1,6 +1,6 @@
 """How a campaign uses guesses before it has a fit: to find each class."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,6 @@ from ..table.encoders.wording import Names
 from ..table.table import Table
 
 _MOST_TRIES = 3  # labeled rows that were guessed as a class and are not, after which it is let go
-
-
-def guess_columns(table: Table) -> list[Hashable]:
-    """The columns of guesses and of their confidence, which people who label must not see."""
-    return table.guess_columns
 
 
 def pick_guessed(

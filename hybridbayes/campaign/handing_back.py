@@ -32,7 +32,7 @@ def with_marked_sources(lines: list[Told], told: Any, progress: Progress) -> lis
         rows = record.places.of[table].tolist()
         sources = {row: SOURCES[int(code)] for row, code in zip(rows, codes, strict=True)}
     else:
-        sources = dict(enumerate(progress.table(**record.goal)["source"]))
+        sources = dict(enumerate(progress.table(record.goal)["source"]))
     return [line._replace(source=sources.get(line.row)) for line in lines]
 
 
@@ -43,7 +43,7 @@ def without_pasted_guesses(
     unasked = [line for line in lines if line.row not in progress.record.pending]
     if len(unasked) < _FEWEST_GUESSES or not progress.record.spent:
         return lines
-    table = progress.table(**progress.record.goal)
+    table = progress.table(progress.record.goal)
     guesses = table["label"][table["source"] == MODEL].to_dict()
     told = {line.row: line.label for line in unasked}
     if len(guesses) < _FEWEST_GUESSES or not guesses.keys() <= told.keys():

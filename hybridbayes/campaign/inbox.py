@@ -1,6 +1,6 @@
 """Answers as they arrive, in any form, and the events that they come to."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from .answering import as_events, who_answered
 from .ledger.events import Event
 from .progress import Progress
 from .sheets.classes import CANNOT_SAY, Spelling
+from .sheets.layout import LABEL, folded
 from .sheets.reading import read_sheet
 from .sheets.telling import Told, read_told, stray_answers
 
@@ -23,7 +24,14 @@ _READ_AS_GAPS = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "n
 class Inbox:
     """It reads answers against how things stand, and changes nothing. `marker` means no label."""
 
-    def __init__(self, frame: pd.DataFrame, progress: Progress, marker: Any) -> None:
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        progress: Progress,
+        marker: Any,
+        guess_columns: Sequence[Hashable],
+    ) -> None:
+        self._guess_columns = guess_columns
         self._frame = frame
         self._progress = progress
         record = progress.record
@@ -45,6 +53,7 @@ class Inbox:
         sheet, unicode = read_sheet(path)
         lines = read_told(sheet, self._frame, self._progress.record, from_file=True)
         lines = [line for line in lines if line.label is not None]
+        self._refuse_untouched_guesses(lines, path)
         for stray in stray_answers(sheet, self._frame):
             is_a_class = self._spelling.find(stray.cell) is not None
             if is_a_class or not (lines or stray.is_note):
@@ -102,6 +111,20 @@ class Inbox:
 
     def _without_pasted_guesses(self, lines: list[Told]) -> list[Told]:
         return handing_back.without_pasted_guesses(lines, self._progress, self._spelling.find)
+
+    def _refuse_untouched_guesses(self, lines: Sequence[Told], path: Path) -> None:
+        """A column of guesses may be called "label", which in a user's own file means answers."""
+        if not lines or any(line.key or line.source or line.row < 0 for line in lines):
+            return
+        for name in self._guess_columns:
+            if folded(name) != LABEL:
+                continue
+            guesses = self._frame[name].iloc[[line.row for line in lines]].dropna()
+            if [str(cell).strip() for cell in guesses] == [str(line.label) for line in lines]:
+                raise ValueError(
+                    f"The labels in {path.name} are just the guesses of X's column {name!r}, so "
+                    "none was taken. Write the sheet with next(path=), which leaves guesses off."
+                )
 
     def _refuse_vanished_class(self, lines: Sequence[Told]) -> None:
         at_risk = [name for name in self._spelling.known if name in _READ_AS_GAPS]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .identity.snapshot import Today
-from .readings import Reading, may_be_read_again
+from .readings import Reading, is_confirmed, may_be_read_again
 from .record import Record, as_array, as_mask
 
 
@@ -46,6 +46,14 @@ class Labels:
     def askable(self, rows: np.ndarray) -> np.ndarray:
         """Of the unread rows among these positions, one of each set of copies, in their order."""
         return np.asarray(pd.unique(self.representative[rows[self.unread[rows]]]))
+
+    def confirmed(self, label: Any) -> np.ndarray:
+        """Which rows have this label from two readings, and no other from any."""
+        found = np.zeros(len(self.known), dtype=bool)
+        if label is not None:
+            rows = np.flatnonzero(self.known == label)
+            found[rows] = [is_confirmed(self.readings(row)) for row in rows.tolist()]
+        return found
 
     @cached_property
     def differing(self) -> list[int]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from sklearn.base import clone
 
 from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
@@ -15,19 +16,18 @@ from ..estimators.builders import build, read_table
 from ..estimators.classifier import Classifier
 from ..inference.policy import infer, infer_quickly
 from ..posterior.posterior import Posterior
+from ..posterior.probabilities import with_first
 from ..table.subsets import some_rows
-from . import bound
 from .ledger.events import How
 from .readings import may_be_slips
 
 _SPREAD_SHARE = 0.3  # of a batch is spread over the table, in case the model is wrong
 _RANDOM_SHARE = 0.1
 _QUICK = {"draws": 150, "tune": 120, "chains": 2}  # enough to pick rows by
+_DRAWS_FOR_PICKING = 300
+_DRAWS_FOR_OPINION = 200
 _MOST_AVOIDED = 5000  # earlier rows, whose near copies are not picked
 _MOST_APPRAISED = 3000  # unlabeled rows
-_FOUND = 3  # labels, which every class should have
-_SEARCH = 8  # labels for each class, after which a rare one holds nothing up
-_FEWEST_LABELS = 20  # before the model's opinion of itself is worth anything
 
 
 class Learner:
@@ -38,7 +38,8 @@ class Learner:
     """
 
     def __init__(self, X: Any, template: Classifier) -> None:
-        self.template, self.table = template, read_table(X, template.recipe.model)
+        self.template = template
+        self.table = read_table(X, template.recipe.model)
         self.opinions: dict[int, float] = {}
         self.order: list[Any] = []
         self.has_picked = False
@@ -52,10 +53,28 @@ class Learner:
             self._fits[quick] = labels, fit
         return self._fits[quick][1]
 
-    def predict(self, labels: np.ndarray, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
-        """The full fit's classes, and its (row, class) probabilities."""
-        posterior = self.fit(labels).posterior_
+    def predict(
+        self, labels: np.ndarray, rows: np.ndarray, quick: bool = False
+    ) -> tuple[list[Any], np.ndarray]:
+        """The fit's classes, and its (row, class) probabilities."""
+        posterior = self.fit(labels, quick).posterior_
         return posterior.spec.classes.tolist(), posterior.mean(self._raw(posterior, rows))
+
+    def typical_chances(
+        self, labels: np.ndarray, rows: np.ndarray, label: Any, quick: bool = False
+    ) -> np.ndarray:
+        """The geometric mean over the draws of each row's probability of one of the fit's classes.
+
+        A search reads only likely rows, so its model knows little of the others, and a few draws
+        make their plain mean large. Ranking by that wastes readings on them.
+        """
+        posterior = self.fit(labels, quick).posterior_.thin(_DRAWS_FOR_PICKING)
+        k = posterior.spec.classes.tolist().index(label)
+
+        def mean_log(odds: np.ndarray) -> np.ndarray:
+            return np.asarray(special.log_softmax(with_first(odds), axis=1)[:, k].mean(axis=0))
+
+        return np.exp(posterior.reduce(mean_log, self._raw(posterior, rows)))
 
     def pick(
         self, labels: np.ndarray, free: np.ndarray, taken: np.ndarray, n: int, seed: int
@@ -64,7 +83,8 @@ class Learner:
         posterior = self.fit(labels, quick=True).posterior_ if can_learn(labels) else None
         seeds = [seed, len(taken)]
         n_spread, n_random = _split_batch(n, seeds) if posterior else (n, 0)
-        n_telling, raw = n - n_spread - n_random, self.table.raw
+        n_telling = n - n_spread - n_random
+        raw = self.table.raw
         with serial_blas():
             pool = Pool(self.table.schema, raw[free], raw[taken], n, seeds)
             pool.avoid(some_rows(raw[taken], _MOST_AVOIDED))
@@ -72,31 +92,12 @@ class Learner:
                 pick_spread(pool, some_rows(raw[taken], _MOST_AVOIDED), n_spread)
             if posterior:
                 candidates = self._raw(posterior, free[pool.rows])
-                pick_informative(
-                    pool, probabilities_for_picking(posterior.thin(300), candidates), n_telling
-                )
+                p = probabilities_for_picking(posterior.thin(_DRAWS_FOR_PICKING), candidates)
+                pick_informative(pool, p, n_telling)
             for _ in range(n_random):
                 pool.pick(-np.arange(len(pool.rows)))  # its rows are in random order
         hows = [How.SPREAD] * n_spread + [How.TELLING] * n_telling + [How.RANDOM] * n_random
         return dict(zip(free[pool.picks].tolist(), hows, strict=True))
-
-    def appraise(
-        self, labels: np.ndarray, n_pool: int, allowed: int, risk: float
-    ) -> tuple[float, float, bool]:
-        """The error on the pool, the labels that finishing takes, and whether more would pay."""
-        posterior = self.fit(labels, quick=True).posterior_
-        rows, n_labels = posterior.rows, int(pd.notna(labels).sum())
-        if rows.n_labeled == len(rows.raw):
-            return 0.0, float(n_pool), False
-        some = some_rows(rows.raw[rows.n_labeled :], _MOST_APPRAISED)
-        p = probabilities_for_picking(posterior.thin(200), some)
-        now = np.sort(1 - p.mean(axis=0).max(axis=0))
-        # Each draw is a model that has nothing left to learn. Twice the labels go half of the way.
-        later = (now + np.sort(1 - p.max(axis=1), axis=1).mean(axis=0)) / 2
-        spread = np.arange(n_pool) * len(now) // n_pool
-        effort, then = (bound.plan(doubts[spread], allowed, risk)[1] for doubts in (now, later))
-        pays = _too_few(labels, n_pool) or effort - then > n_labels
-        return float(now.mean()), effort, pays
 
     def likely_slips(self, labels: np.ndarray, now: np.ndarray) -> list[int]:
         """The rows whose label all the others speak against, and that still have it `now`."""
@@ -138,16 +139,6 @@ def count_labels(labels: np.ndarray) -> dict[Any, int]:
     return dict(sorted(Counter(labels[pd.notna(labels)]).items()))
 
 
-def _too_few(labels: np.ndarray, n_pool: int) -> bool:
-    """Whether the model's opinion is worth nothing yet, since it may not know every class.
-
-    A class with hardly a label suggests that others have none.
-    """
-    counts = list(count_labels(labels).values())
-    still_finding = min(counts) < _FOUND and sum(counts) < _SEARCH * len(counts)
-    return sum(counts) < min(_FEWEST_LABELS, n_pool) or still_finding
-
-
 def _split_batch(n: int, seeds: list[int]) -> tuple[int, int]:
     """How many rows are spread and how many random, rounded by chance."""
     rounding = np.random.default_rng(seeds).random()
@@ -156,4 +147,6 @@ def _split_batch(n: int, seeds: list[int]) -> tuple[int, int]:
 
 def _expected_error(posterior: Posterior) -> float:
     raw = some_rows(posterior.rows.raw[posterior.rows.n_labeled :], _MOST_APPRAISED)
-    return float(1 - posterior.thin(200).mean(raw).max(axis=1).mean()) if len(raw) else 0.0
+    if not len(raw):
+        return 0.0
+    return float(1 - posterior.thin(_DRAWS_FOR_OPINION).mean(raw).max(axis=1).mean())

@@ -1,27 +1,54 @@
 """Where a job stands, and what it needs next, as far as that takes no fit."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from . import bound
-from .guarantee import Finding, count_spent, find_all, unaudited
+from .goal import Goal
+from .guarantee import Finding, count_spent, find_all, unaudited, with_decoys
 from .identity.snapshot import Today
 from .labels import Labels
 from .ledger.events import How
+from .readings import lacks_a_second
+from .recall import Expectation
 from .record import Record, as_array, as_mask
 
-LABEL_MORE, AUDIT, RECHECK, REST, DONE = "label more", "audit", "recheck", "label the rest", "done"
-GIVEN, COPY, MODEL, TODO, DISPUTED = SOURCES = "given", "copy", "model", "todo", "disputed"
+# The advice.
+LABEL_MORE = "label more"
+AUDIT = "audit"
+RECHECK = "recheck"
+REST = "label the rest"
+DONE = "done"
+
+# Where a row's label in the finished table comes from.
+GIVEN = "given"
+COPY = "copy"
+MODEL = "model"
+TODO = "todo"
+DISPUTED = "disputed"
+SOURCES = GIVEN, COPY, MODEL, TODO, DISPUTED
+
 _WORTH_AN_AUDIT = 0.9  # the share of some new rows that their audit may take
+
+
+class Scope(NamedTuple):
+    """An audit's rows, allowance and risk, and whether it is of the whole table or of new rows."""
+
+    pool: np.ndarray
+    allowed: int
+    risk: float
+    whole: bool
 
 
 class Progress:
     """It is worked out anew whenever the ledger has grown."""
 
     def __init__(self, record: Record, today: Today) -> None:
-        self.record, self.n_rows = record, len(today.frame)
+        self.record = record
+        self.n_rows = len(today.frame)
         self.today = today
 
     @cached_property
@@ -48,7 +75,28 @@ class Progress:
     def to_recheck(self) -> list[int]:
         """The rows whose readings differ, and those that an audit needs read again."""
         for_audits = [row for finding in self.findings for row in finding.rechecks]
-        return list(dict.fromkeys([*self.labels.differing, *for_audits]))
+        finds = self.to_confirm if self.findings else []
+        return list(dict.fromkeys([*self.labels.differing, *for_audits, *finds]))
+
+    @cached_property
+    def to_confirm(self) -> list[int]:
+        """A search's finds that were read only once, among some other rows."""
+        goal = self.record.goal
+        if not goal.is_search:
+            return []
+        first = {row: label for row, label in self.record.first_labels.items() if row >= 0}
+        finds = [row for row in first if self.labels.given[row] == goal.find]
+        others = [row for row, label in first.items() if label != goal.find]
+        rows = with_decoys(finds, others)
+        return [row for row in rows if lacks_a_second(self.labels.readings(row))]
+
+    @cached_property
+    def to_grow(self) -> dict[str, int]:
+        """The size to which each audit should grow, by its id, once its rows are settled."""
+        if self.to_audit or self.to_recheck:
+            return {}
+        sizes = {found.audit.id: found.better_size(self.record.goal) for found in self.findings}
+        return {audit: size for audit, size in sizes.items() if size is not None}
 
     @cached_property
     def unaudited(self) -> np.ndarray:
@@ -60,7 +108,7 @@ class Progress:
         """The unread rows that the model may not label, the most doubtful first."""
         doubtful = [finding.rows[finding.covers][::-1] for finding in self.findings]
         rows = np.asarray(pd.unique(np.concatenate([*doubtful, np.arange(self.n_rows)])))
-        todo = self.table(**self.record.goal)["source"].to_numpy() == TODO
+        todo = self.table(self.record.goal)["source"].to_numpy() == TODO
         return list(self.labels.askable(rows[todo[rows]]).tolist())
 
     @cached_property
@@ -79,32 +127,52 @@ class Progress:
             return RECHECK
         if not self.findings:
             return None
-        if self._new_rows_are_worth_an_audit():
+        if self.to_grow or self._new_rows_are_worth_an_audit():
             return AUDIT
         return REST if self.rest else DONE
 
-    def next_audit(self, error: float, prob: float) -> tuple[np.ndarray, int, float, bool]:
-        """Its pool, allowance and risk, and whether it is of the whole table or of new rows."""
-        risk = bound.risk(prob, count_spent(self.record))
-        if self.findings and len(self.unaudited):
-            n_older = sum(finding.n_rows - self._n_taken(finding) for finding in self.findings)
-            return self.unaudited, bound.allowance(error, self.n_rows - n_older), risk, False
-        no_label = pd.isna(self.labels.known) & ~self._contested
-        return np.flatnonzero(no_label), bound.allowance(error, self.n_rows), risk, True
+    def next_audit(self, goal: Goal) -> Scope:
+        """What it would be of. It counts on the finds so far being confirmed."""
+        risk = bound.risk(goal.prob, count_spent(self.record))
+        is_its_own = np.ones(self.n_rows, dtype=bool)
+        whole = not (self.findings and len(self.unaudited))
+        if whole:
+            pool = np.flatnonzero(pd.isna(self.labels.known) & ~self._contested)
+        else:
+            pool = self.unaudited
+            for finding in self.findings:
+                is_its_own &= ~finding.owned
+            is_its_own[pool] = True  # corrected rows go to the next audit
+        n_found = int((self.labels.known[is_its_own] == goal.find).sum())
+        return Scope(pool, goal.allowance(int(is_its_own.sum()), n_found), risk, whole)
 
-    def table(self, error: float, prob: float) -> pd.DataFrame:
+    @cached_property
+    def frozen(self) -> tuple[np.ndarray, Expectation]:
+        """The rows without a label that audits cover, and what the frozen fits expect of them."""
+        return self._expect(self.findings)
+
+    @cached_property
+    def frozen_or_drawn(self) -> Expectation:
+        """The same expectation, by an audit that has no answers yet if there is one."""
+        return self._expect(self.under_way)[1]
+
+    def table(self, goal: Goal) -> pd.DataFrame:
         """Each row's label, probability and source, by position."""
-        labels, known = self.labels.known.copy(), pd.notna(self.labels.known)
+        labels = self.labels.known.copy()
+        known = pd.notna(labels)
         p = np.where(known, 1.0, np.nan)
         sources = np.full(self.n_rows, TODO, dtype=object)
         sources[known] = COPY
         sources[pd.notna(self.labels.given)] = GIVEN
         sources[as_mask(self.labels.disputed, self.n_rows)[self.labels.representative]] = DISPUTED
+        by_model = self._by_model(goal)
         for finding in self.findings:
-            audit, kept = finding.audit, finding.certified(error, prob)
-            kept[kept] = ~(known | self._contested)[finding.rows[kept]]
-            rows, classes = finding.rows[kept], list(dict.fromkeys(audit.classes))
-            labels[rows], sources[rows] = audit.guesses[kept], MODEL
+            audit = finding.audit
+            kept = finding.covers & by_model[finding.rows.clip(0)]
+            rows = finding.rows[kept]
+            labels[rows] = audit.guesses[kept]
+            sources[rows] = MODEL
+            classes = list(dict.fromkeys(audit.classes))
             guessed = pd.Index(classes, dtype=object).get_indexer(labels[rows])
             p[rows] = audit.probabilities(classes)[np.flatnonzero(kept), guessed]
         columns = {"label": pd.Series(labels, dtype=object), "probability": p, "source": sources}
@@ -112,8 +180,10 @@ class Progress:
 
     def expected_readings(self) -> float:
         """The audit's rows, and those past the cut if its unread rows are as the model expects."""
-        cuts = [finding.expected_cut(**self.record.goal) for finding in self.under_way]
-        past = [f.rows[cut:][f.covers[cut:]] for f, cut in zip(self.under_way, cuts, strict=True)]
+        past = [
+            finding.rows[finding.covers & ~finding.expected_to_certify(self.record.goal)]
+            for finding in self.under_way
+        ]
         return len({*self.to_audit, *self.labels.askable(np.concatenate(past)).tolist()})
 
     def frozen_labels(self) -> np.ndarray:
@@ -130,12 +200,32 @@ class Progress:
     def _contested(self) -> np.ndarray:
         return np.asarray(as_mask(self.record.unsettled, self.n_rows)[self.labels.representative])
 
-    def _n_taken(self, finding: Finding) -> int:
-        """How many of its rows were corrected, and so go to the next audit."""
-        return int(finding.owned[self.unaudited].sum())
+    def _by_model(self, goal: Goal) -> np.ndarray:
+        """The rows that the audits let it label, less those that a class's recall needs read."""
+        by_model = np.zeros(self.n_rows, dtype=bool)
+        for finding in self.findings:
+            by_model[finding.rows[finding.may_label(goal)]] = True
+        by_model &= pd.isna(self.labels.known) & ~self._contested
+        if not goal.is_search:
+            rows, expectation = self.frozen
+            to_read = expectation.rows_to_read(by_model[rows], self.labels.unread[rows])
+            by_model[rows[to_read]] = False
+        return by_model
+
+    def _expect(self, findings: list[Finding]) -> tuple[np.ndarray, Expectation]:
+        unlabeled = pd.isna(self.labels.known)
+        guessed = {name for finding in findings for name in finding.audit.classes}
+        classes = sorted(guessed | set(self.labels.known[~unlabeled]))
+        rows = [np.zeros(0, dtype=int)]
+        p = [np.zeros((0, len(classes)))]
+        for finding in findings:
+            inside = finding.covers & unlabeled[finding.rows.clip(0)]
+            rows.append(finding.rows[inside])
+            p.append(finding.audit.probabilities(classes)[inside])
+        return np.concatenate(rows), Expectation(classes, np.vstack(p), self.labels.known)
 
     def _new_rows_are_worth_an_audit(self) -> bool:
         if not len(self.unaudited):
             return False
-        pool, allowed, risk, _ = self.next_audit(**self.record.goal)
+        pool, allowed, risk, _ = self.next_audit(self.record.goal)
         return bound.smallest_audit(len(pool), allowed, risk) <= _WORTH_AN_AUDIT * len(pool)

@@ -41,6 +41,17 @@ def settled(readings: list[Reading]) -> Any:
     return leaders[0] if len(leaders) == 1 else None
 
 
+def is_confirmed(readings: list[Reading]) -> bool:
+    """Whether two readings or more gave a label, and all the same."""
+    labels = votes(readings)
+    return len(labels) > 1 and len(set(labels)) == 1
+
+
+def lacks_a_second(readings: list[Reading]) -> bool:
+    """Whether one reading gave a label, and another may be asked for."""
+    return len(votes(readings)) == 1 and may_be_read_again(readings)
+
+
 def may_be_read_again(readings: list[Reading]) -> bool:
     """Whether it has had fewer readings than the limit, and the last gave a label."""
     return 0 < len(readings) < MOST_READINGS and readings[-1].label is not None

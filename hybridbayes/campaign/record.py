@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .audit import Audit
+from .goal import Goal
 from .identity.places import Places
 from .ledger.events import CHANGES, PICKS, Event, How, Kind
 from .readings import MOST_READINGS, Reading, settled, votes, with_answer
@@ -38,7 +40,7 @@ class Record:
     def __init__(self, events: Sequence[Event], places: Places) -> None:
         self.places = places
         self.settings: dict[str, Any] = {}
-        self.goal = {"error": 0.05, "prob": 0.95}  # the campaign's, or its last audit's
+        self.goal = Goal()  # the campaign's, with its last audit's error and prob
         self.declared: list[Any] = []  # the classes that were named, whether or not they are used
         self.fixed = False  # whether there may be no other classes
         self.ordered = False
@@ -107,6 +109,7 @@ class Record:
             Kind.ERASED: self._erased,
             Kind.RENAMED: self._renamed,
             Kind.AUDIT: self._audit,
+            Kind.GROWN: self._grown,
         }
         if event.kind in handlers:
             handlers[event.kind](event)
@@ -114,10 +117,14 @@ class Record:
     def _settings(self, event: Event) -> None:
         kept = {name: self.settings[name] for name in _FIRST_SETTINGS if name in self.settings}
         self.settings |= {**event.data, **kept}
-        self.goal |= {name: event.data[name] for name in self.goal if name in event.data}
+        wishes = {name: event.data[name] for name in asdict(self.goal) if name in event.data}
+        self.goal = replace(self.goal, **wishes)
         if "classes" in event.data:
             self.declared = list(dict.fromkeys(map(self.present_name, event.data["classes"])))
             self.fixed = True
+        if event.data.get("find") is not None:
+            self.goal = replace(self.goal, find=self.present_name(self.goal.find))
+            self.declared = list(dict.fromkeys([*self.declared, self.goal.find]))
 
     def _classes(self, event: Event) -> None:
         names = event.data["names"]
@@ -187,21 +194,27 @@ class Record:
         self.told_by_key = _mapped(self.told_by_key, lambda told: _mapped(told, new))
         self.audits = _mapped(self.audits, lambda audit: audit.renamed(new))
         self.declared = list(dict.fromkeys(map(new, self.declared)))
+        self.goal = replace(self.goal, find=new(self.goal.find))
         former = _mapped(self.old_names, new) | names
         self.old_names = {old: now for old, now in former.items() if old not in names.values()}
 
     def _audit(self, event: Event) -> None:
         audit = Audit.from_event(event, dict(self.labels)).renamed(self.present_name)
-        self.audits.pop(audit.id, None)
+        if same := self.audits.pop(audit.id, None):  # two copies of the campaign drew it
+            audit = replace(audit, size=same.size)
         self.audits[audit.id] = audit
         if event.data.get("told"):
             self.spent.add(audit.id)
-        self.goal = {"error": audit.error, "prob": audit.prob}
+        self.goal = replace(self.goal, error=audit.error, prob=audit.prob)
         self.learning = not event.data.get("frozen", True)
         drawn = set(self.drawn_by(audit).tolist())
         for row, ask in list(self.pending.items()):  # the audit that it replaces wants no more
             if ask.how == How.AUDIT and row not in drawn:
                 del self.pending[row]
+
+    def _grown(self, event: Event) -> None:
+        audit = self.audits[event.data["audit"]]
+        self.audits[audit.id] = replace(audit, size=max(audit.size, event.data["size"]))
 
     def _set(self, row: int, readings: list[Reading]) -> None:
         for label in votes(self.readings.pop(row, [])):

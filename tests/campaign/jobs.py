@@ -28,7 +28,7 @@ def answer(campaign, rows, truth=TRUTH, by=None):
 def read(truth, rows, slips, rng):
     """Each reading is another class by chance."""
     classes = np.unique(truth)
-    steps = (rng.random(len(rows)) < slips) * rng.integers(1, len(classes), len(rows))
+    steps = (rng.random(len(rows)) < slips) * rng.integers(1, max(len(classes), 2), len(rows))
     return pd.Series(classes[(np.searchsorted(classes, truth[rows]) + steps) % len(classes)], rows)
 
 
@@ -42,23 +42,25 @@ def run(campaign, truth, slips=0.0, seed=0):
 
 
 def by_the_sum(frame):
-    """The right model of `X`, as the probability of "yes"."""
-    return special.expit(3.5 * (frame[["x0", "x1", "x2"]].sum(axis=1) / 3**0.5 - 1.75))
+    """The right model of `X`, as the probability of "yes". Other tables get one for all rows."""
+    total = frame.reindex(columns=["x0", "x1", "x2"]).sum(axis=1)
+    return special.expit(3.5 * (total / 3**0.5 - 1.75))
 
 
 def without_fits(monkeypatch, model=by_the_sum):
     """Make all campaigns pick their first free rows, and predict by a fixed model."""
 
-    def predict(self, labels, rows):
+    def predict(self, labels, rows, quick=False):
         p = np.asarray(model(self.table.frame.iloc[rows]))
         return ["no", "yes"], np.c_[1 - p, p]
+
+    def typical_chances(self, labels, rows, label, quick=False):
+        classes, p = predict(self, labels, rows)
+        return p[:, classes.index(label)]
 
     def pick(self, labels, free, taken, n, seed):
         return dict.fromkeys(free[:n].tolist(), How.RANDOM)
 
-    def appraise(self, labels, *_):
-        return 0.05, 100.0, pd.notna(labels).sum() < 20
-
-    for method in predict, pick, appraise:
+    for method in predict, typical_chances, pick:
         monkeypatch.setattr(Learner, method.__name__, method)
     monkeypatch.setattr(Learner, "likely_slips", lambda *_: [])

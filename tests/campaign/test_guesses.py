@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import hybridbayes as hb
-from hybridbayes.campaign.guesses import guess_columns, pick_guessed
+from hybridbayes.campaign.guesses import pick_guessed
 from hybridbayes.table.table import Table
 
 GUESSES = ["a"] * 10 + ["B."] * 20 + ["c"] * 6 + ["junk", "rare"]
@@ -18,8 +18,8 @@ def picks(given=None, classes=(), n=10, table=TABLE, **options):
 
 
 def test_guesses_and_their_confidence_are_named():
-    assert guess_columns(TABLE) == ["guess", "sure"]
-    assert guess_columns(Table(X)) == []
+    assert TABLE.guess_columns == ["guess", "sure"]
+    assert Table(X).guess_columns == []
 
 
 def test_the_surest_row_of_each_common_value_is_picked():

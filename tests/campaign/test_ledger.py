@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import hybridbayes as hb
+from hybridbayes.campaign.goal import Goal
 
 from .jobs import TRUTH, X, answer, read, start
 
@@ -275,4 +276,4 @@ def test_format_1_is_converted_by_the_first_write_and_kept(attached, tmp_path):
     again = hb.Campaign(table[::-1], path=path)
     assert again.finish(error=0.1).drop(row).sort_index().equals(done.drop(row))
     np.testing.assert_array_equal(again.estimator_.predict_proba(table), p)
-    assert again._now().next_audit(0.1, 0.95)[2] == pytest.approx(0.05 * 0.02)
+    assert again._now().next_audit(Goal(0.1)).risk == pytest.approx(0.05 * 0.02)

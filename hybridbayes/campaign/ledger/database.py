@@ -11,7 +11,7 @@ import numpy as np
 
 from .events import Event
 
-CAMPAIGN_FORMAT = 2
+CAMPAIGN_FORMAT = 3
 SECONDS_TO_WAIT = 120  # for another writer
 _APPLICATION_ID = int.from_bytes(b"hbcp")  # by which SQLite marks the file as a campaign
 _CREATE_TABLE = """
@@ -76,8 +76,9 @@ def transaction(path: Path, *, write: bool) -> Iterator[Database]:
             blank = _is_blank(opened, path)
             if blank and write:
                 opened.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                opened.execute(f"PRAGMA user_version = {CAMPAIGN_FORMAT}")
                 opened.execute(_CREATE_TABLE)
+            if write:  # so that an earlier release refuses events that it would misread
+                opened.execute(f"PRAGMA user_version = {CAMPAIGN_FORMAT}")
             yield Database(opened, blank=blank and not write)
             opened.execute("COMMIT")
     except sqlite3.OperationalError as error:

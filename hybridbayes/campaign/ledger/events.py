@@ -24,6 +24,7 @@ class Kind(StrEnum):
     ERASED = "erased"
     RENAMED = "renamed"
     AUDIT = "audit"
+    GROWN = "grown"
     UNDONE = "undone"
 
 
@@ -33,12 +34,15 @@ class How(StrEnum):
     SPREAD = "spread"
     TELLING = "telling"
     RANDOM = "random"
+    GUESSED = "guessed"
+    DOUBTFUL = "doubtful"
+    LIKELY = "likely"
     AUDIT = "audit"
     REST = "rest"
     RECHECK = "recheck"
 
 
-PICKS = (How.SPREAD, How.TELLING, How.RANDOM)
+PICKS = (How.SPREAD, How.TELLING, How.RANDOM, How.GUESSED, How.DOUBTFUL, How.LIKELY)
 CHANGES = (Kind.ANSWERED, Kind.ERASED, Kind.RENAMED)  # which can be undone
 KEY_PATTERN = re.compile(r"k(?P<batch>[0-9a-f]{10})x(?P<place>[0-9]{1,9})x")  # of `sheet_key`
 _ID_DIGITS = 32  # as many as a UUID has
