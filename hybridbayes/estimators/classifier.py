@@ -23,7 +23,8 @@ from ..labels.classes import has_fractions
 from ..labels.known import labeled_rows
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
-from ..present.report import Page, report
+from ..present.page import Page
+from ..present.report import report
 from ..table.schema import Schema
 from .builders import build
 from .guarded import own_scores
