@@ -1,7 +1,7 @@
 """Tables on which one class is rare.
 
-Arguments: "default", "find" or "peer", with the folder of CSV files and a number of seeds; or
-"sets" and a number of simulations.
+Arguments: "default", "find", "search" or "peer", with the folder of CSV files and a number of
+seeds; or "sets" and a number of simulations.
 """
 
 import itertools
@@ -53,7 +53,7 @@ def outcome(campaign, truth, n_readings):
 def share_to_find_most(wanted_in_turn, truth):
     """The share of the table that is read when 95% of the class has turned up."""
     enough = np.cumsum(wanted_in_turn) >= 0.95 * (truth == "wanted").sum()
-    return (1 + enough.argmax()) / len(truth) if enough.any() else np.nan
+    return (1 + enough.argmax()) / len(truth)
 
 
 def default(name, seed, folder):
@@ -62,18 +62,26 @@ def default(name, seed, folder):
     return {"table": name} | outcome(campaign, truth, quietly(run, campaign, truth))
 
 
-def find(name, seed, folder):
-    """Every reading counts, second ones too. A class that is not 95% found counts as all read."""
+def start_search(name, seed, folder):
     X, truth = load_rare(name, folder)
     first = truth.where(label_some(truth.to_numpy(), 2, seed))
-    campaign = quietly(start, X, first, seed, find="wanted")
-    n_readings = 2 + quietly(run, campaign, truth)
-    answers = campaign.answers_
-    n_copies = X.groupby(list(X.columns))[X.columns[0]].transform("size")  # read along with it
-    is_new_find = (answers.label == "wanted") & ~answers.row.duplicated()
-    finds = is_new_find.to_numpy() * n_copies[answers.row].to_numpy()
-    share = np.nan_to_num(share_to_find_most(finds, truth), nan=1)
-    return {"table": name, "read for 95%": share} | outcome(campaign, truth, n_readings)
+    return quietly(start, X, first, seed, find="wanted"), X, truth
+
+
+def find(name, seed, folder):
+    """The whole job, to a recall of 0.9. Every reading counts, second ones too."""
+    campaign, _, truth = start_search(name, seed, folder)
+    return {"table": name} | outcome(campaign, truth, 2 + quietly(run, campaign, truth))
+
+
+def search(name, seed, folder):
+    """The likeliest rows, until 95% of the class has turned up. A copy turns up with its row."""
+    campaign, X, truth = start_search(name, seed, folder)
+    n_copies = X.groupby(list(X.columns))[X.columns[0]].transform("size")
+    finds = (truth == "wanted") * n_copies
+    while finds[read := campaign.answers_.row].sum() < 0.95 * (truth == "wanted").sum():
+        campaign.tell(truth[quietly(campaign.ask, max(len(read) // 4, 10)).index])
+    return {"table": name, "read for 95%": share_to_find_most(finds[read].to_numpy(), truth)}
 
 
 def peer(name, seed, folder):
@@ -124,4 +132,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "sets":
         sets(*sys.argv[2:])
     else:
-        jobs({"default": default, "find": find, "peer": peer}[sys.argv[1]], *sys.argv[2:])
+        parts = {"default": default, "find": find, "search": search, "peer": peer}
+        jobs(parts[sys.argv[1]], *sys.argv[2:])
