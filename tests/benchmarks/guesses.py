@@ -1,6 +1,7 @@
 """Guesses at the class.
 
 Arguments: "stance", "banking", "names" or "shuffled", the folder of CSV files, and seeds.
+Stance has the default chains, and the others one short one.
 """
 
 import itertools
@@ -39,11 +40,12 @@ def load_guessed(name, folder):
     return rows, truth
 
 
-def loss(X, truth, n, seed, columns):
+def loss(X, truth, n, seed, options):
     shown = label_some(truth, n, seed)
     y = np.where(shown, truth, None)
-    clf, seconds = fit(X, y, columns=columns, random_state=seed, **SHORT)
+    clf, seconds = fit(X, y, random_state=seed, **options)
     line = {"n": n, "loss": score(clf, X[~shown], truth[~shown]), "seconds": seconds}
+    line["ok"] = clf._diagnosis.ok
     print(line, file=sys.stderr)
     return line
 
@@ -72,8 +74,9 @@ def main(part, folder, seeds="3"):
     name = "banking" if part == "names" else part
     X, truth = load_guessed(name, folder)
     X, columns = (X[["text"]], {"text": hb.Text(MODEL)}) if part == "names" else (X, GUESS)
+    options = {"columns": columns} | (SHORT if name == "banking" else {})
     cases = itertools.product(TARGETS[name], seeds)
-    means = pd.DataFrame([loss(X, truth, *case, columns) for case in cases]).groupby("n").mean()
+    means = pd.DataFrame([loss(X, truth, *case, options) for case in cases]).groupby("n").mean()
     conclude(
         {
             f"{n}: within .02 of {target} ({means.loss[n]:.3f})": means.loss[n] <= target + MARGIN

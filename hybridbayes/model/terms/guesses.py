@@ -20,7 +20,7 @@ _TRUST = Prior("Beta", alpha=0.5, beta=0.5)
 _TRUST_IF_ECHOED = Prior("Beta", alpha=2, beta=0.3)
 _FIRST_TRUST = 0.8  # where a search starts
 # The mean and sd of each kind of clue's weight. That of the class grows with the number of them.
-_WEIGHTS = {"class": (0.7, 0.8), "confidence": (0.6, 0.4), "words": (0.3, 0.3)}
+_WEIGHTS = {"class": (0.7, 0.8), "confidence": (0.6, 0.4), "words": (0.6, 0.3)}
 
 
 class _Placed(NamedTuple):
@@ -65,6 +65,21 @@ class Guesses(Term):
     def _owners(self) -> list[int]:
         return [self._guesses.index(clue.guess) for clue in self._clues]
 
+    @cached_property
+    def _echoed(self) -> set[Hashable]:
+        """The columns of guesses that a text's words foretell."""
+        return {c.guess for c in self._clues if c.kind == "words" and c.column != c.guess}
+
+    def unevenness(self, raw: np.ndarray) -> float | None:
+        """The largest sd of the classes' log shares among such a column's guesses, if any."""
+        classes = np.arange(len(self.spec.classes))
+        sds = []
+        for clue in self._clues:
+            if clue.kind == "class" and clue.guess in self._echoed:
+                counts = (raw[:, clue.place] == classes).sum(axis=0)
+                sds.append(float(np.log(counts + 1).std(ddof=1)))
+        return max(sds, default=None)
+
     @property
     def applies(self) -> bool:
         return bool(self._clues)
@@ -72,8 +87,7 @@ class Guesses(Term):
     def default_priors(self) -> dict[str, Prior]:
         if not self.applies:
             return {}
-        echoed = {c.guess for c in self._clues if c.kind == "words" and c.column != c.guess}
-        return {"trust": _TRUST_IF_ECHOED if echoed >= set(self._guesses) else _TRUST}
+        return {"trust": _TRUST_IF_ECHOED if self._echoed >= set(self._guesses) else _TRUST}
 
     def check_prior(self, name: str, prior: Prior) -> None:
         check_prior(prior, name, lower=0, upper=1)

@@ -14,6 +14,7 @@ from ..families.family import Arrays
 from ..priors import Prior, check_prior, declare
 from .amplitudes import information, posterior_sd
 from .base import Params, Pool, Term
+from .guesses import Guesses
 from .heavy_tails import HeavyTailed, ShortTails
 from .widths import narrowing, prior_factors
 
@@ -28,6 +29,7 @@ class _TotalScale(NamedTuple):
 # Often a few columns decide the class, and heavy tails let their weights alone be large.
 WEIGHT_NU = 4.0
 _INTERCEPT_SCALE = 2.0
+_LEAST_INTERCEPT_SCALE = 0.7  # where guesses show that the classes are about equally common
 _SCALE_ALONE = _TotalScale(median=1.0, log_sd=0.9)
 # A smooth part takes some, so that adding one does not make the prior surer of each row's class.
 _SCALE_WITH_SMOOTH = _TotalScale(median=0.45, log_sd=1.3)
@@ -77,7 +79,16 @@ class Linear(Term):
             # σ means the same for every standardised weight, save those that few rows show.
             sizes = np.concatenate([family.constants["t_size"] for family in self.spec.families])
             factors = np.minimum(1, 2 * sizes)
-        return {"factors": factors, "information": np.array(information(self.spec, rows))}
+        found = {"factors": factors, "information": np.array(information(self.spec, rows))}
+        unevenness = Guesses(self.spec).unevenness(rows.raw)
+        if unevenness is not None:
+            scale = np.clip(2 * unevenness, _LEAST_INTERCEPT_SCALE, _INTERCEPT_SCALE)
+            found["intercept"] = np.array(scale)
+        return found
+
+    @property
+    def _intercept_scale(self) -> float:
+        return float(self.constants.get("intercept", _INTERCEPT_SCALE))
 
     def declare(self, earlier: Mapping[str, Params]) -> Params:
         pm.modelcontext(None).add_coord("term", ["intercept", *self.spec.statistic_names])
@@ -102,14 +113,14 @@ class Linear(Term):
         spec = self.spec
         factors = self.constants["factors"]
         if "weight_scale" not in spec.priors:
-            return constant(np.r_[1.0 if len(factors) else _INTERCEPT_SCALE, factors])
+            return constant(np.r_[1.0 if len(factors) else self._intercept_scale, factors])
         groups = self._groups
         distinct = list(dict.fromkeys(groups))
         pm.modelcontext(None).add_coord("weight_group", distinct)
         scales = signal * declare(spec.priors["weight_scale"], "weight_scale", ("weight_group",))
         # The intercept comes first. Its factor is 0, so it does not matter whose scale it gets.
         owners = constant([0, *map(distinct.index, groups)])
-        fixed = constant(np.r_[_INTERCEPT_SCALE, np.zeros_like(factors)])
+        fixed = constant(np.r_[self._intercept_scale, np.zeros_like(factors)])
         return scales[owners] * constant(np.r_[0.0, factors]) + fixed
 
     @property
@@ -123,7 +134,7 @@ class Linear(Term):
     def pools(self) -> list[Pool]:
         groups = np.array(self._groups)
         factors = self.constants["factors"]
-        found = [Pool(None, np.arange(1), np.array([_INTERCEPT_SCALE]))]
+        found = [Pool(None, np.arange(1), np.array([self._intercept_scale]))]
         for group in dict.fromkeys(self._groups):
             entries = np.flatnonzero(groups == group)
             found.append(Pool(self.spec.priors.get("weight_scale"), 1 + entries, factors[entries]))

@@ -46,8 +46,9 @@ def _beats_chance(logits: np.ndarray, codes: np.ndarray) -> bool:
     """Whether rows' own guesses get clearly higher logits than other rows' guesses would."""
     shares = np.bincount(codes, minlength=logits.shape[1]) / len(codes)
     logits = logits - logits.mean(axis=0)
-    gains = logits[np.arange(len(codes)), codes] - logits @ shares
-    return bool(gains.mean() > _CLEAR_Z * gains.std() / np.sqrt(len(gains)))
+    gains = logits - (logits @ shares)[:, None]
+    sd_if_shuffled = np.sqrt((gains**2 @ shares).sum())
+    return bool(gains[np.arange(len(codes)), codes].sum() > _CLEAR_Z * sd_if_shuffled)
 
 
 def _regress(bags: sparse.csr_array, codes: np.ndarray, n_classes: int) -> Echo | None:

@@ -92,6 +92,15 @@ def test_no_label_enters_a_clue(mixed):
     assert ((words[1] > words[0]) == (TRUTH == "yes")).mean() > 0.95  # the guesses, 0.85
 
 
+@pytest.mark.parametrize(("n_rare", "scale"), [(100, 0.7), (12, 2)])
+def test_even_guesses_narrow_the_intercept_and_a_rare_class_does_not(n_rare, scale):
+    truth = np.where(np.arange(200) < n_rare, "yes", "no")
+    X = pd.DataFrame({"note": notes(truth), "guess": truth})
+    y = np.where(np.arange(200) % 10 == 0, truth, None)
+    spec = hb.hybrid_model(X, y, columns={"guess": hb.Guess()})._joint.spec
+    assert spec.term_constants["linear"]["intercept"] == scale
+
+
 def test_every_question_is_answered(mixed):
     X, _, clf = mixed
     assert "names a class in" in str(clf.model_)
