@@ -30,6 +30,8 @@ from .progress import Progress
 from .search import check_search, search_settings
 from .sheets.writing import check_sheet_path, write_sheet
 from .status import Status, make_status
+from .widget.cards import Cards
+from .widget.session import Session
 
 type PathLike = str | os.PathLike[str]
 
@@ -155,6 +157,27 @@ class Campaign:
         """
         n = None if n is None else check_count("n", n)
         return self._hand_out(lambda name: self._dispatcher.next(n, name), by, path)
+
+    def label(self, by: str | None = None) -> Any:
+        """Label in a notebook, one row at a time, as `next` gives them.
+
+        It needs the ``widget`` extra. Each answer is told before the next row shows.
+
+        Parameters
+        ----------
+        by : str, optional
+            Who reads the rows, as in `next`.
+
+        Returns
+        -------
+        widget
+            It shows when it is the last line of a cell.
+        """
+        from .widget.widget import LabelingWidget  # which only the extra can import
+
+        name, cards = _read_name(by, self._now()), Cards(self._shown, len(self._frame))
+        has_file = self._books.ledger.path is not None
+        return LabelingWidget(Session(self._dispatcher, self._change, cards, name, has_file))
 
     def ask(self, n: int = 10, *, by: str | None = None, path: PathLike | None = None) -> Any:
         """Choose rows to learn from. After an audit, this takes up learning again.

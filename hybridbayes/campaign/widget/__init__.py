@@ -1,0 +1,1 @@
+"""Labeling in a notebook."""
