@@ -141,18 +141,18 @@ def fit_rival(
         others = votes[used]
         others[fold] = 0
         held_out = mixture.logits(learn(others))[fold]
-        logits[labeled[fold]] = _silent_on(held_out, unseen=~others.any(axis=0))
+        logits[labeled[fold]] = _silent_on(held_out, unseen=votes.any(axis=0) & ~others.any(axis=0))
     return Fitted(weights, logits)
 
 
 def _silent_on(logits: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """Logits that say nothing of the classes whose labels were all left out, if two others remain.
+    """Logits that say nothing of the classes whose labels were all left out.
 
     Such a class is modelled as the average text, which fits a row better than a class of a few
     texts does. So it would stand out, and give away the labels that were left out.
     """
-    if (~unseen).sum() < 2:
-        return logits
+    if unseen.all():
+        return np.zeros_like(logits)
     return np.where(unseen, logits[:, ~unseen].mean(axis=1, keepdims=True), logits)
 
 
