@@ -1,16 +1,21 @@
+from itertools import combinations
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, BboxTransformTo
 from scipy import stats
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import hybridbayes as hb
 from hybridbayes.present.plots.calibration import draw_calibration
+from hybridbayes.present.plots.effects import _strongest_first
 
-from ..helpers import blobs, quick_fit
+from ..helpers import blobs, many_classes, quick_fit, with_made_up_draws
 
 ODD = r"$\nonsense$"  # matplotlib fails on this unless it is kept as text
 
@@ -37,6 +42,44 @@ def jodig():
 def texts(ax):
     ax.figure.canvas.draw()
     return [text.get_text() for text in ax.findobj(Text)]
+
+
+def shown_ticks(axis):
+    low, high = sorted(axis.get_view_interval())
+    ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
+    return [label for at, label in ticks if low <= at <= high]
+
+
+def assert_legible(ax):
+    """Every label is inside the figure and clear of the others, and the data keep some room."""
+    figure = ax.figure
+    figure.draw_without_rendering()
+    labels = [ax.title, *ax.texts, *(panel.title for panel in ax.child_axes)]
+    if ax.axison:
+        labels += [ax.xaxis.label, ax.yaxis.label, *shown_ticks(ax.xaxis), *shown_ticks(ax.yaxis)]
+    if legend := ax.get_legend():
+        labels += [legend.get_title(), *legend.get_texts()]
+        entries = [text.get_text() for text in legend.get_texts()]
+        assert len(set(entries)) == len(entries)
+        assert not legend.get_window_extent().overlaps(ax.bbox)
+    outlines = [(label.get_text(), outline(label)) for label in labels if label.get_text()]
+    for text, path in outlines:
+        assert figure.bbox.padded(1).count_contains(path.vertices) == len(path), text
+    for (text, path), (other_text, other_path) in combinations(outlines, 2):
+        assert not path.intersects_path(other_path), (text, other_text)
+    n_rows, n_columns = ax.get_gridspec().get_geometry()
+    assert (ax.bbox.size > 0.2 * figure.bbox.size / [n_columns, n_rows]).all()
+
+
+def outline(label):
+    """The rendered rectangle, which is turned with a slanted label."""
+    if label.get_rotation() != 45:
+        return Path.unit_rectangle().transformed(BboxTransformTo(label.get_window_extent()))
+    label.set_rotation(0)
+    level = outline(label)
+    label.set_rotation(45)
+    anchor = label.get_transform().transform(label.get_position())
+    return level.transformed(Affine2D().rotate_deg_around(*anchor, 45))
 
 
 def test_coupling(fitted, jodig, ax):
@@ -82,19 +125,30 @@ def test_effects(jodig, ax):
     assert f"_a vs {ODD}" in texts(ax)
 
 
-def test_clear_effects_come_first_and_nothing_covers_them():
+def test_strong_effects_come_first_and_nothing_covers_them():
     X, y, _ = blobs(n_labeled=80)
     long = "the result of the test that was taken on the morning after the patient was admitted"
     X = X.rename(columns={"x0": long}).assign(rare=np.where(np.arange(120) < 3, "y", "n"))
     clf = quick_fit(X, y, coupling=0)
-    ax, summary = hb.plot_effects(clf), clf.summary()
+    ax = hb.plot_effects(clf)
     ax.figure.canvas.draw()
-    clarity = summary["mean"].abs() / (summary.upper - summary.lower)
-    expected = (summary["mean"] * summary.column_sd.fillna(1))[clarity.nlargest(4).index]
-    np.testing.assert_allclose(ax.lines[-1].get_xdata(), expected)
-    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
+    assert ax.get_yticklabels()[-1].get_text() == "rare: y vs n"
+    assert_legible(ax)
     assert ax.bbox.width > 0.45 * ax.figure.bbox.width
     plt.close("all")
+
+
+def test_a_negligible_effect_comes_last_however_narrow_its_interval():
+    effects = {
+        "negligible": (0.02, 0.01, 0.03),
+        "unknown": (1.5, -3, 6),
+        "strong": (3, -0.1, 6),
+        "strong and sure": (-3, -4, -2),
+        "modest": (0.8, 0.5, 1.1),
+    }
+    order = _strongest_first(np.array(list(effects.values()))[:, None])
+    expected = ["strong and sure", "strong", "modest", "unknown", "negligible"]
+    assert [list(effects)[i] for i in order] == expected
 
 
 def test_effect_curve(jodig, ax):
@@ -118,7 +172,8 @@ def test_boundary_names_each_of_nine_regions(ax):
     clf = quick_fit(X, np.array(list("abcdefghi"))[codes], coupling=0, chains=1)
     hb.plot_boundary(clf, ax=ax)
     places = {text.get_text(): text.get_position() for text in ax.texts}
-    assert list(clf.predict(list(places.values()))) == list(places) == list("abcdefghi")
+    assert list(clf.predict(list(places.values()))) == list(places)
+    assert sorted(places) == list("abcdefghi")
 
 
 def test_boundary(jodig, ax):
@@ -185,3 +240,78 @@ def test_screenings_titles_stay_apart_in_a_small_axes():
     ax.figure.canvas.draw()
     boxes = [panel.title.get_window_extent() for panel in ax.child_axes]
     assert not any(a.overlaps(b) for i, a in enumerate(boxes) for b in boxes[:i])
+
+
+AMOUNT = "Amount in $ paid less the amount in $ refunded in a last year"
+DAYS = "days_since_the_customer_last_logged_in_to_the_mobile_app_v2"
+DESK = "The branch or the channel through which the ticket came to us"
+
+
+def long_names(n):
+    return np.array(
+        [f"Refund of $5 to $50 asked_for_after_the_card_was_declined {k:02}" for k in range(n)]
+    )
+
+
+@pytest.fixture(scope="module", params=[2, 7, 77])
+def wordy(request):
+    """A fit and its table, in which every name has about 60 characters."""
+    n_classes = request.param
+    X, _, _ = many_classes(n_classes, n=308, d=2)
+    X = pd.DataFrame({AMOUNT: 1e5 + 2e4 * X.x0, DAYS: X.x1, DESK: np.resize(long_names(12), 308)})
+    truth = np.resize(long_names(n_classes), len(X))
+    return with_made_up_draws(X, truth, truth, n_draws=20, smooth=False), X
+
+
+@pytest.fixture(params=["its own figure", "a plain figure"])
+def place(request):
+    yield None if request.param == "its own figure" else plt.subplots()[1]
+    plt.close("all")
+
+
+WORDY_PLOTS = {
+    "boundary": lambda fit, X, ax: hb.plot_boundary(fit, ax=ax),
+    "effects": lambda fit, X, ax: hb.plot_effects(fit, ax=ax),
+    "number": lambda fit, X, ax: hb.plot_effect_curve(fit, AMOUNT, X=X[:5], ax=ax),
+    "levels": lambda fit, X, ax: hb.plot_effect_curve(fit, DESK, X=X[:5], ax=ax),
+    "explanation": lambda fit, X, ax: hb.plot_explanation(fit, X, ax=ax),
+}
+
+
+@pytest.mark.parametrize("plot", WORDY_PLOTS)
+def test_long_names_can_be_read(wordy, plot, place):
+    assert_legible(WORDY_PLOTS[plot](*wordy, place))
+
+
+def test_effects_that_have_no_room_are_left_out_and_their_neighbour_stays(wordy):
+    left, right = plt.subplots(1, 2, figsize=(14, 3.5))[1]
+    before = left.bbox.bounds
+    hb.plot_effects(wordy[0], ax=right)
+    assert_legible(right)
+    names = [label.get_text() for label in right.get_yticklabels()]
+    assert f"The {len(set(names))} strongest of" in right.get_title()
+    assert left.bbox.bounds == before
+    assert not right.get_tightbbox().overlaps(left.bbox)
+    plt.close("all")
+
+
+def test_a_curve_with_long_names_can_be_read(place):
+    axes = {"model": long_names(12), "param_value": long_names(8), "split": [0, 1]}
+    table = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+    table = table.assign(n_labeled=9, n_unlabeled=9, metric=DAYS, score=table.index, converged=True)
+    ax = hb.plot_curve(table, ax=place)
+    assert_legible(ax)
+    assert len({(line.get_color(), line.get_linestyle()) for line in ax.lines}) == 12
+
+
+def test_screening_with_long_names_can_be_read(place):
+    X, y, _ = blobs(d=7, n_labeled=120, classes=long_names(7))
+    clf = quick_fit(X.add_prefix(DAYS), y, hb.JoDiGClassifier, coupling=0, chains=1)
+    assert_legible(hb.plot_screening(clf, ax=place))
+
+
+def test_calibration_with_a_long_name_can_be_read():
+    ax = plt.subplots(figsize=(4, 3.6))[1]
+    draw_calibration(np.full((24, 2), 0.5), np.arange(24) % 2, long_names(2), ax)
+    assert_legible(ax)
+    plt.close("all")

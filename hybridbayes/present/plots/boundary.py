@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 from scipy import ndimage
 
 from ...arguments import check_fraction
@@ -16,7 +17,8 @@ from ...labels.known import read_classes
 from ...posterior.posterior import Posterior, softmax
 from ...table.subsets import some_rows
 from ..fitted import FittedEstimator
-from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
+from .canvas import add_side_legend, class_colors, get_axes, make_room, space_numbers
+from .names import LITERAL, wrap
 
 _GRID_POINTS = 80  # along each axis
 _MOST_UNLABELED_DOTS = 5000
@@ -66,8 +68,8 @@ def plot_boundary(
         ``summary()``.
     prob : float, default 0.89
         The posterior mass of the band about the boundary, between the dashed lines. With more than
-        four classes the band is left pale instead, and each region is named. With more than
-        twenty, the legend leaves the classes out.
+        four classes the band is left pale instead, and each region is named if there is room. With
+        more than twenty, the legend leaves the classes out.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -93,7 +95,6 @@ def plot_boundary(
         band = _draw_blend(ax, surface, colors)
     else:
         band = _draw_regions(ax, surface, colors)
-        _name_regions(ax, surface, spec.classes)
     unlabeled_dots, *class_dots = _draw_rows(ax, raw[:, list(pair.values())], codes, colors)
 
     listed = spec.display_order if len(spec.classes) <= _MOST_LEGEND_CLASSES else []
@@ -106,9 +107,13 @@ def plot_boundary(
     handles, labels = zip(*legend, strict=True)
     add_side_legend(ax, handles, labels)
     x_name, y_name = pair
-    ax.set_xlabel(wrap(x_name, 60), **LITERAL)
-    ax.set_ylabel(wrap(y_name, 50), **LITERAL)
+    ax.set_xlabel(wrap(x_name, 45), **LITERAL)
+    ax.set_ylabel(wrap(y_name, 45), **LITERAL)
     ax.set(xlim=surface.across[[0, -1]], ylim=surface.up[[0, -1]])
+    space_numbers(ax)
+    make_room(ax)
+    if len(spec.classes) > _MOST_BLENDED_CLASSES:
+        _name_regions(ax, surface, spec.classes)
     return ax
 
 
@@ -185,16 +190,36 @@ def _draw_regions(ax: Axes, surface: _Surface, colors: np.ndarray) -> Artist:
 
 
 def _name_regions(ax: Axes, surface: _Surface, classes: np.ndarray) -> None:
-    """Each class's name, as deep inside its region as it can be."""
+    """Each class's name, unless it would cover that of a larger region or cross the frame."""
+    ax.figure.figure.draw_without_rendering()  # which settles the size of the axes
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "lw": 0}
-    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "zorder": 4}
+    style: dict[str, Any] = {"va": "center", "ma": "center", "fontsize": "small", "zorder": 4}
+    taken: list[Bbox] = []
+    for k, (x, y) in _deepest_points(surface).items():
+        name = ax.text(x, y, wrap(classes[k], 14), bbox=box, in_layout=False, **style, **LITERAL)
+        for side in "center", "left", "right":
+            name.set(ha=side)
+            extent = name.get_window_extent().padded(2)
+            if ax.bbox.count_contains(extent.corners()) == 4 and not extent.count_overlaps(taken):
+                taken.append(extent)
+                break
+        else:
+            name.remove()
+
+
+def _deepest_points(surface: _Surface) -> dict[int, tuple[float, float]]:
+    """For each region with room for a name, the point farthest from its edge. Deepest first."""
     regions = surface.mean.argmax(axis=0)
-    for k in np.unique(regions):
-        depth = ndimage.distance_transform_edt(np.pad(regions == k, 1))[1:-1, 1:-1]
+    depths = {
+        k: ndimage.distance_transform_edt(np.pad(regions == k, 1))[1:-1, 1:-1]
+        for k in np.unique(regions)
+    }
+    points = {}
+    for k, depth in sorted(depths.items(), key=lambda item: -item[1].max()):
         if depth.max() >= _LEAST_NAMED_DEPTH:
             row, column = np.unravel_index(depth.argmax(), depth.shape)
-            x, y = surface.across[column], surface.up[row]
-            ax.text(x, y, wrap(classes[k], 14), bbox=box, **style, **LITERAL)
+            points[k] = surface.across[column], surface.up[row]
+    return points
 
 
 def _draw_rows(ax: Axes, points: np.ndarray, codes: np.ndarray, colors: np.ndarray) -> list[Artist]:

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
-from .canvas import LITERAL, wrap
+from .canvas import make_room
+from .names import LITERAL, wrap
 
 _ROWS_PER_BIN = 12  # with fewer, a bin's interval says next to nothing
 _FEWEST_BINS = 2
@@ -25,6 +26,7 @@ def draw_calibration(p: np.ndarray, truth: np.ndarray, classes: np.ndarray, ax: 
         jeffreys = stats.beta(hits + 0.5, len(rows) - hits + 0.5)
         ax.vlines(predicted[rows].mean(), *jeffreys.interval(0.89), color="C0")
         ax.plot(predicted[rows].mean(), came_true[rows].mean(), "o", color="C0", clip_on=False)
-    what = wrap(classes[1], 30) if binary else "the likeliest class"
-    ax.set_xlabel(f"predicted probability of {what}", **LITERAL)
+    what = classes[1] if binary else "the likeliest class"
+    ax.set_xlabel(wrap(f"predicted probability of {what}", 44, 3), **LITERAL)
     ax.set(xlim=(0, 1), ylim=(0, 1), ylabel="share that was (89% interval)")
+    make_room(ax)

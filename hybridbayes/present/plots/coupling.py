@@ -11,7 +11,7 @@ from ...model.coupling import Distance
 from ...model.priors import Prior, distribution
 from ...posterior.posterior import Posterior
 from ..fitted import FittedEstimator
-from .canvas import get_axes
+from .canvas import get_axes, make_room
 
 _N_BINS = 25
 _N_PRIOR_DRAWS = 200_000  # so that the prior's histogram looks like a curve
@@ -59,6 +59,7 @@ def plot_coupling(estimator: FittedEstimator, *, ax: Axes | None = None) -> Axes
     ax.plot(centres, _density(prior_draws, edges), "--", color="0.3", label="prior")
     ax.set(xlim=(0, upper), xlabel=shown.label, ylabel="density")
     ax.legend(fontsize="small")
+    make_room(ax)
     return ax
 
 

@@ -3,12 +3,24 @@
 import numbers
 
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .canvas import LITERAL, add_legend, get_axes
+from .canvas import (
+    MARGINS,
+    SIDE_LEGEND,
+    add_side_legend,
+    get_axes,
+    make_room,
+    name_ticks,
+    room,
+    space_numbers,
+)
+from .names import LITERAL, wrap
 
 _AXIS_NAMES = {"n_labeled": "labeled rows", "n_unlabeled": "unlabeled rows"}
+_LINE_STYLES = "-", "--", ":", "-."  # one for each round of the colours
 
 
 def plot_curve(
@@ -52,11 +64,15 @@ def plot_curve(
         raise ValueError(f"x must be a column of the results, not {x!r}.")
     names = _AXIS_NAMES | {"param_value": results.attrs.get("param_name", "parameter")}
 
-    ax = get_axes(ax)
-    _add_positions(ax, table, x)
+    ax = get_axes(ax, (7.2, 4.4))
+    numeric = all(isinstance(value, numbers.Real) for value in table[x])
+    _add_positions(ax, table, x, numeric)
     _draw_lines(ax, table, {column: names[column] for column in varied if column != x})
-    ax.set_xlabel(names.get(x, x), **LITERAL)
-    ax.set_ylabel(f"{metric} (higher is better)", **LITERAL)
+    ax.set_xlabel(wrap(names.get(x, x), 45), **LITERAL)
+    ax.set_ylabel(wrap(f"{metric} (higher is better)", 32, 3), **LITERAL)
+    if numeric:
+        space_numbers(ax)
+    make_room(ax)
     return ax
 
 
@@ -72,16 +88,17 @@ def _level_sizes(table: pd.DataFrame) -> list[str]:
     return varied
 
 
-def _add_positions(ax: Axes, table: pd.DataFrame, x: str) -> None:
+def _add_positions(ax: Axes, table: pd.DataFrame, x: str, numeric: bool) -> None:
     """Add each score's `position` along the axis. Values that are not numbers get named ticks."""
-    numeric = all(isinstance(value, numbers.Real) for value in table[x])
     if "param_value" in table and not (numeric and x == "param_value"):
         table["param_value"] = table["param_value"].map(str)  # a list or None cannot be grouped by
     if numeric:
         table["position"] = table[x].astype(float)
     else:
         table["position"], ticks = pd.factorize(table[x])
-        ax.set_xticks(range(len(ticks)), ticks, **LITERAL)
+        width, _ = room(ax)
+        name_ticks(ax, list(ticks), width - MARGINS - SIDE_LEGEND)
+        ax.set_xlim(-0.5, len(ticks) - 0.5)
 
 
 def _draw_lines(ax: Axes, table: pd.DataFrame, others: dict[str, str]) -> None:
@@ -93,7 +110,8 @@ def _draw_lines(ax: Axes, table: pd.DataFrame, others: dict[str, str]) -> None:
         points = scores.groupby("position")
         mean = points["score"].mean()
         error = points["score"].sem().fillna(0)
-        (line,) = ax.plot(mean.index, mean, marker="o", markersize=4)
+        style = _LINE_STYLES[len(handles) // len(rcParams["axes.prop_cycle"]) % len(_LINE_STYLES)]
+        (line,) = ax.plot(mean.index, mean, ls=style, marker="o", markersize=4)
         band = mean - error, mean + error
         ax.fill_between(mean.index, *band, color=line.get_color(), alpha=0.2, lw=0)
         unconverged += mean[~points["converged"].all()].items()
@@ -104,4 +122,4 @@ def _draw_lines(ax: Axes, table: pd.DataFrame, others: dict[str, str]) -> None:
         positions, heights = zip(*unconverged, strict=True)
         handles.append(ax.scatter(positions, heights, marker="x", color="black", zorder=3))
         labels.append("a fit failed a check")
-    add_legend(ax, handles, labels)
+    add_side_legend(ax, handles, labels)

@@ -14,14 +14,24 @@ from ...posterior.posterior import Posterior, central_interval
 from ...table.encoders.base import Encoder
 from ...table.subsets import some_rows
 from ..fitted import FittedEstimator
-from .canvas import LITERAL, add_side_legend, class_colors, get_axes, wrap
+from .canvas import (
+    MARGINS,
+    SIDE_LEGEND,
+    add_side_legend,
+    class_colors,
+    get_axes,
+    make_room,
+    name_ticks,
+    room,
+    space_numbers,
+)
+from .names import LITERAL, wrap
 
 _N_POINTS = 25  # of a curve
 _MOST_ROWS_AVERAGED = 500  # each is predicted at every value
 _MOST_ROWS_WITH_MANY = 150  # classes, which make each prediction slower
 _MOST_TICKS = 500
 _MOST_LEVELS = 30  # whose names can be read along the axis
-_ROOM_FOR_NAMES = 55  # characters along the axis, beyond which they are slanted
 _MOST_CLASSES = 8  # that colours tell apart
 
 
@@ -68,7 +78,7 @@ def plot_effect_curve(
     bands = central_interval(averaged(posterior, column, values, X, most_rows), prob)
 
     shown = posterior.spec.display_order[1:] if len(classes) == 2 else posterior.spec.display_order
-    ax = get_axes(ax, (6, 4) if len(shown) == 1 else (7.2, 4))
+    ax = get_axes(ax, _size(0 if encoder.is_number else len(values), len(shown)))
     colors = class_colors(len(classes))
     if posterior.has_many_classes:
         change = np.ptp(bands[:, :, 0], axis=0)
@@ -83,11 +93,21 @@ def plot_effect_curve(
         _draw_ticks(ax, some_rows(labeled, _MOST_TICKS))
     if len(shown) > 1:
         add_side_legend(ax, handles, classes[shown])
-    what = "probability" if len(shown) > 1 else wrap(f"probability of {classes[shown[0]]}", 40)
-    ax.set_ylabel(f"{what}\n(mean over rows, {prob:.0%} interval)", **LITERAL)
-    ax.set_xlabel(wrap(column, 60), **LITERAL)
+    else:
+        title = wrap(f"Probability of {classes[shown[0]]}", 50)
+        ax.set_title(title, fontsize="medium", **LITERAL)
+    ax.set_ylabel(f"mean probability\n({prob:.0%} interval)")
+    ax.set_xlabel(wrap(column, 45), **LITERAL)
     ax.set_ylim(0, min(1, 1.1 * bands[:, shown].max()))
+    make_room(ax)
     return ax
+
+
+def _size(n_levels: int, n_classes: int) -> tuple[float, float]:
+    """Inches that leave room for each level's marks and name, and for the legend."""
+    width = max(5, n_levels * max(0.25, 0.05 * min(n_classes, _MOST_CLASSES)))
+    legend = SIDE_LEGEND if n_classes > 1 else 0
+    return width + MARGINS + legend, 4.8 if n_levels else 4.2
 
 
 def _default_values(posterior: Posterior, encoder: Encoder) -> list[Any]:
@@ -112,10 +132,13 @@ def _draw_curves(
     x = np.array(values, dtype=float)
     order = np.argsort(x)
     handles = []
+    # Many bands, each as dark as one alone, would hide the lines.
+    alpha = min(0.2, 0.6 / len(colors))
     for (mean, lower, upper), color in zip(bands[order].transpose(1, 2, 0), colors, strict=True):
-        ax.fill_between(x[order], lower, upper, color=color, alpha=0.2, lw=0)
+        ax.fill_between(x[order], lower, upper, color=color, alpha=alpha, lw=0)
         handles += ax.plot(x[order], mean, color=color)
     ax.margins(x=0)
+    space_numbers(ax)
     return handles
 
 
@@ -128,14 +151,10 @@ def _draw_levels(
         x = np.arange(len(values)) + 0.5 * beside
         ax.vlines(x, lower, upper, color=colors[k])
         handles += ax.plot(x, mean, "o", color=colors[k])
-    names = [
-        "missing" if value is None else wrap(str(value).removesuffix(" 00:00:00"), 20)
-        for value in values
-    ]
-    ax.set_xticks(range(len(values)), names, **LITERAL)
-    if len(names) * max(map(len, names)) > _ROOM_FOR_NAMES:
-        for label in ax.get_xticklabels():
-            label.set(rotation=45, ha="right", rotation_mode="anchor")
+    width, _ = room(ax)
+    legend = SIDE_LEGEND if len(colors) > 1 else 0
+    names = ["missing" if value is None else value for value in values]
+    name_ticks(ax, names, width - MARGINS - legend)
     ax.set_xlim(-0.5, len(values) - 0.5)
     return handles
 

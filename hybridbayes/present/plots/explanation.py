@@ -10,7 +10,12 @@ from matplotlib.axes import Axes
 from ...arguments import check_count
 from ...table.frames import SparseRow
 from ..fitted import FittedEstimator
-from .canvas import LITERAL, add_side_legend, get_axes, wrap
+from .canvas import SMALL_LINE, add_side_legend, get_axes, make_room, room
+from .names import LITERAL, plain, shorten, stack, wrap
+
+_NAME_WIDTH = 34  # characters
+_ABOVE_AND_BELOW = 1.2  # inches, for the title and the x axis
+_BAR_HEIGHT = 2 * SMALL_LINE  # the least, since a name may take two lines
 
 
 def plot_explanation(
@@ -32,7 +37,7 @@ def plot_explanation(
     row : index label, optional
         By default, the first row.
     max_columns : int, default 12
-        How many of the largest shares to show. The others are summed.
+        How many of the largest shares to show, if `ax` has room. The others are summed.
     ax : matplotlib Axes, optional
         Where to draw.
 
@@ -47,12 +52,18 @@ def plot_explanation(
     max_columns = check_count("max_columns", max_columns)
     explained = estimator.explain(one).iloc[0]
     base = explained.iloc[-1]
-    names, sizes = _bars(explained.iloc[:-1], one, max_columns)
+    shares = explained.iloc[:-1]
+    n_bars = min(np.count_nonzero(shares), max_columns + 1)
+    ax = get_axes(ax, (7, 1.6 + 0.36 * n_bars))
+    _, height = room(ax)
+    bars_that_fit = int((height - _ABOVE_AND_BELOW) / _BAR_HEIGHT)
+    if n_bars > bars_that_fit:
+        max_columns = max(bars_that_fit - 1, 1)
+    names, sizes = _bars(shares, one, max_columns)
     ends = base + np.cumsum([0, *sizes])
     probabilities = estimator.predict_proba(one)[0]
     k = 1 if len(probabilities) == 2 else probabilities.argmax()
 
-    ax = get_axes(ax, (7, 1.6 + 0.36 * len(sizes)))
     ax.use_sticky_edges = False  # which would hide the base under the frame
     colors = ["C1" if size > 0 else "C0" for size in sizes]
     ax.barh(range(len(sizes)), sizes, left=ends[:-1], color=colors)
@@ -60,9 +71,10 @@ def plot_explanation(
     add_side_legend(ax, lines, ["a typical row", "this row"])
     ax.set_yticks(range(len(sizes)), names, fontsize="small", **LITERAL)
     ax.invert_yaxis()
-    ax.set_xlabel(f"log odds of {wrap(estimator.classes_[k], 30)}", **LITERAL)
-    title = f"Row {wrap(one.index[0], 30)}: probability {probabilities[k]:.2f}"
+    ax.set_xlabel(wrap(f"log odds of {estimator.classes_[k]}", 40), **LITERAL)
+    title = f"Row {shorten(one.index[0], 24)}: probability {probabilities[k]:.2f}"
     ax.set_title(title, fontsize="medium", **LITERAL)
+    make_room(ax)
     return ax
 
 
@@ -70,7 +82,7 @@ def _bars(shares: pd.Series, row: pd.DataFrame, most: int) -> tuple[list[str], l
     """The names and sizes of the largest shares, and then of all the others together."""
     shares = shares[shares != 0].sort_values(key=abs, ascending=False)
     largest, rest = shares.iloc[:most], shares.iloc[most:]
-    names = [wrap(f"{name} = {_short(row[name].iloc[0])}", 34) for name in largest.index]
+    names = [stack(name, f"= {_value(row[name].iloc[0])}", _NAME_WIDTH) for name in largest.index]
     sizes = list(largest)
     if len(rest):
         names.append("1 other column" if len(rest) == 1 else f"{len(rest)} other columns")
@@ -78,10 +90,11 @@ def _bars(shares: pd.Series, row: pd.DataFrame, most: int) -> tuple[list[str], l
     return names, sizes
 
 
-def _short(cell: Any) -> str:
+def _value(cell: Any) -> str:
     if isinstance(cell, SparseRow):
         return "its words"
     if pd.isna(cell):
         return "missing"
-    text = f"{cell:.4g}" if isinstance(cell, float) else " ".join(str(cell).split())
-    return text if len(text) <= 30 else f"{text[:29]}…"
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e12 else f"{cell:.4g}"
+    return plain(cell)

@@ -10,11 +10,14 @@ from scipy import stats
 
 from ...model.screening import Verdict
 from ..fitted import FittedEstimator
-from .canvas import LITERAL, add_legend, get_axes
+from .canvas import SMALL_LETTER, add_legend, class_colors, get_axes, make_room, room
+from .names import LITERAL, shorten, wrap
 
 _PANELS_PER_ROW = 4
 _MOST_PANELS = 24
 _LONGEST_NAME = 24  # characters, over a panel
+_CLASS_WIDTH = 32  # characters, in the legend
+_LEGEND_MARK = 0.65  # inches that a legend's mark and gaps take
 _POINTS_PER_INCH = 72
 
 
@@ -24,7 +27,8 @@ def plot_screening(
     """Draw a normal Q-Q plot of each numeric column's labeled rows, marked with its verdict.
 
     Each class is centred on its own mean and all share one scale, so a class that bends away
-    from the line is not normal, and one with another slope has another spread.
+    from the line is not normal, and one with another slope has another spread. Ten classes or more
+    share one colour.
 
     Parameters
     ----------
@@ -56,21 +60,40 @@ def plot_screening(
 
     across = min(len(columns), _PANELS_PER_ROW)
     down = math.ceil(len(columns) / across)
-    ax = get_axes(ax, (max(2.3 * across, 4), 2.2 * down + 0.5))
+    classes = estimator.classes_
+    many = posterior.has_many_classes
+    colors = class_colors(1).repeat(len(classes), axis=0) if many else class_colors(len(classes))
+    names = [f"{len(classes)} classes"] if many else [wrap(name, _CLASS_WIDTH) for name in classes]
+    width = max(2.3 * across, 5.6)
+    legend_rows = math.ceil(len(names) / _legend_columns(names, width))
+    ax = get_axes(ax, (width, 2.2 * down + 0.3 + 0.35 * legend_rows))
     ax.set_axis_off()
+    _add_key(ax, names, colors[: len(names)])
+    make_room(ax)
     font_size = _font_size(ax, across, down)
-    classes = range(len(estimator.classes_))
     for i, name in enumerate(columns):
         panel = _add_panel(ax, i, across, down)
         j = numeric[name]
         x = schema.columns[j].scale(labeled.raw[:, j])
-        _draw_quantiles(panel, [x[(labeled.labels == k) & ~np.isnan(x)] for k in classes])
+        samples = [x[(labeled.labels == k) & ~np.isnan(x)] for k in range(len(classes))]
+        _draw_quantiles(panel, samples, colors)
         _write_verdict(panel, verdicts[name], font_size)
-    handles = [Line2D([], [], marker=".", ls="", color=f"C{k}") for k in classes]
-    title = "residual quantiles against normal quantiles"
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 5, "frameon": False}
-    add_legend(ax, handles, estimator.classes_, title=title, title_fontsize="small", **place)
     return ax
+
+
+def _legend_columns(names: list[str], inches: float) -> int:
+    """How many of these fit side by side."""
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    return max(int(inches / (longest * SMALL_LETTER + _LEGEND_MARK)), 1)
+
+
+def _add_key(ax: Axes, names: list[str], colors: np.ndarray) -> None:
+    """The classes' colours, below the panels."""
+    handles = [Line2D([], [], marker=".", ls="", color=color) for color in colors]
+    width, _ = room(ax)
+    title = "residual quantiles against normal quantiles"
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
+    add_legend(ax, handles, names, title=title, ncols=_legend_columns(names, width), **place)
 
 
 def _font_size(ax: Axes, across: int, down: int) -> float:
@@ -89,22 +112,19 @@ def _add_panel(ax: Axes, i: int, across: int, down: int) -> Axes:
     return ax.inset_axes((left, bottom, 0.85 / across, 0.66 / down))
 
 
-def _draw_quantiles(panel: Axes, samples: list[np.ndarray]) -> None:
+def _draw_quantiles(panel: Axes, samples: list[np.ndarray], colors: np.ndarray) -> None:
     """Each class's residuals, in units of their pooled standard deviation."""
     residuals = [np.sort(x - x.mean()) if len(x) else x for x in samples]
     pooled = np.concatenate(residuals)
     scale = pooled.std() if pooled.any() else 1.0
     panel.axline((0, 0), slope=1, color="0.7", lw=1)
-    for k, own in enumerate(residuals):
+    for own, color in zip(residuals, colors, strict=True):
         expected = stats.norm.ppf((np.arange(len(own)) + 0.5) / max(1, len(own)))
-        panel.plot(expected, own / scale, ".", color=f"C{k}", markersize=4)
+        panel.plot(expected, own / scale, ".", color=color, markersize=4)
 
 
 def _write_verdict(panel: Axes, verdict: Verdict, font_size: float) -> None:
-    name = str(verdict.column)
-    if len(name) > _LONGEST_NAME:
-        half = _LONGEST_NAME // 2
-        name = f"{name[:half]}…{name[1 - half :]}"
+    name = shorten(verdict.column, _LONGEST_NAME)
     finding = "not tested" if np.isnan(verdict.p_value) else f"p = {verdict.p_value:.2g}"
     color = "firebrick" if verdict.block == "discriminative" else "black"
     title = f"{name}\n{verdict.block}, {finding}"
