@@ -18,12 +18,14 @@ SMALL_LINE = 0.145  # the height of a line of small text
 SMALL_LETTER = 0.065
 LETTER = 0.085
 MARGINS = 0.9  # what ticks, an axis's label and a title take from either side of the room
+ABOVE_AND_BELOW = 1.4  # the most that a title and an x axis take
 SIDE_LEGEND = 2.2
 
 _LEGEND_WIDTH = 24  # characters
 _ABOVE_LEGEND = 0.7  # inches, for a title
 _MOST_LEGEND_LINES = 3  # for one entry
 _LEAST_SHARE = 0.25  # of its width and height, which an axes keeps however long its labels are
+_LEAST_INSIDE = 0.4  # the share of a low room that is taken to be inside the frame
 _ROUNDS = 2  # of shrinking, since ticks move with the axes
 _EDGE = 0.04  # inches between a label and the edge of its room
 _LONGEST_NUMBER = 4  # characters, for which matplotlib spaces its ticks
@@ -43,12 +45,19 @@ def room(ax: Axes) -> tuple[float, float]:
     """The width and height in inches that the axes and its labels have between them."""
     cell = ax.get_subplotspec()
     if cell is None:
-        width, height = ax.bbox.size / ax.figure.dpi + MARGINS
+        width, height = np.divide(ax.bbox.size, ax.figure.dpi) + MARGINS
         return width, height
     whole = cell.get_topmost_subplotspec().get_gridspec()[:, :].get_position(ax.figure.figure)
-    share = cell.get_position(ax.figure.figure).size / whole.size
+    share = np.divide(cell.get_position(ax.figure.figure).size, whole.size)
     width, height = share * ax.figure.bbox.size / ax.figure.dpi
     return width, height
+
+
+def lines_that_fit(ax: Axes, inches_each: float) -> int:
+    """How many named lines or bars have room one below another."""
+    _, height = room(ax)
+    inside = max(height - ABOVE_AND_BELOW, _LEAST_INSIDE * height)
+    return max(int(inside / inches_each), 1)
 
 
 def make_room(ax: Axes) -> None:
@@ -59,12 +68,12 @@ def make_room(ax: Axes) -> None:
     if ax.figure.figure.get_layout_engine() is not None or ax.get_subplotspec() is None:
         return
     limits = _free_area(ax).padded(-_EDGE * ax.figure.dpi)
-    least = _LEAST_SHARE * ax.bbox.size
+    least = np.multiply(ax.bbox.size, _LEAST_SHARE)
     for _ in range(_ROUNDS):
         needed = ax.get_tightbbox(for_layout_only=True)
         assert needed is not None
-        before = np.maximum(limits.min - needed.min, 0)
-        after = np.maximum(needed.max - limits.max, 0)
+        before = np.maximum(np.subtract(limits.min, needed.min), 0)
+        after = np.maximum(np.subtract(needed.max, limits.max), 0)
         box = Bbox([ax.bbox.min + before, ax.bbox.max - after])
         if (box.size < least).any():
             return

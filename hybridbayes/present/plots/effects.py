@@ -10,19 +10,20 @@ from ...arguments import check_count, check_fraction
 from ...posterior.posterior import INTERVAL
 from ..fitted import FittedEstimator
 from .canvas import (
+    ABOVE_AND_BELOW,
     SIDE_LEGEND,
     SMALL_LETTER,
     SMALL_LINE,
     add_side_legend,
     class_colors,
     get_axes,
+    lines_that_fit,
     make_room,
     room,
 )
 from .names import LITERAL, join, plain, shorten, stack, wrap
 
 _NAMES_SHARE = 0.55  # of the width that the legend leaves
-_ABOVE_AND_BELOW = 1.4  # inches, for the title and the x axis
 _MARK_HEIGHT = 0.07  # inches
 _TITLE_WIDTH = 36  # characters
 _SHORTEST_NAME = 20  # characters on a line
@@ -111,20 +112,20 @@ def _strongest_first(intervals: np.ndarray) -> np.ndarray:
 def _height(n_lines: int, n_series: int) -> float:
     """Inches that leave room for each line's marks and name, and for the legend."""
     line = max(2.3 * SMALL_LINE, 0.1 + _MARK_HEIGHT * n_series)
-    return _ABOVE_AND_BELOW + max(n_lines * line, 0.45 * n_series)
+    return ABOVE_AND_BELOW + max(n_lines * line, 0.45 * n_series)
 
 
 def _names_that_fit(
     ax: Axes, lines: pd.DataFrame, with_class: bool, has_legend: bool, n_series: int
 ) -> list[str]:
     """The names of as many of the first lines as the axes has room for."""
-    width, height = room(ax)
+    width, _ = room(ax)
     inches = _NAMES_SHARE * (width - has_legend * SIDE_LEGEND)
     letters = max(int(inches / SMALL_LETTER), _SHORTEST_NAME)
     names = [_name(line, with_class, letters) for _, line in lines.iterrows()]
     name_height = SMALL_LINE * (2 if any("\n" in name for name in names) else 1)
     each = max(name_height, _MARK_HEIGHT * n_series)
-    return names[: max(int((height - _ABOVE_AND_BELOW) / each), 1)]
+    return names[: lines_that_fit(ax, each)]
 
 
 def _add_key(ax: Axes, classes: dict[Line2D, object], curved: np.ndarray, title: str = "") -> None:

@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 from ...arguments import check_count
 from ...table.frames import SparseRow
 from ..fitted import FittedEstimator
-from .canvas import SMALL_LINE, add_side_legend, get_axes, make_room, room
+from .canvas import SMALL_LINE, add_side_legend, get_axes, lines_that_fit, make_room
 from .names import LITERAL, plain, shorten, stack, wrap
 
 _NAME_WIDTH = 34  # characters
-_ABOVE_AND_BELOW = 1.2  # inches, for the title and the x axis
 _BAR_HEIGHT = 2 * SMALL_LINE  # the least, since a name may take two lines
 
 
@@ -53,10 +52,9 @@ def plot_explanation(
     explained = estimator.explain(one).iloc[0]
     base = explained.iloc[-1]
     shares = explained.iloc[:-1]
-    n_bars = min(np.count_nonzero(shares), max_columns + 1)
+    n_bars = min(int(np.count_nonzero(shares)), max_columns + 1)
     ax = get_axes(ax, (7, 1.6 + 0.36 * n_bars))
-    _, height = room(ax)
-    bars_that_fit = int((height - _ABOVE_AND_BELOW) / _BAR_HEIGHT)
+    bars_that_fit = lines_that_fit(ax, _BAR_HEIGHT)
     if n_bars > bars_that_fit:
         max_columns = max(bars_that_fit - 1, 1)
     names, sizes = _bars(shares, one, max_columns)

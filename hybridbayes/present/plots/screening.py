@@ -129,4 +129,5 @@ def _write_verdict(panel: Axes, verdict: Verdict, font_size: float) -> None:
     color = "firebrick" if verdict.block == "discriminative" else "black"
     title = f"{name}\n{verdict.block}, {finding}"
     panel.set_title(title, fontsize=font_size, pad=font_size / 3, color=color, **LITERAL)
+    panel.locator_params(nbins=5)
     panel.tick_params(labelsize=0.8 * font_size, length=font_size / 3, pad=font_size / 4)
