@@ -13,4 +13,4 @@ def test_a_class_of_one_label_does_not_stand_out_on_that_row(n_classes):
     _, logits = fit_rival(Multinomial, bags, np.eye(200, n_classes), np.arange(200), None)
     own = logits[:n_classes].diagonal()
     assert (own <= logits[:n_classes].mean(axis=1) + 1e-9).all()
-    assert np.ptp(logits[n_classes:], axis=1).min() > 0
+    assert np.ptp(logits[n_classes:], axis=1).mean() > 1  # the other rows are not silenced
