@@ -14,6 +14,8 @@ from ..estimators.classifier import Classifier
 from ..labels.given import read_y
 from ..model.families.base import Block
 from ..present.course import Course
+from ..present.handover.report import report
+from ..present.page import Page
 from ..table.frames import as_frame, is_sparse
 from ..warn import warn
 from . import editing, estimates, handing_back, opening, tables
@@ -21,6 +23,7 @@ from .books import Books
 from .course import trace_course
 from .dispatch import Dispatcher
 from .goal import Goal
+from .handover import gather_facts
 from .identity.snapshot import Today
 from .inbox import Inbox
 from .learner import Learner
@@ -132,8 +135,9 @@ class Campaign:
 
     @property
     def course_(self) -> Course:
-        """The model's opinions as the labels came in, and what each audit found."""
-        return trace_course(self._now(), self._learner.opinions)
+        """The stage of each reading, the model's opinions, and what each audit found."""
+        progress = self._now()
+        return trace_course(self._books.ledger.events, progress, self._learner.opinions)
 
     def next(
         self, n: int | None = None, *, by: str | None = None, path: PathLike | None = None
@@ -396,6 +400,24 @@ class Campaign:
             which rest on the audit. ("model's opinion", "recall") is what the frozen fit expects.
         """
         return estimates.quality(self._estimable(), check_fraction("prob", prob))
+
+    def report(self, path: PathLike | None = None) -> Page:
+        """Write the campaign up on one page, at any stage. Nothing is fitted or changed.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to write it too, as one HTML file that needs nothing else.
+
+        Returns
+        -------
+        Page
+            A notebook shows it: the guarantee, or that the job is unfinished; the labels' sources;
+            the classes; the labelers; the job's course; and methods for a paper. No row is named.
+        """
+        progress = self._now()
+        course = trace_course(self._books.ledger.events, progress, self._learner.opinions)
+        return report(gather_facts(progress, course, self._learner.template), path)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Merge the ledger with the one in a file, or start that file. X is not written.

@@ -1,0 +1,1 @@
+"""The report of a campaign: its facts, their wording, and the page."""
