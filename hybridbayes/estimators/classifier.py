@@ -24,7 +24,7 @@ from ..labels.known import labeled_rows
 from ..posterior.diagnosis import Diagnosis
 from ..posterior.posterior import Posterior
 from ..present.page import Page
-from ..present.report import report
+from ..present.report.whole import report
 from ..table.schema import Schema
 from .builders import build
 from .guarded import own_scores
@@ -223,8 +223,10 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
         """
         return review(self.posterior_, self.recipe.sampler, max_refits)
 
-    def report(self, X: Any, path: str | os.PathLike[str] | None = None) -> Page:
-        """Write the fit up on one page, which a notebook shows.
+    def report(
+        self, X: Any, path: str | os.PathLike[str] | None = None, positive: Any = None
+    ) -> Page:
+        """Write the fit up on one page that leads with its verdict, which a notebook shows.
 
         Parameters
         ----------
@@ -232,15 +234,21 @@ class Classifier(Questions, ClassifierMixin, BaseEstimator):
             The rows whose class shares it gives.
         path : str or path, optional
             Where to write it too, as one HTML file that needs nothing else.
+        positive : class, optional
+            Of two classes, the one of interest. By default it is the rarer.
 
         Returns
         -------
         Page
-            The data, the method, the diagnosis, accuracy, calibration, shares and effects. A
-            figure that is refused gives way to the reason. No row is named.
+            The verdict, then accuracy, shares, effects, the coupling, JoDiG's split, the checks,
+            the data and the method. A figure that is refused gives way to the reason. No row is
+            named.
         """
         score = partial(own_scores, self.posterior_, self._diagnosis, self.recipe.sampler)
-        return report(self, X, path, score)
+        page = report(self, X, positive, score)
+        if path is not None:
+            page.write(path)
+        return page
 
     def save(self, path: str | os.PathLike[str], *, include_data: bool = False) -> None:
         """Write the fit to one netCDF file, which `load` and ArviZ open.

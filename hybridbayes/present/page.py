@@ -22,7 +22,7 @@ _STYLE = """
 .hybridbayes table { border-collapse: collapse; border: 0; table-layout: auto; max-width: 100% }
 .hybridbayes th, .hybridbayes td { padding: .15em .8em; border-bottom: 1px solid #ccc }
 .hybridbayes td { text-align: right; overflow-wrap: anywhere }
-.hybridbayes td:first-child { white-space: nowrap }
+.hybridbayes td:first-child { min-width: 11em }
 .hybridbayes .figures td { white-space: nowrap; font-variant-numeric: tabular-nums }
 .hybridbayes .figures thead th { text-align: right; vertical-align: bottom }
 .hybridbayes .figures tbody th { text-align: left; font-weight: normal; overflow-wrap: anywhere }

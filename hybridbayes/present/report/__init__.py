@@ -1,0 +1,1 @@
+"""One page about a fit, for someone who was not there."""
