@@ -22,7 +22,7 @@ _STYLE = """
 .hybridbayes table { border-collapse: collapse; border: 0; table-layout: auto; max-width: 100% }
 .hybridbayes th, .hybridbayes td { padding: .15em .8em; border-bottom: 1px solid #ccc }
 .hybridbayes td { text-align: right; overflow-wrap: anywhere }
-.hybridbayes td:first-child { min-width: 11em }
+.hybridbayes td:first-child { min-width: 14em }
 .hybridbayes .figures td { white-space: nowrap; font-variant-numeric: tabular-nums }
 .hybridbayes .figures thead th { text-align: right; vertical-align: bottom }
 .hybridbayes .figures tbody th { text-align: left; font-weight: normal; overflow-wrap: anywhere }
@@ -33,11 +33,12 @@ _STYLE = """
   .hybridbayes { font-size: 10pt; max-width: none; padding: 0 }
   .hybridbayes h1, .hybridbayes h2, .hybridbayes h3 { break-after: avoid }
   .hybridbayes p, .hybridbayes tr, .hybridbayes img { break-inside: avoid }
-  .hybridbayes p:has(+ img, + table) { break-after: avoid }
+  .hybridbayes p:has(+ img, + table), .hybridbayes tr:has(> th[colspan]) { break-after: avoid }
   .hybridbayes img { max-height: 21cm; object-fit: contain; object-position: left }
 }
 """
 _PAPER = "@page { margin: 18mm }"
+_PIXELS_PER_INCH = 80  # on the page, where a plot's text is then about as large as the rest
 
 
 class Page:
@@ -108,6 +109,8 @@ def picture(draw: Callable[[Axes], object], inches: tuple[float, float], alt_tex
     figure = Figure(inches, layout="constrained")
     draw(figure.subplots())
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
+    figure.savefig(png, format="png", dpi=1.5 * _PIXELS_PER_INCH, metadata={"Software": None})
     encoded = base64.b64encode(png.getvalue()).decode()
-    return f'<img alt="{html.escape(alt_text)}" src="data:image/png;base64,{encoded}">'
+    width = round(inches[0] * _PIXELS_PER_INCH)
+    source = f"data:image/png;base64,{encoded}"
+    return f'<img alt="{html.escape(alt_text)}" width="{width}" src="{source}">'

@@ -29,7 +29,9 @@ def test_labels_in_equal_numbers_give_no_shares_scores_or_sets(tmp_path):
             with pytest.raises(ValueError, match=r"no random sample.*class_prior"):
                 fit.prevalence(X[:500], shift=shift)
         assert fit.prevalence(X, TRUTH)["mean"][True] == pytest.approx(TRUTH.mean())
-        assert "No figure is given. The labeled rows are no random" in fit.report(X).html
+        page = fit.report(X).html
+        assert "No figure is given. The labeled rows are no random" in page
+        assert "how accurate it is, since its labeled rows are no random sample" in page
     for ask in clf.evaluate, lambda: clf.predict_set(X):
         with pytest.raises(ValueError, match="no random sample"):
             ask()

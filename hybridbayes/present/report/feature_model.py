@@ -99,7 +99,7 @@ def split(spec: Spec, screening: Screening | None) -> str:
     sides: list[Section] = []
     for block, title in _SIDES.items():
         by_reason = partition[partition["block"] == block].groupby("reason", sort=False)
-        lines = [(", ".join(map(str, alike.index)), str(reason)) for reason, alike in by_reason]
+        lines = [(str(reason), ", ".join(map(str, alike.index))) for reason, alike in by_reason]
         sides.append((title, lines))
     n_kept = (partition["block"] == "generative").sum()
     how = paragraph(

@@ -21,7 +21,7 @@ _MEASURES = {
     "log_loss": "log loss: the error of the probabilities, lower is better",
     "brier": "Brier score: their squared error, lower is better",
     "accuracy": "accuracy: rows that get the right class",
-    "roc_auc": "AUC: how often a row of the class ranks above another",
+    "roc_auc": "AUC: how often the class ranks above the rest",
     "sensitivity": "sensitivity: rows of the class that are found",
     "specificity": "specificity: other rows that are kept out of it",
     "precision": "precision: rows put in the class that belong there",
@@ -102,7 +102,7 @@ def effects(estimator: FittedEstimator) -> str:
     line_inches = 0.25 + 0.1 * marks_per_line
     room = int(_INCHES_FOR_EFFECTS / line_inches)
     n_lines = min(n_effects // marks_per_line, _MOST_EFFECTS, room)
-    size = 10 if many else 8, _INCHES_AROUND_EFFECTS + n_lines * line_inches
+    size = 9 if many else 8, _INCHES_AROUND_EFFECTS + n_lines * line_inches
     caveat = paragraph("Associations with the other columns held fixed, and not causes.")
     return caveat + picture(
         lambda ax: plot_effects(estimator, max_effects=n_lines, ax=ax), size, "Each column's effect"

@@ -78,7 +78,7 @@ def _against_shares(scores: Scores) -> str:
     else:
         allowed = "no lower error (log loss) than the shares give"
     if _may_hide_a_gain(scores):
-        cause = "so this may well be for lack of labels"
+        cause = "so this may be for lack of labels"
     elif _has_few_labels(scores):
         cause = "though they may be too few to learn from"
     else:
