@@ -84,7 +84,9 @@ def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | N
             alike = (guess == label) & (certified == side)
             inside = finding.covers & alike
             found = np.bincount(truth[(truth >= 0) & alike[finding.drawn]], minlength=n_classes)
-            prior = (p[inside].mean(axis=0) + 1 / n_classes) / 2  # it is worth one audited row
+            on_this_side = (truth >= 0) & (certified[finding.drawn] == side)
+            wrong = (truth != guess[finding.drawn])[on_this_side]
+            prior = _prior_shares(p[inside].mean(axis=0), wrong)
             shares = rng.dirichlet(found + prior, _N_DRAWS)
             rows = finding.rows[inside]
             yield int(label), rng.multinomial(by_model[rows].sum(), shares)
@@ -92,6 +94,18 @@ def _unlabeled(progress: Progress, classes: list[Any]) -> Iterator[tuple[int | N
             waiting[rows] = False
     any_shares = rng.dirichlet(np.full(n_classes, 0.5), _N_DRAWS)  # Jeffreys' prior
     yield None, rng.multinomial(waiting.sum(), any_shares)
+
+
+def _prior_shares(expected: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """What the model expects, mixed with even shares. It is worth one audited row.
+
+    With many classes each has few audited rows, and the prior decides. So the even shares count
+    for about as much as the audit found `wrong` over all classes, and for a half at most.
+    """
+    n_classes = len(expected)
+    error = (wrong.sum() + 0.5) / (len(wrong) + 1)
+    distrust = min(max(error, 1 / n_classes), 0.5)
+    return np.asarray((1 - distrust) * expected + distrust / n_classes)
 
 
 def _all_classes(progress: Progress) -> list[Any]:

@@ -7,6 +7,7 @@ from scipy import stats
 
 import hybridbayes as hb
 from hybridbayes.campaign.bound import cut, plan, risk, smallest_audit, tolerated
+from hybridbayes.campaign.learner import Learner
 
 from .jobs import TRUTH, X, answer, by_the_sum, run, start, without_fits
 
@@ -72,6 +73,24 @@ def test_an_audits_shares_and_quality_cover_though_the_model_is_biased(monkeypat
         found = campaign.prevalence().loc["yes"], campaign.quality().loc["yes", "precision"]
         covered.append([f.lower <= a <= f.upper for f, a in zip(found, actual, strict=True)])
     assert np.mean(covered, axis=0).min() > stats.binom(60, 0.89).ppf(0.001) / 60
+
+
+@pytest.mark.parametrize("error", [0.02, 0.15])
+def test_precision_is_not_biased_where_each_of_many_classes_has_few_audited_rows(
+    error, monkeypatch
+):
+    rng, guess = np.random.default_rng(0), np.arange(3000) % 50
+    truth = pd.Series(np.where(rng.random(3000) < error, rng.integers(50, size=3000), guess))
+    p = 0.99 * np.eye(50)[guess] + 0.01 / 50
+    monkeypatch.setattr(Learner, "predict", lambda _, __, rows, quick: (list(range(50)), p[rows]))
+    table = pd.DataFrame({"x": np.linspace(0, 1, 3000)})
+    campaign = hb.Campaign(table, random_state=0, error=0.3)
+    answer(campaign, campaign.audit(150), truth)
+    actual = (campaign.finish().label.fillna(truth) == truth).mean()
+    standard_error = np.sqrt(error * (1 - error) / 150)
+    assert campaign.quality()["precision", "mean"].mean() == pytest.approx(
+        actual, abs=2 * standard_error
+    )
 
 
 def test_once_every_row_has_a_label_the_figures_are_exact():
