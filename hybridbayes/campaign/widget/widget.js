@@ -4,6 +4,7 @@
 const MOST_KEYS = 9; // with more classes, typing narrows them
 const SHORTEST_LOOK = 250; // ms: an answer that comes sooner after a new row is a double press
 const PATIENCE = 4000; // ms without a reply, before the person is told
+const SCROLL_STEP = 72; // px for an arrow key
 
 const STAGES = {
   "label more": "Teaching the model",
@@ -16,7 +17,7 @@ const PAGE = `
   <header><strong data-part="stage"></strong><span data-part="count"></span></header>
   <p data-part="unsaved">This campaign has no file, so its answers are lost when the kernel stops.
     Open it with path=, or call campaign.save(path).</p>
-  <div data-part="card" tabindex="0" aria-label="The row"></div>
+  <div data-part="card"><div data-part="texts"></div><dl data-part="fields"></dl></div>
   <div data-part="pause">
     <p data-part="reason" role="status"></p>
     <button data-part="go"><kbd>Enter</kbd><span data-part="action"></span></button>
@@ -115,17 +116,19 @@ function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-function cardOf(row) {
-  const texts = row.texts.flatMap(([column, cell]) => [
+function textsOf(row) {
+  return row.texts.flatMap(([column, cell]) => [
     element("div", column, "hb-column"),
     Object.assign(element("div", cell, "hb-text"), { dir: "auto" }),
   ]);
-  const fields = element("dl");
-  for (const [column, cell] of [["row", row.name], ...row.fields]) {
-    const field = fields.appendChild(element("div"));
+}
+
+function fieldsOf(row) {
+  return [["row", row.name], ...row.fields].map(([column, cell]) => {
+    const field = element("div");
     field.append(element("dt", column), element("dd", cell));
-  }
-  return [...texts, fields];
+    return field;
+  });
 }
 
 function isBeingEdited(target) {
@@ -138,7 +141,7 @@ class View {
     this.root = root;
     this.parts = {};
     for (const part of root.querySelectorAll("[data-part]")) this.parts[part.dataset.part] = part;
-    this.notes = new Map(); // by ticket, so that a note comes back with its row after an undo
+    this.notes = new Map(); // by ticket, to come back with their rows after an undo or an error
     this.request = null; // that has no reply yet
     this.marked = 0; // the match that Enter takes
 
@@ -147,7 +150,6 @@ class View {
     parts.undo.onclick = () => this.send({ do: "undo" });
     parts.go.onclick = () => this.send({ do: "go on" });
     parts.search.oninput = () => this.drawClasses();
-    parts.note.oninput = () => this.notes.set(this.screen.ticket, parts.note.value);
     root.onkeydown = (event) => {
       event.stopPropagation();
       if (!event.isComposing && this.press(event)) event.preventDefault();
@@ -183,8 +185,11 @@ class View {
 
   send(request) {
     if (this.request || this.screen.phase === "learning") {
-      return this.say(`That was not taken. ${this.delay || "The last step is not through yet."}`, "hb-warning");
+      const why = this.delay || "The last step is not through yet.";
+      return this.say(`That was not taken. ${why}`, "hb-warning");
     }
+    if (request.do === "add") this.parts.name.value = "";
+    else this.putNoteAway();
     this.request = request;
     this.setBusy(true);
     this.say("");
@@ -195,6 +200,13 @@ class View {
       this.say(this.delay, "hb-error");
     }, PATIENCE);
     this.model.send(request);
+  }
+
+  // Whatever is typed from now on is for the next row.
+  putNoteAway() {
+    if (!this.screen?.ticket) return;
+    this.notes.set(this.screen.ticket, this.parts.note.value);
+    this.parts.note.value = "";
   }
 
   answer(label) {
@@ -251,7 +263,7 @@ class View {
   }
 
   pressOnRow({ key, repeat, target }) {
-    const { search, note, name } = this.parts;
+    const { search, note, name, texts, fields } = this.parts;
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (this.keys.includes(key)) {
       if (!repeat) this.answer(this.shown[this.keys.indexOf(key)]);
@@ -266,6 +278,8 @@ class View {
       else this.say("No class matches that.", "hb-warning");
     } else if (step && search.value.trim()) {
       this.drawClasses(Math.max(0, Math.min(this.marked + step, this.shown.length - 1)));
+    } else if (step) {
+      for (const part of [texts, fields]) part.scrollTop += step * SCROLL_STEP;
     } else if (key.length === 1 && !this.hasMany) {
       this.say(`No class has the key “${key}”.`, "hb-warning");
     } else {
@@ -278,9 +292,11 @@ class View {
   draw() {
     const { parts, request } = this;
     const before = this.screen;
-    const screen = (this.screen = this.model.get("screen"));
-    const hadFocus = this.root.contains(document.activeElement);
+    const screen = this.model.get("screen");
+    const focused = document.activeElement;
     const isNew = screen.ticket !== before?.ticket || screen.phase !== before?.phase;
+    if (isNew && !request) this.putNoteAway();
+    this.screen = screen;
     this.request = this.delay = null;
     this.root.dataset.phase = screen.phase;
     parts.unsaved.hidden = screen.has_file;
@@ -293,9 +309,9 @@ class View {
     else this.drawPause();
     this.drawMessage(request);
 
-    const wasAdded = request?.do === "add" && !screen.error;
-    if (wasAdded) parts.name.value = "";
-    if (hadFocus && (isNew || (wasAdded && screen.classes.length > 1))) this.goHome();
+    if (request?.do === "add" && screen.error) parts.name.value ||= request.name;
+    const isWriting = screen.phase === "row" && focused === parts.note;
+    if (this.root.contains(focused) && isNew && !isWriting) this.goHome();
     clearTimeout(this.timer);
     this.setBusy(isNew);
     if (isNew) this.timer = setTimeout(() => this.setBusy(false), SHORTEST_LOOK);
@@ -308,10 +324,12 @@ class View {
     if (screen.left > screen.in_batch) counts.push(`about ${screen.left} readings to go`);
     parts.count.textContent = counts.filter(Boolean).join(" · ");
     if (isNew) {
-      parts.card.replaceChildren(...cardOf(screen.row));
-      parts.card.scrollTop = 0;
-      parts.note.value = this.notes.get(screen.ticket) ?? "";
+      parts.texts.replaceChildren(...textsOf(screen.row));
+      parts.fields.replaceChildren(...fieldsOf(screen.row));
+      parts.texts.scrollTop = parts.fields.scrollTop = 0;
     }
+    parts.note.value ||= this.notes.get(screen.ticket) ?? "";
+    this.notes.delete(screen.ticket);
     this.drawClasses();
   }
 
@@ -331,6 +349,7 @@ class View {
     if (error) return this.say(error, "hb-error");
     if (notice) return this.say(notice);
     if (this.parts.message.className === "hb-warning") return;
+    if (request?.do === "add") return this.say("Added. Type another, or press Esc to use the keys.");
     if (request?.do !== "answer") return this.say("");
     const mayBeNamed = stage && stage !== "recheck"; // the same row could come again
     this.say(mayBeNamed ? `Saved: ${request.label ?? "cannot say"}` : "Saved.");
