@@ -34,7 +34,7 @@ from .present.plots.screening import plot_screening
 from .shapes.text.pretrained import Text
 from .table.encoders.guess import Guess
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Block",
