@@ -129,7 +129,7 @@ def _qualities(facts: Facts) -> str:
     if n_audited < _FEW_A_CLASS * len(known):
         said += (
             f" With {count(n_audited, 'audited row')} for {len(known)} classes, the audit says "
-            "little of each, and its estimates lean low for a good model. Go by the intervals."
+            "little of each, and its estimates lean on the other classes and on the model."
         )
     columns = {
         "precision, by the audit": [_with_interval(its.precision) for _, its in known],
