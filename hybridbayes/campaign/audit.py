@@ -35,6 +35,7 @@ class Audit:
     prob: float
     trained_on: Mapping[int, Any]
     fit: np.ndarray | None = None
+    find: Any = None  # the class that was searched for when it was drawn
 
     @classmethod
     def from_event(cls, event: Event, trained_on: Mapping[int, Any]) -> Self:
@@ -76,7 +77,7 @@ class Audit:
         if classes == self.classes:
             return self
         trained_on = {row: new(label) for row, label in self.trained_on.items()}
-        return replace(self, classes=classes, trained_on=trained_on, fit=None)
+        return replace(self, classes=classes, trained_on=trained_on, fit=None, find=new(self.find))
 
     def probabilities(self, classes: list[Any]) -> np.ndarray:
         """As (row of the pool, class), for classes that include its own."""

@@ -118,7 +118,10 @@ def _all_classes(progress: Progress) -> list[Any]:
             "result takes them to be like the others."
         )
     guessed = {name for finding in progress.findings for name in finding.audit.classes}
-    return sorted((guessed | set(progress.labels.known) | set(answers)) - {None})
+    classes = sorted((guessed | set(progress.labels.known) | set(answers)) - {None})
+    if not classes:
+        raise ValueError("No row has a label, so there are no classes to give figures for.")
+    return classes
 
 
 def _codes(labels: np.ndarray, classes: list[Any]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,9 @@ class Finding:
     def certified(self, goal: Goal) -> np.ndarray:
         """Which rows of the pool lie before the cut."""
         if goal not in self._certified:
-            self._certified[goal] = self._before_cut(self._wrong, goal, self._count_slips())
+            self._certified[goal] = self._before_cut(
+                self._wrong, goal, self._allowance(goal), self._count_slips()
+            )
         return self._certified[goal]
 
     def may_label(self, goal: Goal) -> np.ndarray:
@@ -94,7 +97,8 @@ class Finding:
         doubts = goal.doubts(self.audit.classes, self.audit.p[self.drawn[surest_first]])
         wrong = np.zeros(len(self.drawn), dtype=bool)
         wrong[surest_first] = np.diff(np.floor(np.cumsum(doubts) + 0.5), prepend=0) > 0
-        return self._before_cut(wrong, goal, n_slips=0)
+        n_found = int((self._labels.known[self.owned] == goal.find).sum())  # once confirmed
+        return self._before_cut(wrong, goal, goal.allowance(self.n_rows, n_found), n_slips=0)
 
     def better_size(self, goal: Goal) -> int | None:
         """The size to grow to, if that is expected to save more readings than it takes."""
@@ -102,7 +106,7 @@ class Finding:
             return None
         doubts = goal.doubts(self.audit.classes, self.audit.p)
         unread = self.covers & self._labels.unread[self.rows.clip(0)]
-        growing = self._as_growing(self._wrong, goal, self._count_slips())
+        growing = self._as_growing(self._wrong, goal, self._allowance(goal), self._count_slips())
         size = growing.best_size(doubts[self._counted], unread[self._counted])
         return int(self._turns[size - 1]) + 1 if size > len(self.drawn) else None
 
@@ -122,7 +126,9 @@ class Finding:
         n_found = int((self._labels.confirmed(goal.find) & self.owned).sum())
         return goal.allowance(self.n_rows, n_found)
 
-    def _as_growing(self, wrong: np.ndarray, goal: Goal, n_slips: int) -> GrowingAudit:
+    def _as_growing(
+        self, wrong: np.ndarray, goal: Goal, allowed: int, n_slips: int
+    ) -> GrowingAudit:
         stages = [
             Stage(int(np.searchsorted(self._turns, size)), share)
             for size, share in self.audit.stages
@@ -130,22 +136,22 @@ class Finding:
         return GrowingAudit(
             stages,
             n_pool=int(self._counted.sum()),
-            allowed=self._allowance(goal),
+            allowed=allowed,
             risk=bound.risk(goal.prob, self.earlier),
             places=self._places[self.drawn],
             wrong=wrong,
             hidden=bound.hidden_share(n_slips, len(self.drawn)),
         )
 
-    def _before_cut(self, wrong: np.ndarray, goal: Goal, n_slips: int) -> np.ndarray:
+    def _before_cut(self, wrong: np.ndarray, goal: Goal, allowed: int, n_slips: int) -> np.ndarray:
         if self.audit.stages:
-            cut = self._as_growing(wrong, goal, n_slips).cut
+            cut = self._as_growing(wrong, goal, allowed, n_slips).cut
         else:
             cut = bound.cut(
                 int(self._counted.sum()),
                 len(self.drawn),
                 self._places[self.drawn[wrong]],
-                self._allowance(goal),
+                allowed,
                 bound.risk(goal.prob, self.earlier),
                 n_slips,
             )
@@ -168,11 +174,12 @@ def with_decoys(in_doubt: list[int], others: list[int]) -> list[int]:
 def find_all(record: Record, labels: Labels, with_untold: bool) -> list[Finding]:
     """The audits that stand for some of today's rows, the oldest first.
 
-    One that nobody has answered counts only `with_untold`, and only if it is the last.
+    One that nobody has answered counts only `with_untold`, and only if it is the last. One that
+    was drawn for another kind of goal has spent its risk, but its order and size do not serve.
     """
     audits = list(record.audits.values())
     counted = [a for a in audits if a.id in record.spent or (with_untold and a is audits[-1])]
-    owners = _find_owners(counted, record.places)
+    owners = _find_owners(counted, record.places, record.goal.find)
     findings, earlier = [], -1
     for j, audit in enumerate(counted):
         earlier = max(earlier + 1, audit.earlier)
@@ -191,10 +198,12 @@ def count_spent(record: Record) -> int:
     return count
 
 
-def _find_owners(audits: Sequence[Audit], places: Places) -> np.ndarray:
+def _find_owners(audits: Sequence[Audit], places: Places, find: Any) -> np.ndarray:
     """Which audit stands for each of today's rows, or −1."""
     owners = np.full(len(places.index), -1)
     for j, audit in enumerate(audits):
+        if audit.find != find:
+            continue
         rows = places.of[audit.table]
         here, pool = rows[rows >= 0], rows[audit.pool]
         owners[here if audit.whole else here[owners[here] < 0]] = j

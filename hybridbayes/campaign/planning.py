@@ -118,12 +118,13 @@ class Plan:
         scope = self.progress.next_audit(goal)
         cut = bound.plan(self.forecast.doubts, scope.allowed, scope.risk).cut
         doubtful = self._most_doubtful_first[: len(self.forecast.p) - cut]
-        left = dict.fromkeys(doubtful.tolist(), How.DOUBTFUL)
+        unread = self.progress.labels.unread[scope.pool]
+        left = dict.fromkeys(doubtful[unread[doubtful]].tolist(), How.DOUBTFUL)
         if goal.is_search:
             return left
         by_model = np.ones(len(self.forecast.p), dtype=bool)
         by_model[doubtful] = False
-        likely = self.expectation.rows_to_read(by_model, self.progress.labels.unread[scope.pool])
+        likely = self.expectation.rows_to_read(by_model, unread)
         return left | dict.fromkeys(likely.tolist(), How.LIKELY)
 
     @property

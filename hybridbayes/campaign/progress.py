@@ -136,7 +136,9 @@ class Progress:
         risk = bound.risk(goal.prob, count_spent(self.record))
         is_its_own = np.ones(self.n_rows, dtype=bool)
         whole = not (self.findings and len(self.unaudited))
-        if whole:
+        if whole and goal.is_search:  # a row of which nobody could say has been put before a person
+            pool = np.flatnonzero(self.labels.unread)
+        elif whole:
             pool = np.flatnonzero(pd.isna(self.labels.known) & ~self._contested)
         else:
             pool = self.unaudited

@@ -95,7 +95,8 @@ class Record:
         """Take the next event into account."""
         self.opinions.update(event.data.get("opinions", ()))
         if event.kind == Kind.ANSWERED:  # no undoing gives an audit's risk back
-            self.spent.update(event.data.get("audits", ()))
+            for audit_id in event.data.get("audits", ()):
+                self._spend(audit_id)
             self.ever_told.update(zip(self.rows_of(event), event.data["labels"], strict=True))
         if event.id in self._undone:
             return
@@ -200,17 +201,28 @@ class Record:
 
     def _audit(self, event: Event) -> None:
         audit = Audit.from_event(event, dict(self.labels)).renamed(self.present_name)
-        if same := self.audits.pop(audit.id, None):  # two copies of the campaign drew it
-            audit = replace(audit, size=same.size)
+        audit = replace(audit, find=self.goal.find)
+        same = self.audits.pop(audit.id, None)
+        if same is not None and audit.id in self.spent:  # two copies of the campaign drew it
+            audit = replace(audit, size=same.size, stages=same.stages)
         self.audits[audit.id] = audit
+        if not self.spent or audit.id in self.spent:  # or else its goal waits for its first answer
+            self._adopt_goal(audit)
         if event.data.get("told"):
-            self.spent.add(audit.id)
-        self.goal = replace(self.goal, error=audit.error, prob=audit.prob)
+            self._spend(audit.id)
         self.learning = not event.data.get("frozen", True)
         drawn = set(self.drawn_by(audit).tolist())
         for row, ask in list(self.pending.items()):  # the audit that it replaces wants no more
             if ask.how == How.AUDIT and row not in drawn:
                 del self.pending[row]
+
+    def _spend(self, audit_id: str) -> None:
+        if self.spent and audit_id not in self.spent and audit_id in self.audits:
+            self._adopt_goal(self.audits[audit_id])
+        self.spent.add(audit_id)
+
+    def _adopt_goal(self, audit: Audit) -> None:
+        self.goal = replace(self.goal, error=audit.error, prob=audit.prob)
 
     def _grown(self, event: Event) -> None:
         audit = self.audits[event.data["audit"]]

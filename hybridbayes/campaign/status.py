@@ -73,7 +73,10 @@ class Status(Printable):
 
     def _headline(self) -> str:
         n_labels = sum(self.counts.values())
-        return f"{n_labels} of {self.n_rows} rows have a label. Advice: {self.advice}."
+        finds = ""
+        if self.goal.is_search:
+            finds = f", and {self.counts.get(self.goal.find, 0)} are {self.goal.find!r}"
+        return f"{n_labels} of {self.n_rows} rows have a label{finds}. Advice: {self.advice}."
 
     def _sections(self) -> list[Section]:
         opinion = [("no model yet", "It takes labels of two classes.")]

@@ -138,3 +138,31 @@ def test_a_real_search_starts_before_any_find_and_class_zero_is_a_class():
         answer(campaign, campaign.next(), truth)
     assert (campaign.labels_ == 0).sum() >= 23
     assert {"spread", "likely"} <= set(campaign.asked_)
+
+
+@pytest.mark.usefixtures("right_model")
+def test_likely_rows_of_which_nobody_can_say_do_not_hold_a_search_up():
+    campaign = hb.Campaign(X, FIRST, random_state=0, find="yes", recall=0.7)
+    campaign.tell(dict.fromkeys(campaign.ask(20).index, "?"))
+    run(campaign, TRUTH)
+    sources = campaign.finish().source.value_counts()
+    assert sources["todo"] == 20
+    assert sources["model"] > 500
+
+
+@pytest.mark.usefixtures("right_model")
+def test_a_finished_job_can_become_a_search_and_keeps_its_own_audit(tmp_path):
+    campaign = hb.Campaign(X, FIRST, random_state=0, path=tmp_path / "job")
+    run(campaign, TRUTH)
+    before = campaign.finish()
+    search = hb.Campaign(X, path=tmp_path / "job", find="yes")
+    assert search.status().advice == "label more"
+    assert search._now().next_audit(search.status().goal).risk == pytest.approx(0.05 * 0.02)
+    assert hb.Campaign(X, path=tmp_path / "job", error=0.05).finish().equals(before)
+
+
+def test_figures_without_any_label_are_refused():
+    campaign = hb.Campaign(X[:8])
+    campaign.tell(dict.fromkeys(campaign.next().index, "?"))
+    with pytest.raises(ValueError, match="No row has a label"):
+        campaign.quality()

@@ -115,3 +115,18 @@ def test_an_audited_row_that_nobody_could_label_is_not_the_models():
     table = campaign.finish()
     assert list(table.index[table.source == "todo"]) == [row]
     assert (table.source == "model").sum() > 1700
+
+
+def test_an_audit_that_is_drawn_again_for_a_smaller_error_is_larger():
+    again, fresh = (hb.Campaign(X, random_state=0) for _ in range(2))
+    assert len(again.audit(error=0.2)) < len(again.audit(error=0.02))
+    assert again.pending().index.equals(fresh.audit(error=0.02).index)
+
+
+def test_an_audit_changes_the_goal_of_an_earlier_one_only_once_it_has_answers():
+    campaign = hb.Campaign(X, random_state=0, error=0.01)
+    answer(campaign, campaign.audit(), ALL_RIGHT)
+    second = campaign.audit(error=0.2)
+    assert campaign.status().goal.error == 0.01
+    answer(campaign, second, ALL_RIGHT)
+    assert campaign.status().goal.error == 0.2
