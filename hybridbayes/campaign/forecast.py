@@ -25,5 +25,5 @@ def make_forecast(
     doubts = goal.doubts(classes, p)
     ranking = doubts
     if goal.is_search and goal.find in classes:
-        ranking = learner.typical_chances(labels, pool, goal.find, quick)
+        ranking = learner.likeliness(labels, pool, goal.find, quick)
     return Forecast(classes, p, doubts, np.argsort(ranking, kind="stable"))

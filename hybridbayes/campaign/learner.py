@@ -1,12 +1,14 @@
 """A campaign's fits, and what it asks of them."""
 
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 from sklearn.base import clone
+from sklearn.preprocessing import scale
 
 from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
 from ..backend.blas import serial_blas
@@ -19,6 +21,7 @@ from ..posterior.posterior import Posterior
 from ..posterior.probabilities import with_first
 from ..table.subsets import some_rows
 from .ledger.events import How
+from .margins import Margins
 from .readings import may_be_slips
 
 _SPREAD_SHARE = 0.3  # of a batch is spread over the table, in case the model is wrong
@@ -60,13 +63,13 @@ class Learner:
         posterior = self.fit(labels, quick).posterior_
         return posterior.spec.classes.tolist(), posterior.mean(self._raw(posterior, rows))
 
-    def typical_chances(
+    def likeliness(
         self, labels: np.ndarray, rows: np.ndarray, label: Any, quick: bool = False
     ) -> np.ndarray:
-        """The geometric mean over the draws of each row's probability of one of the fit's classes.
+        """A score by which to search these rows for one of the fit's classes.
 
-        A search reads only likely rows, so its model knows little of the others, and a few draws
-        make their plain mean large. Ranking by that wastes readings on them.
+        It is half the model's and half `Margins`'. The model's is the mean log probability, since
+        a few draws make the plain mean large on rows that are unlike any labeled one.
         """
         posterior = self.fit(labels, quick).posterior_.thin(_DRAWS_FOR_PICKING)
         k = posterior.spec.classes.tolist().index(label)
@@ -74,7 +77,9 @@ class Learner:
         def mean_log(odds: np.ndarray) -> np.ndarray:
             return np.asarray(special.log_softmax(with_first(odds), axis=1)[:, k].mean(axis=0))
 
-        return np.exp(posterior.reduce(mean_log, self._raw(posterior, rows)))
+        by_model = posterior.reduce(mean_log, self._raw(posterior, rows))
+        by_margin = self._margins.of(rows, labels, labels == label)
+        return np.asarray(scale(np.c_[by_model, by_margin]).sum(axis=1))
 
     def pick(
         self, labels: np.ndarray, free: np.ndarray, taken: np.ndarray, n: int, seed: int
@@ -107,6 +112,10 @@ class Learner:
         rows = posterior.rows.labeled()
         found = rows.positions[may_be_slips(true_classes(posterior), rows.classes)]
         return list(found[labels[found] == now[found]].tolist())
+
+    @cached_property
+    def _margins(self) -> Margins:
+        return Margins(self.table)
 
     def _fitted(self, labels: np.ndarray, quick: bool) -> Classifier:
         seen = set(labels) - {None}

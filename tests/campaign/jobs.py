@@ -54,13 +54,13 @@ def without_fits(monkeypatch, model=by_the_sum):
         p = np.asarray(model(self.table.frame.iloc[rows]))
         return ["no", "yes"], np.c_[1 - p, p]
 
-    def typical_chances(self, labels, rows, label, quick=False):
+    def likeliness(self, labels, rows, label, quick=False):
         classes, p = predict(self, labels, rows)
         return p[:, classes.index(label)]
 
     def pick(self, labels, free, taken, n, seed):
         return dict.fromkeys(free[:n].tolist(), How.RANDOM)
 
-    for method in predict, typical_chances, pick:
+    for method in predict, likeliness, pick:
         monkeypatch.setattr(Learner, method.__name__, method)
     monkeypatch.setattr(Learner, "likely_slips", lambda *_: [])

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import roc_auc_score
 
 import hybridbayes as hb
+from hybridbayes.campaign.margins import Margins
 from hybridbayes.campaign.recall import Expectation
 
 from ..helpers import QUICK
+from ..table.columns import notes
 from .jobs import answer, run, without_fits
 
 RNG = np.random.default_rng(0)
@@ -166,3 +170,26 @@ def test_figures_without_any_label_are_refused():
     campaign.tell(dict.fromkeys(campaign.next().index, "?"))
     with pytest.raises(ValueError, match="No row has a label"):
         campaign.quality()
+
+
+@pytest.mark.parametrize("kind", ["text", "sparse", "mixed", "guess"])
+def test_margins_rank_any_table_and_learn_nothing_from_shuffled_labels(kind):
+    truth = np.array(["no", "yes"] * 200, dtype=object)
+    texts = notes(truth)
+    x = np.where(np.arange(400) % 7, np.random.default_rng(0).normal(3 * (truth == "yes")), np.nan)
+    table = {
+        "text": texts,
+        "sparse": CountVectorizer().fit_transform(texts),
+        "mixed": pd.DataFrame({"x": x, "site": np.resize(list("abc"), 400), "note": texts}),
+        "guess": pd.DataFrame({"llm": truth}),
+    }[kind]
+    columns = {"llm": hb.Guess()} if kind == "guess" else None
+    margins = Margins(hb.Campaign(table, None, hb.HybridClassifier(columns=columns))._learner.table)
+
+    def auc(classes):
+        labels = np.where(np.arange(400) < 100, classes, None)
+        scores = margins.of(np.arange(100, 400), labels, labels == "yes")
+        return roc_auc_score(classes[100:] == "yes", scores)
+
+    assert auc(truth) > 0.8
+    assert auc(np.random.default_rng(0).permutation(truth)) == pytest.approx(0.5, abs=0.1)
