@@ -128,10 +128,10 @@ class Campaign:
         progress = self._now()
         audit = progress.record.last_audit
         if progress.record.learning or audit is None:
-            return self._learner.fit(progress.labels.given)
+            return self._learner.fit_to_hand_out(progress.labels.given)
         if audit.fit is not None:
             return opening.load_fit(audit.fit, self._block_types)
-        return self._learner.fit(progress.frozen_labels())
+        return self._learner.fit_to_hand_out(progress.frozen_labels())
 
     @property
     def course_(self) -> Course:

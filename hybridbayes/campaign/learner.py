@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 
 from ..answers.suggest_labels import Pool, pick_informative, pick_spread, probabilities_for_picking
 from ..backend.blas import serial_blas
-from ..checks.examination import warn_about_fit
+from ..checks.examination import warn_about_notes
 from ..checks.review import true_classes
 from ..estimators.builders import build, read_table
 from ..estimators.classifier import Classifier
@@ -20,6 +20,7 @@ from ..inference.policy import infer, infer_quickly
 from ..posterior.posterior import Posterior
 from ..posterior.probabilities import with_first
 from ..table.subsets import some_rows
+from ..warn import warn
 from .ledger.events import How
 from .margins import Margins
 from .readings import may_be_slips
@@ -47,14 +48,23 @@ class Learner:
         self.order: list[Any] = []
         self.has_picked = False
         self._fits: dict[bool, tuple[np.ndarray, Classifier]] = {}  # by whether it is quick
+        self._unreported: Warning | None = None  # about the last full fit's chains
 
     def fit(self, labels: np.ndarray, quick: bool = False) -> Classifier:
-        """A quick fit only picks rows and advises, so it is short and nobody is warned of it."""
+        """A quick fit only picks rows and advises, so it is short."""
         if quick not in self._fits or not np.array_equal(self._fits[quick][0], labels):
             fit = self._fitted(labels, quick)
             self.opinions.setdefault(int(pd.notna(labels).sum()), _expected_error(fit.posterior_))
             self._fits[quick] = labels, fit
         return self._fits[quick][1]
+
+    def fit_to_hand_out(self, labels: np.ndarray) -> Classifier:
+        """The full fit, with a warning if its chains fail. The job needs none: it has an audit."""
+        fit = self.fit(labels)
+        unreported, self._unreported = self._unreported, None
+        if unreported is not None:
+            warn(unreported)
+        return fit
 
     def predict(
         self, labels: np.ndarray, rows: np.ndarray, quick: bool = False
@@ -130,7 +140,8 @@ class Learner:
             posterior, diagnosis = infer_quickly(model.joint, fit.recipe.sampler)
         else:
             posterior, diagnosis = infer(model.joint, fit.recipe.sampler)
-            warn_about_fit(posterior, diagnosis)
+            warn_about_notes(posterior)
+            self._unreported = None if diagnosis.ok else diagnosis.as_warning()
         fit.adopt(model, posterior.idata, diagnosis)
         return fit.set_params(unlabeled_value=self.template.unlabeled_value)
 

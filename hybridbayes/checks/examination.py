@@ -32,9 +32,14 @@ _TERM_NAMES = {
 
 @serial_blas()
 def warn_about_fit(posterior: Posterior, diagnosis: Diagnosis) -> None:
-    """Warn if the chains fail a check, and of each serious note that is quick to find."""
+    """Warn if the chains fail a check, and of the serious notes."""
     if not diagnosis.ok:
         warn(diagnosis.as_warning())
+    warn_about_notes(posterior)
+
+
+def warn_about_notes(posterior: Posterior) -> None:
+    """Warn of each serious note that is quick to find."""
     notes = []
     if not is_learned(posterior.spec.coupling):  # a learned one discounts a contradiction
         notes.append(contradiction(posterior))

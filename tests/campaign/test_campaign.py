@@ -45,6 +45,15 @@ def test_a_whole_campaign(audited):
         fit.evaluate()
 
 
+@pytest.mark.filterwarnings("error")
+def test_chains_that_fail_are_reported_with_the_fit_and_not_in_the_audit():
+    campaign = start(y=TRUTH[:20].reindex(X.index))
+    campaign.audit()
+    with pytest.warns(hb.SamplingWarning):
+        fit = campaign.estimator_
+    assert campaign.estimator_ is fit
+
+
 def test_a_saved_campaign_goes_on_as_before(audited, tmp_path):
     campaign, path = audited[0], tmp_path / "campaign.zip"
     campaign.save(path)
