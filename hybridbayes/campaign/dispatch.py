@@ -107,7 +107,7 @@ class Dispatcher:
             return dict.fromkeys(_share(progress, rows, n, by), How.REST)
         if progress.to_grow:
             return self._needed(self._grow(progress), n, by)
-        if not progress.findings:
+        if progress.needs_a_fit:
             plan = self.plan(progress)
             learning = advice == RECHECK or plan is None or plan.should_learn
             if rows := _free(progress, self._to_settle_first(progress, learning)):
@@ -174,7 +174,7 @@ class Dispatcher:
     def _likely_slips(self, progress: Progress) -> list[int]:
         """Labels that were read once, and that the model or a copy's label speaks against."""
         labels = progress.labels
-        if progress.findings:
+        if not progress.needs_a_fit:
             rows = [row for finding in progress.findings for row in finding.unlikely_labels()]
             rows += self._learner.likely_slips(progress.frozen_labels(), labels.given)
         else:

@@ -76,6 +76,12 @@ class Finding:
         rows = dict.fromkeys(with_decoys(differing, agreeing))
         return [row for row in rows if lacks_a_second(self._labels.readings(row))]
 
+    @property
+    def shows_a_new_class(self) -> bool:
+        """Whether a random row is of a class that the frozen fit had never heard of."""
+        heard_of = {None, *self.audit.classes, *self.audit.trained_on.values()}
+        return not heard_of.issuperset(self.answers.tolist())
+
     def certified(self, goal: Goal) -> np.ndarray:
         """Which rows of the pool lie before the cut."""
         if goal not in self._certified:

@@ -93,10 +93,18 @@ class Progress:
     @cached_property
     def to_grow(self) -> dict[str, int]:
         """The size to which each audit should grow, by its id, once its rows are settled."""
-        if self.to_audit or self.to_recheck:
+        if self.to_audit or self.to_recheck or self.needs_a_fit:
             return {}
         sizes = {found.audit.id: found.better_size(self.record.goal) for found in self.findings}
         return {audit: size for audit, size in sizes.items() if size is not None}
+
+    @cached_property
+    def needs_a_fit(self) -> bool:
+        """Whether no audit stands, or the last has shown a class that its fit would lose whole."""
+        if not self.findings:
+            return True
+        last = self.findings[-1]
+        return not self.record.goal.is_search and last.shows_a_new_class
 
     @cached_property
     def unaudited(self) -> np.ndarray:
@@ -125,7 +133,7 @@ class Progress:
             return AUDIT
         if self.to_recheck:
             return RECHECK
-        if not self.findings:
+        if self.needs_a_fit:
             return None
         if self.to_grow or self._new_rows_are_worth_an_audit():
             return AUDIT
@@ -135,7 +143,7 @@ class Progress:
         """What it would be of. It counts on the finds so far being confirmed."""
         risk = bound.risk(goal.prob, count_spent(self.record))
         is_its_own = np.ones(self.n_rows, dtype=bool)
-        whole = not (self.findings and len(self.unaudited))
+        whole = self.needs_a_fit or not len(self.unaudited)
         if whole and goal.is_search:  # a row of which nobody could say has been put before a person
             pool = np.flatnonzero(self.labels.unread)
         elif whole:

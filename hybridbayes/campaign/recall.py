@@ -32,6 +32,8 @@ class Expectation:
         """Of each class, if the model labels these rows and people label the others."""
         missed = self._passed_over[by_model].sum(axis=0)
         share = np.divide(missed, self._sizes, out=np.zeros_like(missed), where=self._sizes > 0)
+        if by_model.any():
+            share[~self.p.any(axis=0)] = np.nan  # the model does not know these classes
         return pd.Series(1 - share, pd.Index(self.classes, name="class"), name="expected recall")
 
     def rows_to_read(self, by_model: np.ndarray, askable: np.ndarray) -> np.ndarray:

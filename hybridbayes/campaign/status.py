@@ -104,7 +104,7 @@ class Status(Printable):
 
     def _recalls(self) -> list[tuple[str, str]]:
         """The classes that it expects to miss most."""
-        lowest = self.expected_recall.sort_values(kind="stable")[:_MOST_ROWS_NAMED]
+        lowest = self.expected_recall.dropna().sort_values(kind="stable")[:_MOST_ROWS_NAMED]
         return [(f"recall of {name}", f"{recall:.0%}") for name, recall in lowest.items()]
 
 
@@ -148,7 +148,7 @@ def _look_ahead(progress: Progress, make_plan: Callable[[Progress], Plan | None]
     if not progress.labels.unread.any():
         effort = len(progress.labels.differing)
         return _Outlook(advice or DONE, progress.frozen_or_drawn, float(effort), None)
-    if progress.findings or progress.to_audit:
+    if progress.to_audit or not progress.needs_a_fit:
         sizes = {finding.audit.id: finding.audit.size for finding in progress.under_way}
         audit_size = sum((sizes | progress.to_grow).values())
         if progress.to_audit:

@@ -193,3 +193,21 @@ def test_margins_rank_any_table_and_learn_nothing_from_shuffled_labels(kind):
 
     assert auc(truth) > 0.8
     assert auc(np.random.default_rng(0).permutation(truth)) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Do not trust")
+def test_a_class_that_only_the_audit_turns_up_is_learned_and_audited_again():
+    rng = np.random.default_rng(0)
+    codes = np.where(np.arange(1000) >= 970, 2, np.arange(1000) % 2)
+    table = pd.DataFrame(rng.normal(size=(1000, 2)) + np.array([[0, 0], [6, 0], [0, 5]])[codes])
+    truth = pd.Series(np.array(["a", "b", "c"])[codes])
+    campaign = hb.Campaign(table, truth.where(table.index < 40), hb.HybridClassifier(**QUICK), 0)
+    answer(campaign, campaign.audit(300), truth)
+    answer(campaign, campaign.next(), truth)
+    assert campaign.quality()["model's opinion", "recall"].isna().tolist() == [False, False, True]
+    assert campaign.status().advice in ("label more", "audit")
+    assert "Labeling report" in campaign.report().html
+    assert run(campaign, truth) < 250
+    assert (campaign.finish().label[truth == "c"] == "c").mean() >= 0.8
+    assert "95% confidence" in campaign.report().html
