@@ -74,7 +74,7 @@ class Audit:
     def renamed(self, new: Callable[[Any], Any]) -> Self:
         """With other names for its classes, some of which may then be the same."""
         classes = list(map(new, self.classes))
-        if classes == self.classes:
+        if classes == self.classes and new(self.find) == self.find:
             return self
         trained_on = {row: new(label) for row, label in self.trained_on.items()}
         return replace(self, classes=classes, trained_on=trained_on, fit=None, find=new(self.find))

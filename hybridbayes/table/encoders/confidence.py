@@ -47,8 +47,8 @@ class Confidence(Encoder):
                 f"{read.values[strays.index(True)]!r}. Give numbers that are higher where the "
                 "guess is surer, for example with .map({'low': 1, 'medium': 2, 'high': 3})."
             )
-        bare = [as_number(value) for value in read.values]
-        shares = all(0 <= x <= _LARGEST_SHARE for x in bare if x is not None)
+        numbers = [as_number(value) for value in read.values]
+        shares = all(0 <= x <= _LARGEST_SHARE for x in numbers if x is not None)
         x = cls(name, (), {"shares": shares}).numbers(cells)
         known = ~np.isnan(x)
         originals = reading.originals_of(cells)

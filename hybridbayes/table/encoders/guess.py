@@ -179,5 +179,5 @@ def _common(spellings: pd.Series, originals: np.ndarray) -> list[str]:
     counts = count_distinct(codes, originals, len(distinct))
     ranked = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
     common = [distinct[j] for j in ranked if enough_rows(counts[j]) and distinct[j]]
-    bare = Names(value for value in common if ":" not in value)
-    return [value for value in common if ":" not in value or bare.find(value) < 0]
+    without_heading = Names(value for value in common if ":" not in value)
+    return [value for value in common if ":" not in value or without_heading.find(value) < 0]
