@@ -86,7 +86,7 @@ def trace_course(
     """`opinions` are those of this process's fits, which the ledger may lack as yet."""
     goal = progress.record.goal
     history = _History(events, progress)
-    found = np.flatnonzero(pd.notna(progress.labels.known) & (progress.labels.known == goal.find))
+    found = np.flatnonzero(progress.labels.having(goal.find))
     return Course(
         aim=Aim(goal.prob, goal.error, str(goal.find) if goal.is_search else None, goal.recall),
         stages=history.stages,

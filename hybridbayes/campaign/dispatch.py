@@ -87,11 +87,12 @@ class Dispatcher:
         """What a quick fit expects of an audit now. It takes two classes and a pool."""
         if self._plan is None or self._plan.progress is not progress:
             goal = progress.record.goal
-            pool = progress.next_audit(goal).pool
+            scope = progress.next_audit(goal)
+            pool = scope.pool
             if not (len(pool) and can_learn(progress.labels.given)):
                 return None
             forecast = make_forecast(self._learner, progress.labels.given, pool, goal, quick=True)
-            self._plan = Plan(progress, forecast)
+            self._plan = Plan(progress, scope, forecast)
         return self._plan
 
     def _needed(self, progress: Progress, n: int | None, by: str | None) -> dict[int, How]:

@@ -103,7 +103,7 @@ class Finding:
         doubts = goal.doubts(self.audit.classes, self.audit.p[self.drawn[surest_first]])
         wrong = np.zeros(len(self.drawn), dtype=bool)
         wrong[surest_first] = np.diff(np.floor(np.cumsum(doubts) + 0.5), prepend=0) > 0
-        n_found = int((self._labels.known[self.owned] == goal.find).sum())  # once confirmed
+        n_found = int(self._labels.having(goal.find)[self.owned].sum())  # once confirmed
         return self._before_cut(wrong, goal, goal.allowance(self.n_rows, n_found), n_slips=0)
 
     def better_size(self, goal: Goal) -> int | None:

@@ -47,12 +47,14 @@ class Labels:
         """Of the unread rows among these positions, one of each set of copies, in their order."""
         return np.asarray(pd.unique(self.representative[rows[self.unread[rows]]]))
 
+    def having(self, label: Any) -> np.ndarray:
+        """Which rows have this label, themselves or through a copy. None is no row's label."""
+        return np.asarray(pd.notna(self.known) & (self.known == label))
+
     def confirmed(self, label: Any) -> np.ndarray:
         """Which rows have this label from two readings, and no other from any."""
-        found = np.zeros(len(self.known), dtype=bool)
-        if label is not None:
-            rows = np.flatnonzero(self.known == label)
-            found[rows] = [is_confirmed(self.readings(row)) for row in rows.tolist()]
+        found = self.having(label)
+        found[found] = [is_confirmed(self.readings(row)) for row in np.flatnonzero(found).tolist()]
         return found
 
     @cached_property

@@ -14,7 +14,7 @@ from . import bound
 from .forecast import Forecast
 from .learner import count_labels
 from .ledger.events import How
-from .progress import Progress
+from .progress import Progress, Scope
 from .recall import Expectation
 from .stages import plan_stages
 
@@ -44,6 +44,7 @@ class Plan:
     """What would follow from an audit now, if the forecast for its pool is right."""
 
     progress: Progress
+    scope: Scope
     forecast: Forecast
 
     @cached_property
@@ -54,8 +55,7 @@ class Plan:
     @cached_property
     def audit_size(self) -> int:
         """The rows of its first stage."""
-        scope = self.progress.next_audit(self.progress.record.goal)
-        return plan_stages(self.forecast.doubts, scope.allowed, scope.risk)[0].size
+        return plan_stages(self.forecast.doubts, self.scope.allowed, self.scope.risk)[0].size
 
     @property
     def readings(self) -> float:
@@ -76,32 +76,29 @@ class Plan:
     @property
     def wanted(self) -> dict[int, How]:
         """The table's rows that are best read next, in order, unless it is too early to say."""
-        scope = self.progress.next_audit(self.progress.record.goal)
         if self.progress.record.goal.is_search:
-            likeliest = scope.pool[self._most_doubtful_first].tolist()
+            likeliest = self.scope.pool[self._most_doubtful_first].tolist()
             return dict.fromkeys(likeliest, How.LIKELY) if self._has_a_find else {}
         if not self._knows_the_classes:
             return {}
-        return {int(scope.pool[place]): how for place, how in self._left_to_people.items()}
+        return {int(self.scope.pool[place]): how for place, how in self._left_to_people.items()}
 
     def _is_ready_to_certify(self) -> bool:
         """Whether a search has come far enough for its audit to pass with room to spare."""
         record = self.progress.record
         if not self._has_a_find or len(record.labels) < _LEAST_SEARCH * self.audit_size:
             return False
-        allowed = self.progress.next_audit(record.goal).allowed
-        return bool(self.forecast.doubts.sum() <= _ROOM_TO_SPARE * (allowed + 1))
+        return bool(self.forecast.doubts.sum() <= _ROOM_TO_SPARE * (self.scope.allowed + 1))
 
     def _searching_pays(self) -> bool:
         """Whether the finds among the likeliest rows would shrink the audit by more than those."""
         goal = self.progress.record.goal
-        scope = self.progress.next_audit(goal)
-        n_found = int((self.progress.labels.known == goal.find).sum())
+        n_found = int(self.progress.labels.having(goal.find).sum())
         doubts = self.forecast.doubts[self._most_doubtful_first]
 
         def readings_with(n_more: int) -> float:
             allowed = goal.allowance(self.progress.n_rows, n_found + round(doubts[:n_more].sum()))
-            return n_more + bound.plan(doubts[n_more:], allowed, scope.risk).readings
+            return n_more + bound.plan(doubts[n_more:], allowed, self.scope.risk).readings
 
         sizes = [n_batches * batch_size(self.progress) for n_batches in _BATCHES_AHEAD]
         now = readings_with(0)
@@ -115,10 +112,9 @@ class Plan:
     def _left_to_people(self) -> dict[int, How]:
         """Places in the pool: those past the expected cut, and those that recall needs."""
         goal = self.progress.record.goal
-        scope = self.progress.next_audit(goal)
-        cut = bound.plan(self.forecast.doubts, scope.allowed, scope.risk).cut
+        cut = bound.plan(self.forecast.doubts, self.scope.allowed, self.scope.risk).cut
         doubtful = self._most_doubtful_first[: len(self.forecast.p) - cut]
-        unread = self.progress.labels.unread[scope.pool]
+        unread = self.progress.labels.unread[self.scope.pool]
         left = dict.fromkeys(doubtful[unread[doubtful]].tolist(), How.DOUBTFUL)
         if goal.is_search:
             return left

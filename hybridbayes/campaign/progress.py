@@ -153,7 +153,7 @@ class Progress:
             for finding in self.findings:
                 is_its_own &= ~finding.owned
             is_its_own[pool] = True  # corrected rows go to the next audit
-        n_found = int((self.labels.known[is_its_own] == goal.find).sum())
+        n_found = int(self.labels.having(goal.find)[is_its_own].sum())
         return Scope(pool, goal.allowance(int(is_its_own.sum()), n_found), risk, whole)
 
     @cached_property
